@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <tenon/core/error.hpp>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace tenon {
+
+// A cache line, and the widest vector.
+inline constexpr Index buffer_alignment = 64;
+
+// Owns aligned, uninitialised bytes.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index bytes) : size_{bytes} {
+    void* memory = ::operator new(bytes, alignment, std::nothrow);
+    if (memory == nullptr) fail("out of memory: cannot allocate ", bytes, " bytes");
+    bytes_.reset(static_cast<std::byte*>(memory));
+    ask_for_huge_pages();
+  }
+
+  std::byte* data() const { return bytes_.get(); }
+  Index size() const { return bytes_ ? size_ : 0; }
+
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(bytes_.get());
+  }
+
+ private:
+  static constexpr std::align_val_t alignment{buffer_alignment};
+
+  struct Free {
+    void operator()(std::byte* bytes) const { ::operator delete(bytes, alignment); }
+  };
+
+  // Weights and arenas are swept from end to end, which overwhelms the TLB on small pages.
+  void ask_for_huge_pages() const {
+#ifdef MADV_HUGEPAGE
+    constexpr Index huge_page = Index{2} << 20;
+    const auto skipped = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(data()) % huge_page);
+    const Index length = (size_ - skipped) / huge_page * huge_page;
+    if (length > 0) madvise(data() + skipped, length, MADV_HUGEPAGE);
+#endif
+  }
+
+  std::unique_ptr<std::byte, Free> bytes_;
+  Index size_ = 0;
+};
+
+}  // namespace tenon

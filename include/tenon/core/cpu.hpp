@@ -1,0 +1,79 @@
+// What the processor can do, and which instruction set the kernels will use.
+#pragma once
+
+#include <array>
+#include <tenon/core/build.hpp>
+#include <tenon/core/error.hpp>
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace tenon {
+
+// `portable` is plain C++ with AVX-512's vector width and tile shapes. It serves other processors,
+// and lets any machine test those shapes.
+enum class Isa : std::uint8_t { automatic, sse2, avx2, avx512, neon, portable };
+
+inline constexpr std::array<std::string_view, 6> isa_names{"auto",   "sse2", "avx2",
+                                                           "avx512", "neon", "portable"};
+
+inline void append_text(std::string& out, Isa isa) { out += isa_names[static_cast<int>(isa)]; }
+
+struct Cpu {
+  Isa isa = Isa::portable;
+  // Whether `isa` has a bf16 multiplication here that beats float: BFMMLA or vdpbf16ps.
+  bool bf16_products = false;
+};
+
+inline bool processor_has(Isa isa) {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (isa == Isa::sse2) return true;
+  if (isa == Isa::avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (isa == Isa::avx512) {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  }
+#elif defined(__aarch64__)
+  if (isa == Isa::neon) return true;
+#endif
+  return isa == Isa::portable;
+}
+
+namespace detail {
+
+inline bool has_fast_bf16([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  // vdpbf16ps doubles float's rate on AMD's cores, but is slower than float on Intel's.
+  return isa == Isa::avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+#elif defined(__aarch64__) && defined(__linux__)
+  constexpr unsigned long hwcap2_bf16 = 1UL << 14;
+  return isa == Isa::neon && (getauxval(AT_HWCAP2) & hwcap2_bf16) != 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace detail
+
+inline namespace TENON_ABI {
+
+constexpr bool is_built(Isa isa) { return ((TENON_BUILT_ISAS >> static_cast<int>(isa)) & 1) != 0; }
+
+// The best instruction set that is both built and present, or exactly the one requested.
+inline Cpu select_cpu(Isa requested = Isa::automatic) {
+  std::string usable;
+  for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse2, Isa::neon, Isa::portable}) {
+    if (!is_built(isa) || !processor_has(isa)) continue;
+    if (requested == Isa::automatic || requested == isa) return {isa, detail::has_fast_bf16(isa)};
+    append_item(usable, text(isa));
+  }
+  if (usable.empty()) fail("this processor has none of the instruction sets in this build");
+  fail("cpu.isa is ", requested, ", which ",
+       processor_has(requested) ? "is not in this build" : "this processor lacks",
+       "; available: ", usable);
+}
+
+}  // namespace TENON_ABI
+}  // namespace tenon

@@ -1,0 +1,77 @@
+// The options that every engine has.
+#pragma once
+
+#include <tenon/core/config_options.hpp>
+#include <tenon/core/cpu.hpp>
+
+namespace tenon {
+
+enum class Activations : std::uint8_t { fast, exact };
+enum class Precision : std::uint8_t { fp32, bf16 };
+enum class Optimize : std::uint8_t { all, basic, none };
+
+namespace detail {
+
+inline constexpr std::array<std::string_view, 2> activations_names{"fast", "exact"};
+inline constexpr std::array<std::string_view, 2> precision_names{"fp32", "bf16"};
+inline constexpr std::array<std::string_view, 3> optimize_names{"all", "basic", "none"};
+
+}  // namespace detail
+
+namespace options {
+
+inline constexpr Option<Activations> activations{
+    "math.activations", Activations::fast, detail::activations_names,
+    "Accuracy of Sigmoid, Tanh, Erf, Gelu, Softplus and recurrent gates"};
+
+inline constexpr Option<bool> flush_denormals{"math.flush_denormals",
+                                              false,
+                                              "Treat denormal floats as zero during a run",
+                                              {.key = "session.set_denormal_as_zero"}};
+
+inline constexpr Option<Precision> gemm_precision{
+    "gemm.precision",
+    Precision::fp32,
+    detail::precision_names,
+    "Precision of the factors in MatMul, Gemm and 1x1 Conv; sums stay float",
+    {.key = "mlas.enable_gemm_fastmath_arm64_bfloat16", .off = "fp32", .on = "bf16"}};
+
+inline constexpr Option<Isa> isa{"cpu.isa", Isa::automatic, isa_names,
+                                 "Instruction set of the vector routines"};
+
+inline constexpr Option<int> intra_op_threads{
+    "threads.intra_op", 0, "Threads that share one node's work; 0 is one per usable core"};
+
+inline constexpr Option<int> inter_op_threads{
+    "threads.inter_op", 1, "Independent nodes run at once; 0 is as many as threads.intra_op"};
+
+inline constexpr Option<int> spin_us{
+    "threads.spin_us",
+    200,
+    "Microseconds that an idle thread spins before it sleeps",
+    {.key = "session.intra_op.allow_spinning", .off = "0", .on = "200"}};
+
+inline constexpr Option<Optimize> optimize{
+    "graph.optimize", Optimize::all, detail::optimize_names,
+    "Graph passes to run; basic leaves out layout changes and fusions"};
+
+inline constexpr Option<std::string_view> disable_passes{
+    "graph.disable_passes",
+    "",
+    "Names of graph passes to skip, separated by commas",
+    {.key = "optimization.disable_specified_optimizers"}};
+
+inline constexpr Option<Bytes> fold_limit{
+    "graph.fold_limit_bytes", Bytes{Index{1} << 20},
+    "Most that folding one node may add to the size of the constants"};
+
+inline constexpr Option<Bytes> memory_limit{
+    "memory.limit_bytes", Bytes{0}, "Most that a run's arena and outputs may take; 0 is no limit"};
+
+inline constexpr std::array<const OptionInfo*, 11> built_in{
+    &activations,      &flush_denormals,  &gemm_precision, &isa,
+    &intra_op_threads, &inter_op_threads, &spin_us,        &optimize,
+    &disable_passes,   &fold_limit,       &memory_limit};
+
+}  // namespace options
+}  // namespace tenon

@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <tenon/core/buffer.hpp>
+#include <tenon/core/tensor_view.hpp>
+#include <vector>
+
+namespace tenon {
+
+class Tensor;
+
+namespace detail {
+
+template <class T>
+struct Storage : std::type_identity<T> {};
+template <class T>
+struct Storage<Sequence<T>> : std::type_identity<std::vector<Tensor>> {};
+template <class T>
+struct Storage<Optional<T>> : std::type_identity<std::vector<Tensor>> {};
+template <ElementType Element>
+struct Storage<Encoded<Element>> : std::type_identity<std::byte> {};
+template <>
+struct Storage<Any> : std::type_identity<std::byte> {};
+
+}  // namespace detail
+
+// What memory holds for a value of type T: T itself, but for the stand-ins in data_type.hpp.
+template <class T>
+using Stored = typename detail::Storage<T>::type;
+
+// A value whose type is known at run time. Copies share their elements; `clone` duplicates them.
+class Tensor {
+ public:
+  Tensor() = default;
+
+  // Allocates. Plain elements are left uninitialised.
+  Tensor(DataType type, const Shape& shape) { reset(type, shape); }
+
+  // Borrows the view's memory, which must outlive every copy of the tensor.
+  template <ValueType T>
+  Tensor(const TensorView<T>& view)
+      : Tensor{adopt(type_of<T>, view.shape(), view.data(), nullptr)} {
+    read_only_ = std::is_const_v<T>;
+  }
+
+  // Reads `data`, which `owner` keeps alive.
+  static Tensor adopt(DataType type, const Shape& shape, const void* data,
+                      std::shared_ptr<const void> owner) {
+    Tensor tensor;
+    tensor.describe(type, shape);
+    tensor.data_ = const_cast<void*>(data);
+    tensor.owner_ = std::move(owner);
+    tensor.read_only_ = true;
+    return tensor;
+  }
+
+  template <ValueType T>
+  static Tensor of(const Shape& shape, const std::vector<T>& values) {
+    if (std::ssize(values) != shape.count()) {
+      fail("shape ", shape, " needs ", shape.count(), " values, found ", std::ssize(values));
+    }
+    Tensor tensor{type_of<T>, shape};
+    std::copy(values.begin(), values.end(), static_cast<T*>(tensor.data_));
+    return tensor;
+  }
+
+  template <ValueType T>
+  static Tensor scalar(const T& value) {
+    return of<T>({}, {value});
+  }
+
+  bool defined() const { return type_.defined(); }
+  bool borrowed() const { return defined() && owner_ == nullptr; }
+  bool read_only() const { return read_only_; }
+  DataType type() const { return type_; }
+  const Shape& shape() const { return shape_; }
+  Index size() const { return size_; }
+  Index bytes() const { return defined() ? type_.bytes(size_) : 0; }
+
+  const void* data() const { return data_; }
+  void* mutable_data() {
+    if (read_only_) fail("the tensor is read-only");
+    return data_;
+  }
+
+  template <ValueType T>
+  TensorView<const Stored<T>> view() const {
+    expect(type_of<T>);
+    return {static_cast<const Stored<T>*>(data_), shape_};
+  }
+
+  template <ValueType T>
+  TensorView<Stored<T>> mutable_view() {
+    expect(type_of<T>);
+    return {static_cast<Stored<T>*>(mutable_data()), shape_};
+  }
+
+  template <ValueType T>
+  std::vector<T> to_vector() const {
+    const auto values = view<T>();
+    return {values.begin(), values.end()};
+  }
+
+  Tensor clone() const;
+
+  // Gives the tensor a new type and shape, and unspecified elements. It keeps its memory if that
+  // is large enough and shared with no other tensor.
+  [[gnu::noinline]] void reset(DataType type, const Shape& shape) {
+    const Index count = shape.count();
+    if (!type.defined()) fail("a tensor needs an element type");
+    if (!type.is_tensor()) {
+      if (shape.rank() != 0) fail("a ", type, " has no dimensions, found ", shape);
+      own(std::make_shared<std::vector<std::vector<Tensor>>>(1), 0);
+    } else if (const Index needed = type.bytes(count); !type.is_plain()) {
+      own(std::make_shared<std::vector<std::string>>(count), 0);
+    } else if (owner_.use_count() != 1 || capacity_ == 0 || capacity_ < needed) {
+      const Index capacity = std::max<Index>(needed, 1);
+      own(std::make_shared<Buffer>(capacity), capacity);
+    }
+    describe(type, shape);
+  }
+
+ private:
+  void describe(DataType type, const Shape& shape) {
+    size_ = shape.count();
+    type_ = type;
+    shape_ = shape;
+  }
+
+  template <class Memory>
+  void own(std::shared_ptr<Memory> memory, Index capacity) {
+    data_ = memory->data();
+    owner_ = std::move(memory);
+    capacity_ = capacity;
+    read_only_ = false;
+  }
+
+  void expect(DataType type) const {
+    if (type != type_) fail("expected a tensor of ", type, ", found ", type_);
+  }
+
+  DataType type_;
+  bool read_only_ = false;
+  Shape shape_;
+  Index size_ = 0;
+  Index capacity_ = 0;  // bytes that `reset` may reuse
+  void* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+};
+
+// Copies `count` elements of any type between arrays that do not overlap.
+inline void copy_elements(DataType type, const void* from, void* to, Index count) {
+  if (count == 0) return;
+  if (type.is_plain()) {
+    std::memcpy(to, from, type.bytes(count));
+  } else if (type.is_tensor()) {
+    std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+  } else {
+    // A container's items never change, so they can be shared.
+    *static_cast<std::vector<Tensor>*>(to) = *static_cast<const std::vector<Tensor>*>(from);
+  }
+}
+
+inline Tensor Tensor::clone() const {
+  if (!defined()) return {};
+  Tensor copy{type_, shape_};
+  copy_elements(type_, data_, copy.data_, size_);
+  return copy;
+}
+
+// Prints as "float32[2, 3]".
+inline void append_text(std::string& out, const Tensor& tensor) {
+  append_text(out, tensor.type());
+  if (tensor.type().is_tensor()) append_text(out, tensor.shape());
+}
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+}  // namespace tenon

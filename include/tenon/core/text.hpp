@@ -1,0 +1,90 @@
+// Builds messages from mixed parts, without iostreams or a formatting library.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+// Every size, count, axis and offset. Signed, as in ONNX.
+using Index = std::int64_t;
+
+// A type becomes printable by overloading `append_text` beside it.
+inline void append_text(std::string& out, std::string_view part) { out += part; }
+
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+void append_text(std::string& out, Number number) {
+  out += std::to_string(number);
+}
+
+inline void append_text(std::string& out, std::span<const Index> numbers) {
+  out += '[';
+  for (const Index& number : numbers) {
+    if (&number != numbers.data()) out += ", ";
+    out += std::to_string(number);
+  }
+  out += ']';
+}
+
+// A name from a model or a user, printed in quotes with its control characters escaped.
+struct Quoted {
+  std::string_view name;
+};
+
+inline void append_text(std::string& out, Quoted quoted) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  out += '\'';
+  for (const char c : quoted.name) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x20 || byte == 0x7f) {
+      out += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+    } else {
+      out += c;
+    }
+  }
+  out += '\'';
+}
+
+namespace detail {
+
+// Erasing the parts' types keeps each of the many error sites down to one call.
+struct TextPart {
+  template <class T>
+  explicit TextPart(const T& part)
+      : value{&part}, append{[](std::string& out, const void* p) {
+          append_text(out, *static_cast<const T*>(p));
+        }} {}
+  explicit TextPart(const char* part)
+      : value{part},
+        append{[](std::string& out, const void* p) { out += static_cast<const char*>(p); }} {}
+
+  const void* value;
+  void (*append)(std::string&, const void*);
+};
+
+[[gnu::noinline]] inline std::string concatenate(std::initializer_list<TextPart> parts) {
+  std::string out;
+  for (const TextPart& part : parts) part.append(out, part.value);
+  return out;
+}
+
+}  // namespace detail
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  return detail::concatenate({detail::TextPart{parts}...});
+}
+
+// Adds an item to a list such as "a, b, c".
+inline void append_item(std::string& list, std::string_view item,
+                        std::string_view separator = ", ") {
+  if (!list.empty()) list += separator;
+  list += item;
+}
+
+}  // namespace tenon

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <tenon/core/threads.hpp>
+#include <thread>
+#include <vector>
+
+namespace tenon {
+
+// Workers that spin briefly for the next job and then sleep. The caller works too, and takes any
+// lane that no worker has woken up for. While one job runs, other callers run theirs alone.
+class ThreadPool final : public Executor {
+ public:
+  // `threads` counts the caller's own.
+  explicit ThreadPool(int threads, std::chrono::microseconds spin = std::chrono::microseconds{200})
+      : spin_{spin} {
+    try {
+      for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { serve(); });
+    } catch (...) {
+      stop();
+      detail::rethrow_in(text("cannot start ", threads, " threads"));
+    }
+  }
+  ~ThreadPool() override { stop(); }
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int concurrency() const override { return static_cast<int>(workers_.size()) + 1; }
+
+  void run(int lanes, FunctionRef<void(int)> job) override {
+    if (busy_.exchange(true, std::memory_order_acquire)) {
+      for (int lane = 0; lane < lanes; ++lane) job(lane);
+      return;
+    }
+    if (lanes > 0) {
+      job_ = &job;
+      unfinished_.store(lanes - 1, std::memory_order_relaxed);
+      unclaimed_.store(lanes - 1);
+      if (sleepers_.load() > 0) wake_all();
+      job(0);
+      take_lanes();
+      await_workers();
+    }
+    busy_.store(false, std::memory_order_release);
+  }
+
+ private:
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+
+  void take_lanes() {
+    for (int lane = unclaimed_.load(); lane > 0; lane = unclaimed_.load()) {
+      if (!unclaimed_.compare_exchange_weak(lane, lane - 1)) continue;
+      (*job_)(lane);
+      unfinished_.fetch_sub(1, std::memory_order_release);
+    }
+  }
+
+  void await_workers() const {
+    // A long wait means that a worker has lost its core, perhaps to this thread.
+    constexpr Index patience = 4096;
+    for (Index turn = 0; unfinished_.load(std::memory_order_acquire) != 0; ++turn) {
+      if (turn < patience) {
+        relax();
+      } else {
+        std::this_thread::yield();
+      }
+    }
+  }
+
+  bool called() const { return unclaimed_.load() > 0 || stopping_.load(); }
+
+  void serve() {
+    while (!stopping_.load()) {
+      take_lanes();
+      const auto deadline = std::chrono::steady_clock::now() + spin_;
+      while (!called() && std::chrono::steady_clock::now() < deadline) relax();
+      if (called()) continue;
+      std::unique_lock lock{mutex_};
+      ++sleepers_;
+      // A worker that wakes too late for its job goes back to spinning: more are on their way.
+      if (!called()) wake_.wait(lock);
+      --sleepers_;
+    }
+  }
+
+  void wake_all() {
+    // Taking the lock waits out a worker that has looked for work but is not yet asleep.
+    { const std::lock_guard lock{mutex_}; }
+    wake_.notify_all();
+  }
+
+  void stop() {
+    stopping_.store(true);
+    wake_all();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  std::chrono::microseconds spin_;
+  const FunctionRef<void(int)>* job_ = nullptr;
+  std::atomic<int> unclaimed_ = 0;
+  std::atomic<int> unfinished_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,105 @@
+// Parallel loops over whichever executor the session has.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <exception>
+#include <tenon/core/denormals.hpp>
+#include <tenon/core/error.hpp>
+#include <tenon/core/function_ref.hpp>
+
+namespace tenon {
+
+// A source of threads. Implement it to run tenon on your own.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // The most lanes worth running at once, the caller's thread included. It must not change.
+  virtual int concurrency() const = 0;
+
+  // Calls `job(lane)` once for each lane in [0, lanes) and returns when all are done. Lanes never
+  // throw or wait for each other, so any order is right, even one after another. Several threads
+  // may call this at once, and so may a job.
+  virtual void run(int lanes, FunctionRef<void(int)> job) = 0;
+};
+
+// A cheap handle. The default one runs everything on the caller's thread.
+class Threads {
+ public:
+  Threads() = default;
+  explicit Threads(Executor* executor, bool flush_denormals = false)
+      : executor_{executor},
+        count_{executor == nullptr ? 1 : std::max(1, executor->concurrency())},
+        flush_denormals_{flush_denormals} {}
+
+  int count() const { return count_; }
+
+  Threads at_most(int count) const {
+    Threads fewer = *this;
+    fewer.count_ = std::clamp(count, 1, count_);
+    return fewer;
+  }
+
+  // Calls `body(task, lane)` for each task in [0, tasks). No two calls with the same lane, which
+  // is below `count()`, overlap, so it can index per-thread scratch. If a task throws, the first
+  // exception reaches the caller.
+  void for_each(Index tasks, FunctionRef<void(Index, int)> body) const {
+    if (count_ > 1 && tasks > 1) return share(tasks, body);
+    for (Index task = 0; task < tasks; ++task) body(task, 0);
+  }
+
+  // Calls `body(begin, end)` on ranges that cover [0, items). Each item costs about `cost` simple
+  // operations; work too small to repay a hand-over stays on the caller's thread.
+  void for_ranges(Index items, Index cost, FunctionRef<void(Index, Index)> body) const {
+    constexpr Index least_cost = 16384;
+    if (items == 0) return;
+    const Index least_items = std::max<Index>(1, least_cost / std::max<Index>(1, cost));
+    if (count_ == 1 || items < 2 * least_items) return body(0, items);
+    const Index length = std::max(least_items, divide_up(items, Index{4} * count_));
+    for_each(divide_up(items, length),
+             [&](Index task, int) { body(task * length, std::min(items, (task + 1) * length)); });
+  }
+
+ private:
+  // Each lane starts on its own stretch of tasks, so that it tends to read what it wrote for the
+  // previous node, and then helps with the others'.
+  [[gnu::noinline]] void share(Index tasks, FunctionRef<void(Index, int)> body) const {
+    struct alignas(64) Stretch {
+      std::atomic<Index> next;
+      Index end = 0;
+    };
+    std::array<Stretch, 16> stretches;
+    const int lanes = static_cast<int>(std::min<Index>(count_, tasks));
+    const int used = std::min(lanes, static_cast<int>(stretches.size()));
+    for (int i = 0; i < used; ++i) {
+      stretches[i].next.store(tasks * i / used, std::memory_order_relaxed);
+      stretches[i].end = tasks * (i + 1) / used;
+    }
+    std::atomic<bool> failed = false;
+    std::exception_ptr fault;
+    executor_->run(lanes, [&](int lane) {
+      const detail::DenormalFlush flush{flush_denormals_};
+      try {
+        for (int i = 0; i < used; ++i) {
+          Stretch& stretch = stretches[(lane + i) % used];
+          while (!failed.load(std::memory_order_relaxed)) {
+            const Index task = stretch.next.fetch_add(1, std::memory_order_relaxed);
+            if (task >= stretch.end) break;
+            body(task, lane);
+          }
+        }
+      } catch (...) {
+        if (!failed.exchange(true)) fault = std::current_exception();
+      }
+    });
+    if (fault) std::rethrow_exception(fault);
+  }
+
+  Executor* executor_ = nullptr;
+  int count_ = 1;
+  bool flush_denormals_ = false;
+};
+
+}  // namespace tenon

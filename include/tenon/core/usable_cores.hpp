@@ -1,0 +1,83 @@
+// How many threads this process can keep busy: the default size of a thread pool.
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <tenon/core/error.hpp>
+#include <thread>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace tenon::detail {
+
+// The start of a small system file, or nothing if it cannot be read.
+inline std::string read_system_file(const std::string& path) {
+  std::string content(4096, '\0');
+  std::FILE* file = std::fopen(path.c_str(), "re");
+  if (file == nullptr) return {};
+  content.resize(std::fread(content.data(), 1, content.size(), file));
+  std::fclose(file);
+  return content;
+}
+
+// Whole cores in a "QUOTA PERIOD" text, or `INT32_MAX` if it sets no quota. It rounds down, since a
+// pool that outruns its quota is stopped for the rest of each period.
+inline Index cores_in_quota(const std::string& quota_and_period) {
+  char* rest = nullptr;
+  const Index quota = std::strtoll(quota_and_period.c_str(), &rest, 10);
+  const Index period = std::strtoll(rest, nullptr, 10);
+  return quota > 0 && period > 0 ? std::max<Index>(1, quota / period) : INT32_MAX;
+}
+
+// The tightest quota on the process's control group or one above it, in cgroup v1 or v2.
+// `membership` is the text of /proc/self/cgroup, and `root` is where the groups are mounted.
+inline Index cgroup_cores(std::string_view membership, const std::string& root) {
+  Index cores = INT32_MAX;
+  while (!membership.empty()) {
+    const std::string_view line = membership.substr(0, membership.find('\n'));
+    membership.remove_prefix(std::min(membership.size(), line.size() + 1));
+    const auto first = line.find(':');
+    const auto second = line.find(':', first + 1);
+    if (second == std::string_view::npos) continue;
+    const std::string controllers = text(",", line.substr(first + 1, second - first - 1), ",");
+    const bool unified = controllers == ",,";
+    if (!unified && controllers.find(",cpu,") == std::string::npos) continue;
+    for (std::string group{line.substr(second + 1)};; group.resize(group.rfind('/'))) {
+      const std::string quota =
+          unified ? read_system_file(text(root, group, "/cpu.max"))
+                  : text(read_system_file(text(root, "/cpu", group, "/cpu.cfs_quota_us")), " ",
+                         read_system_file(text(root, "/cpu", group, "/cpu.cfs_period_us")));
+      cores = std::min(cores, cores_in_quota(quota));
+      if (group.find('/') == std::string::npos) break;
+    }
+  }
+  return cores;
+}
+
+// Physical cores in the affinity mask. Hyperthreads share the vector units, so they count as one.
+inline Index affinity_cores() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    std::set<std::string> cores;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (!CPU_ISSET(cpu, &allowed)) continue;
+      const std::string siblings = read_system_file(
+          text("/sys/devices/system/cpu/cpu", cpu, "/topology/thread_siblings_list"));
+      cores.insert(siblings.empty() ? text("cpu", cpu) : siblings);
+    }
+    return std::ssize(cores);
+  }
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+inline int usable_cores() {
+  const Index quota = cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
+  return static_cast<int>(std::min(affinity_cores(), quota));
+}
+
+}  // namespace tenon::detail
