@@ -1,0 +1,98 @@
+// One node's kernel through its three phases. Sessions, folding and typed calls all use this.
+#pragma once
+
+#include <tenon/kernel/operator_entry.hpp>
+
+namespace tenon::detail {
+
+struct KernelPlan {
+  Erased state;
+  Index scratch_bytes = 0;
+  bool idle = false;  // every output is empty, so the kernel is neither planned nor run
+};
+
+// Applies a shape rule. The input slots need shapes, and values where the schema says so.
+inline void infer_shapes(void (*rule)(ShapeContext&), const Attributes& attributes, Slots slots,
+                         std::span<Shape> outputs) {
+  std::fill(outputs.begin(), outputs.end(), Shape{});
+  ShapeContext context{attributes, slots, outputs};
+  rule(context);
+  for (const Shape& shape : outputs) shape.count();
+}
+
+class BoundKernel {
+ public:
+  // The slots need types, and have shapes and values as far as those never change.
+  BoundKernel(const Schema& schema, void (*shape_rule)(ShapeContext&),
+              const KernelFunctions& functions, Attributes attributes, Slots slots,
+              const KernelEnvironment& environment, std::vector<NamedSubgraph> subgraphs = {})
+      : schema_{&schema},
+        shape_rule_{shape_rule},
+        functions_{&functions},
+        attributes_{std::move(attributes)},
+        subgraphs_{std::move(subgraphs)} {
+    if (functions.create == nullptr) return;
+    instance_ = functions.create(KernelInfo{attributes_, slots, environment, subgraphs_, report_});
+  }
+
+  const Schema& schema() const { return *schema_; }
+  const KernelReport& report() const { return report_; }
+  const void* instance() const { return instance_.get(); }
+  auto run_function() const { return functions_->run; }
+
+  void infer_shapes(Slots slots, std::span<Shape> outputs) const {
+    detail::infer_shapes(shape_rule_, attributes_, slots, outputs);
+  }
+
+  // The output slots now need shapes too, except late ones.
+  KernelPlan plan(Slots slots, int threads) const {
+    KernelPlan plan;
+    const auto outputs = slots.outputs();
+    plan.idle = std::all_of(outputs.begin(), outputs.end(), [](const Slot& slot) {
+      return !slot.present() || (slot.shape != nullptr && slot.size == 0);
+    });
+    if (plan.idle || functions_->plan == nullptr) return plan;
+    PlanContext context{attributes_, slots, threads};
+    plan.state = functions_->plan(instance(), context);
+    plan.scratch_bytes = context.scratch_bytes();
+    return plan;
+  }
+
+  // Plans and runs once on the caller's thread, into new tensors. `slots` holds the inputs and then
+  // the outputs, of which only the types are read.
+  std::vector<Tensor> evaluate(std::span<const Slot> slots, int input_count) const {
+    std::vector<Slot> own{slots.begin(), slots.end()};
+    const Slots all{own.data(), input_count, static_cast<int>(own.size()) - input_count};
+    std::vector<Shape> shapes(all.output_count);
+    infer_shapes(all, shapes);
+    std::vector<Tensor> outputs(all.output_count);
+    for (int i = 0; i < all.output_count; ++i) {
+      Slot& slot = own[input_count + i];
+      if (!slot.present()) continue;
+      if (schema_->output(i).is(Arg::late)) {
+        slot = {slot.type, nullptr, 0, &outputs[i]};
+      } else {
+        outputs[i].reset(slot.type, shapes[i]);
+        slot = Slot::of(outputs[i]);
+      }
+    }
+    const KernelPlan once = plan(all, 1);
+    if (once.idle) return outputs;
+    const Buffer scratch = once.scratch_bytes > 0 ? Buffer{once.scratch_bytes} : Buffer{};
+    const Threads caller;
+    RunContext context{caller, all, scratch.data()};
+    functions_->run(instance(), once.state.get(), context);
+    return outputs;
+  }
+
+ private:
+  const Schema* schema_;
+  void (*shape_rule_)(ShapeContext&);
+  const KernelFunctions* functions_;
+  Attributes attributes_;
+  std::vector<NamedSubgraph> subgraphs_;
+  KernelReport report_;
+  Erased instance_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,84 @@
+// What a kernel's constructor is given.
+#pragma once
+
+#include <tenon/core/build.hpp>
+#include <tenon/core/options.hpp>
+#include <tenon/kernel/node_view.hpp>
+#include <tenon/kernel/subgraph.hpp>
+
+namespace tenon {
+namespace detail {
+
+// What a constructor tells the session.
+struct KernelReport {
+  std::string variant;
+  std::string unmet;
+  std::vector<Index> released_inputs;
+};
+
+// What all the kernels of a session are built with.
+struct KernelEnvironment {
+  ConfigOptions config;
+  Cpu cpu;
+};
+
+}  // namespace detail
+
+class KernelInfo : public NodeView {
+ public:
+  KernelInfo(const Attributes& attributes, detail::Slots slots,
+             const detail::KernelEnvironment& environment,
+             std::span<const detail::NamedSubgraph> subgraphs, detail::KernelReport& report)
+      : NodeView{attributes, slots},
+        environment_{&environment},
+        subgraphs_{subgraphs},
+        report_{&report} {}
+
+  // The session's final options.
+  const ConfigOptions& config() const { return environment_->config; }
+  const Cpu& cpu() const { return environment_->cpu; }
+
+  // The input's shape, if it is the same in every run.
+  std::optional<Shape> fixed_shape(Index i) const {
+    if (!has_input(i) || slots().inputs()[i].shape == nullptr) return std::nullopt;
+    return *slots().inputs()[i].shape;
+  }
+
+  // The input's values, if they are the same in every run. An overridable initializer's are not.
+  // They are valid during the constructor.
+  template <class T>
+  OptionalIn<T> constant(Index i) const {
+    if (!has_input(i) || !slots().inputs()[i].has_values()) return std::nullopt;
+    return In<Any>{slots().inputs()[i]}.as<T>();
+  }
+
+  // Says that the kernel has made its own copy of a constant input, as by packing it. The session
+  // may then free the original, and `run` may find its `data()` null.
+  void release(Index i) const { report_->released_inputs.push_back(i); }
+
+  // A graph attribute, ready to run. It lives as long as the kernel.
+  const Subgraph& subgraph(std::string_view name) const {
+    for (const detail::NamedSubgraph& entry : subgraphs_) {
+      if (entry.name == name) return *entry.subgraph;
+    }
+    fail("attribute ", Quoted{name}, " must be a graph, and needs a session to run");
+  }
+
+  // Adds a word or two to the variant that `inspect` shows for the node.
+  void report_variant(std::string_view variant) const {
+    append_item(report_->variant, variant, " ");
+  }
+
+  // Says why the kernel did not do as an option asks.
+  void report_unmet(const OptionInfo& option, std::string_view reason) const {
+    append_item(report_->unmet, text(option.key, "=", config().as_text(option), ": ", reason),
+                "; ");
+  }
+
+ private:
+  const detail::KernelEnvironment* environment_;
+  std::span<const detail::NamedSubgraph> subgraphs_;
+  detail::KernelReport* report_;
+};
+
+}  // namespace tenon

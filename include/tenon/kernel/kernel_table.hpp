@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <tenon/kernel/operator_entry.hpp>
+
+namespace tenon {
+
+// What an engine holds, in the form that a session reads. It refers only to static data.
+class KernelTable {
+ public:
+  using Entries = std::span<const detail::OperatorEntry* const>;
+
+  KernelTable(std::initializer_list<Entries> parts, std::span<const detail::PinnedValue> pins)
+      : pins_{pins} {
+    for (const Entries part : parts) {
+      for (const detail::OperatorEntry* entry : part) insert(entry);
+    }
+  }
+
+  // Sorted by domain and name. Within one operator, replacements come first.
+  Entries entries() const { return entries_; }
+
+  Entries find(std::string_view domain, std::string_view name) const {
+    const auto first =
+        std::partition_point(entries_.begin(), entries_.end(), [&](const auto* entry) {
+          return key(*entry) < std::pair{domain, name};
+        });
+    const auto last = std::find_if(first, entries_.end(), [&](const auto* entry) {
+      return key(*entry) != std::pair{domain, name};
+    });
+    return {first, last};
+  }
+
+  // The built-in options and those of the engine's operators.
+  std::vector<const OptionInfo*> options() const {
+    std::vector<const OptionInfo*> all{options::built_in.begin(), options::built_in.end()};
+    for (const detail::OperatorEntry* entry : entries_) {
+      for (const OptionInfo* option : entry->options) {
+        if (std::find(all.begin(), all.end(), option) == all.end()) all.push_back(option);
+      }
+    }
+    return all;
+  }
+
+  bool is_pinned(const OptionInfo& option) const {
+    return std::any_of(pins_.begin(), pins_.end(),
+                       [&](const auto& pin) { return pin.option == &option; });
+  }
+
+  // `config` with the pinned options set. One that is already set otherwise is refused.
+  ConfigOptions with_pins(const ConfigOptions& config) const {
+    ConfigOptions result = config;
+    for (const detail::PinnedValue& pin : pins_) {
+      pin.apply(result);
+      const OptionInfo& option = *pin.option;
+      if (config.is_set(option) && config.as_text(option) != result.as_text(option)) {
+        fail("this engine pins ", option.key, " to ", result.as_text(option),
+             ", so it cannot be set to ", config.as_text(option));
+      }
+    }
+    return result;
+  }
+
+ private:
+  static std::pair<std::string_view, std::string_view> key(const detail::OperatorEntry& entry) {
+    return {entry.schema.domain, entry.schema.name};
+  }
+
+  void insert(const detail::OperatorEntry* entry) {
+    if (entry->kernels.empty()) return;
+    const auto place =
+        std::partition_point(entries_.begin(), entries_.end(), [&](const auto* other) {
+          return key(*other) < key(*entry) || (key(*other) == key(*entry) && !entry->replaces);
+        });
+    entries_.insert(place, entry);
+  }
+
+  std::vector<const detail::OperatorEntry*> entries_;
+  std::span<const detail::PinnedValue> pins_;
+};
+
+}  // namespace tenon

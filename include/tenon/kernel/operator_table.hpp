@@ -1,0 +1,134 @@
+// Turns one operator into its table row. Hana forms the product of its types; what comes out is a
+// plain array, so the cost of an engine grows only linearly with its operators.
+#pragma once
+
+#include <boost/hana/cartesian_product.hpp>
+#include <boost/hana/tuple.hpp>
+#include <boost/hana/unpack.hpp>
+#include <tenon/kernel/kernel_adapter.hpp>
+
+namespace tenon::detail {
+
+template <class Op>
+concept DeclaresOperator = requires(ShapeContext& node) {
+  { Op::schema.view() } -> std::same_as<Schema>;
+  Op::shape(node);
+};
+
+template <class Op>
+inline constexpr std::size_t constraint_count = schema_of<Op>.constraints.size();
+
+// Without a `built_for`, a template kernel is built for every allowed type, and a plain class
+// serves them all at once.
+template <class Op>
+constexpr auto declared_types() {
+  std::array<Served, constraint_count<Op>> served{};
+  if constexpr (requires { Op::built_for; }) {
+    if constexpr (Op::built_for.size() == served.size()) {
+      served = Op::built_for;
+    } else {
+      static_assert(
+          sizeof(error::kernel_needs_one_type_set_and_one_template_parameter_per_constraint<Op>));
+    }
+  } else {
+    for (std::size_t i = 0; i < served.size(); ++i)
+      served[i] = schema_of<Op>.constraints[i].allowed;
+  }
+  if constexpr (requires { sizeof(typename Op::Kernel); }) {
+    for (Served& one : served) one.erased = true;
+  }
+  return served;
+}
+
+template <class Op>
+constexpr DataType first_type_outside_constraints() {
+  const auto served = declared_types<Op>();
+  for (std::size_t i = 0; i < served.size(); ++i) {
+    const TypeSet outside = served[i].types - schema_of<Op>.constraints[i].allowed;
+    if (!outside.empty()) return outside[0];
+  }
+  return {};
+}
+
+template <class Op, TypeSet Kept>
+constexpr auto kept_types() {
+  if constexpr (!DeclaresOperator<Op>) {
+    static_assert(sizeof(error::operator_needs_a_schema_a_shape_rule_and_a_kernel<Op>));
+  } else {
+    constexpr DataType outside = first_type_outside_constraints<Op>();
+    if constexpr (outside.defined()) {
+      static_assert(sizeof(error::kernel_type_is_outside_the_constraint<
+                           Op, CppType<outside.element, outside.container>>));
+    }
+    auto served = declared_types<Op>();
+    for (Served& one : served) one.types = one.types & Kept;
+    return served;
+  }
+}
+
+template <class Op, TypeSet Kept = all_types>
+inline constexpr auto served_by = kept_types<Op, Kept>();
+
+// The template argument for one of a constraint's served types.
+template <const auto& AllServed, std::size_t Constraint, int Position>
+struct TemplateArgument {
+  static constexpr DataType member = AllServed[Constraint].types[Position];
+  using Type = std::conditional_t<AllServed[Constraint].erased, Any,
+                                  CppType<member.element, member.container>>;
+};
+
+template <const auto& AllServed, std::size_t Constraint, int... Positions>
+constexpr auto template_arguments(std::integer_sequence<int, Positions...>) {
+  return hana::tuple<
+      hana::basic_type<typename TemplateArgument<AllServed, Constraint, Positions>::Type>...>{};
+}
+
+template <class Op, class Pins>
+struct KernelRows {
+  template <class... Bound>
+  static constexpr KernelFunctions row(const hana::tuple<hana::basic_type<Bound>...>& /*types*/) {
+    return AdapterFor<Op, Pins, Bound...>::functions();
+  }
+
+  template <class... Combinations>
+  constexpr auto operator()(const Combinations&... combinations) const {
+    return std::array<KernelFunctions, sizeof...(Combinations)>{row(combinations)...};
+  }
+};
+
+template <class Op, TypeSet Kept, class Pins, std::size_t... Constraints>
+constexpr auto make_kernels(std::index_sequence<Constraints...>) {
+  if constexpr (sizeof...(Constraints) == 0) {
+    return KernelRows<Op, Pins>{}(hana::tuple<>{});
+  } else {
+    const auto choices = hana::make_tuple(template_arguments<served_by<Op, Kept>, Constraints>(
+        std::make_integer_sequence<int, served_by<Op, Kept>[Constraints].kernels()>{})...);
+    return hana::unpack(hana::cartesian_product(choices), KernelRows<Op, Pins>{});
+  }
+}
+
+template <class Op, TypeSet Kept, class Pins>
+inline constexpr auto kernels_of =
+    make_kernels<Op, Kept, Pins>(std::make_index_sequence<constraint_count<Op>>{});
+
+template <class Op>
+constexpr std::span<const OptionInfo* const> options_of() {
+  if constexpr (requires { Op::options; }) {
+    return Op::options;
+  } else {
+    return {};
+  }
+}
+
+template <class Item>
+constexpr Coverage coverage_of() {
+  const auto& served = served_by<typename Item::Op, Item::kept>;
+  return {schema_of<typename Item::Op>, served, Item::replaces};
+}
+
+template <class Item, class Pins>
+inline constexpr OperatorEntry entry_of{coverage_of<Item>(), Item::Op::shape,
+                                        kernels_of<typename Item::Op, Item::kept, Pins>,
+                                        options_of<typename Item::Op>()};
+
+}  // namespace tenon::detail

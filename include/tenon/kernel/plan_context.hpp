@@ -1,0 +1,41 @@
+// What a kernel's `plan` is given, once for each new set of shapes.
+#pragma once
+
+#include <tenon/kernel/node_view.hpp>
+
+namespace tenon {
+
+// Names a piece of working memory, which `RunContext::scratch` turns into a pointer.
+template <class T>
+struct Scratch {
+  Index offset = 0;
+};
+
+class PlanContext : public ShapedNode {
+ public:
+  PlanContext(const Attributes& attributes, detail::Slots slots, int threads)
+      : ShapedNode{attributes, slots}, threads_{threads} {}
+
+  const Shape& output_shape(Index i) const { return *slots().outputs()[i].shape; }
+
+  // How many threads the run will have.
+  int threads() const { return threads_; }
+
+  // Reserves uninitialised, aligned memory for the length of each run.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  Scratch<T> scratch(Index count) {
+    const Scratch<T> piece{scratch_bytes_};
+    const Index bytes = round_up(checked_multiply(count, sizeof(T)), buffer_alignment);
+    scratch_bytes_ = checked_add(scratch_bytes_, bytes);
+    return piece;
+  }
+
+  Index scratch_bytes() const { return scratch_bytes_; }
+
+ private:
+  int threads_;
+  Index scratch_bytes_ = 0;
+};
+
+}  // namespace tenon

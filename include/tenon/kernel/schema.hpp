@@ -1,0 +1,258 @@
+// An operator's schema: a constexpr table of its arguments, type constraints and attributes.
+#pragma once
+
+#include <span>
+#include <tenon/kernel/attributes.hpp>
+#include <tenon/kernel/type_set.hpp>
+
+namespace tenon {
+
+inline constexpr int max_constraints = 6;
+
+// The domain of operators that graph passes introduce.
+inline constexpr std::string_view internal_domain = "tenon";
+
+// Facts about one input or output. Combine them with `|`.
+enum class Arg : std::uint16_t {
+  single = 0,
+  optional = 1 << 0,
+  // The last parameter stands for one or more arguments.
+  variadic = 1 << 1,
+  // Each argument of a variadic parameter may have its own type.
+  heterogeneous = 1 << 2,
+  // The argument is a sequence of the constraint's type.
+  sequence = 1 << 3,
+  // The shape rule reads this input's values.
+  decides_shape = 1 << 4,
+  // Nothing reads this input's values, only its shape.
+  shape_only = 1 << 5,
+  // The first output holds exactly this input's bytes, so a plan may skip the kernel.
+  aliased = 1 << 6,
+  // The first output may be written over this input, where they have one type and shape.
+  reusable = 1 << 7,
+  // Only the kernel knows this output's shape, and allocates it as it runs.
+  late = 1 << 8,
+};
+
+constexpr Arg operator|(Arg a, Arg b) {
+  return static_cast<Arg>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+
+// Facts about a whole operator.
+enum class Trait : std::uint8_t {
+  // Each output element depends only on the input elements at its (broadcast) position.
+  elementwise = 1 << 0,
+  // Equal inputs may give different outputs, so the operator is never evaluated ahead of a run.
+  random = 1 << 1,
+};
+
+struct Parameter {
+  std::string_view name;
+  std::string_view constraint_name;  // empty if the type is fixed
+  DataType fixed_type;
+  Arg flags = Arg::single;
+  int constraint = -1;  // position among the schema's constraints
+
+  constexpr bool is(Arg flag) const {
+    return (static_cast<unsigned>(flags) & static_cast<unsigned>(flag)) != 0;
+  }
+};
+
+// A named set of types. All arguments that name it have the same member of the set.
+struct Constraint {
+  std::string_view name;
+  TypeSet allowed;
+  std::string_view attribute{};
+  DataType fallback{};
+
+  // Where no argument binds it, the type comes from an attribute: an ONNX type number, a tensor's
+  // type or, output by output, a graph's.
+  constexpr Constraint from_attribute(std::string_view source, DataType otherwise = {}) const {
+    return {name, allowed, source, otherwise};
+  }
+};
+
+struct AttributeSpec {
+  std::string_view name;
+  AttributeType type = AttributeType::integer;
+  bool required = false;
+};
+
+struct OpsetRange {
+  int first = 0;
+  int last = 0;
+
+  constexpr bool contains(Index opset) const { return first <= opset && opset <= last; }
+};
+
+// A view of a schema, the same type for every operator.
+struct Schema {
+  std::string_view domain;  // empty for ONNX's own
+  std::string_view name;
+  OpsetRange opsets;
+  unsigned traits = 0;
+  std::span<const Parameter> inputs;
+  std::span<const Parameter> outputs;
+  std::span<const Constraint> constraints;
+  std::span<const AttributeSpec> attributes;
+
+  constexpr bool is(Trait trait) const { return (traits & static_cast<unsigned>(trait)) != 0; }
+
+  // The parameter for an argument's position; a variadic one takes all the last positions.
+  constexpr const Parameter& input(Index position) const {
+    return inputs[std::min<Index>(position, std::ssize(inputs) - 1)];
+  }
+  constexpr const Parameter& output(Index position) const {
+    return outputs[std::min<Index>(position, std::ssize(outputs) - 1)];
+  }
+};
+
+namespace detail {
+
+struct Domain {
+  std::string_view name;
+};
+struct Input : Parameter {};
+struct Output : Parameter {};
+
+// Not constexpr: reaching it stops the compilation, and the message shows in the trace.
+inline void schema_is_malformed(const char* /*why*/) {}
+
+template <int Inputs, int Outputs, int Constraints, int AttributeSpecs>
+class SchemaTable {
+ public:
+  template <class... Parts>
+  explicit consteval SchemaTable(std::string_view name, OpsetRange opsets, const Parts&... parts)
+      : name_{name}, opsets_{opsets} {
+    (add(parts), ...);
+    if (Constraints > max_constraints) schema_is_malformed("it has too many type constraints");
+    if (Outputs == 0) schema_is_malformed("it has no output");
+    if (opsets.first < 1 || opsets.last < opsets.first) schema_is_malformed("it has no opsets");
+    link(inputs_);
+    link(outputs_);
+  }
+
+  constexpr Schema view() const {
+    return {domain_, name_, opsets_, traits_, inputs_, outputs_, constraints_, attributes_};
+  }
+
+ private:
+  template <class Row, std::size_t Size>
+  static consteval void append(std::array<Row, Size>& rows, const std::type_identity_t<Row>& row) {
+    for (Row& place : rows) {
+      if (place.name == row.name) schema_is_malformed("a name is empty or used twice");
+      if (!place.name.empty()) continue;
+      place = row;
+      return;
+    }
+  }
+
+  consteval void add(Domain domain) { domain_ = domain.name; }
+  consteval void add(Trait trait) { traits_ |= static_cast<unsigned>(trait); }
+  consteval void add(const Input& input) { append(inputs_, input); }
+  consteval void add(const Output& output) { append(outputs_, output); }
+  consteval void add(const Constraint& constraint) { append(constraints_, constraint); }
+  consteval void add(const AttributeSpec& attribute) { append(attributes_, attribute); }
+
+  consteval void link(std::span<Parameter> parameters) const {
+    for (Parameter& parameter : parameters) {
+      for (int i = 0; i < Constraints; ++i) {
+        if (constraints_[i].name == parameter.constraint_name) parameter.constraint = i;
+      }
+      if (parameter.constraint < 0 && !parameter.fixed_type.defined()) {
+        schema_is_malformed("an argument names a constraint that is not declared");
+      }
+      if (parameter.is(Arg::variadic) && &parameter != &parameters.back()) {
+        schema_is_malformed("only the last argument may be variadic");
+      }
+    }
+  }
+
+  std::string_view domain_;
+  std::string_view name_;
+  OpsetRange opsets_;
+  unsigned traits_ = 0;
+  std::array<Parameter, Inputs> inputs_{};
+  std::array<Parameter, Outputs> outputs_{};
+  std::array<Constraint, Constraints> constraints_{};
+  std::array<AttributeSpec, AttributeSpecs> attributes_{};
+};
+
+template <class Wanted, class... Parts>
+inline constexpr int count_of = (0 + ... + int{std::same_as<Wanted, Parts>});
+
+}  // namespace detail
+
+constexpr detail::Domain domain(std::string_view name) { return {name}; }
+
+// Both ends count. The last is the newest opset that the kernel has been checked against, so that
+// it never serves a later revision of its operator unawares.
+constexpr OpsetRange opsets(int first, int last) { return {first, last}; }
+
+constexpr detail::Input input(std::string_view name, std::string_view constraint,
+                              Arg flags = Arg::single) {
+  return {{name, constraint, {}, flags}};
+}
+
+template <ValueType T>
+constexpr detail::Input input(std::string_view name, Arg flags = Arg::single) {
+  return {{name, {}, type_of<T>, flags}};
+}
+
+constexpr detail::Output output(std::string_view name, std::string_view constraint,
+                                Arg flags = Arg::single) {
+  return {{name, constraint, {}, flags}};
+}
+
+template <ValueType T>
+constexpr detail::Output output(std::string_view name, Arg flags = Arg::single) {
+  return {{name, {}, type_of<T>, flags}};
+}
+
+constexpr Constraint constraint(std::string_view name, TypeSet allowed) { return {name, allowed}; }
+
+template <class T>
+constexpr AttributeSpec attribute(std::string_view name) {
+  return {name, attribute_type_of<T>(), false};
+}
+
+template <class T>
+constexpr AttributeSpec required_attribute(std::string_view name) {
+  return {name, attribute_type_of<T>(), true};
+}
+
+// The parts are a domain, inputs, outputs, constraints, attributes and traits. Order matters only
+// among parts of one kind.
+template <class... Parts>
+consteval auto schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
+  using detail::count_of;
+  return detail::SchemaTable<count_of<detail::Input, Parts...>, count_of<detail::Output, Parts...>,
+                             count_of<Constraint, Parts...>, count_of<AttributeSpec, Parts...>>{
+      name, opsets, parts...};
+}
+
+// The types of one constraint that an operator has kernels for.
+struct Served {
+  constexpr Served() = default;
+  constexpr Served(TypeSet types) : types{types} {}
+
+  TypeSet types;
+  bool erased = false;
+
+  constexpr int kernels() const { return erased && !types.empty() ? 1 : types.size(); }
+};
+
+// One kernel, whose template argument is `Any`, serves all of these types.
+constexpr Served erased(TypeSet types) {
+  Served served{types};
+  served.erased = true;
+  return served;
+}
+
+// For an operator's `built_for` member: one set per constraint, in the schema's order.
+template <std::convertible_to<Served>... Sets>
+constexpr std::array<Served, sizeof...(Sets)> kernel_types(const Sets&... sets) {
+  return {Served{sets}...};
+}
+
+}  // namespace tenon
