@@ -1,0 +1,158 @@
+// Activations on any vector, in two accuracies. Each has one formula: `fast` evaluates it in float,
+// and `exact` on double vectors, rounding once.
+//
+//              exact   fast
+//   sigmoid    1 ULP   2e-7 absolute, and never outside [0, 1]
+//   tanh       1 ULP   3e-7 absolute, and never outside [-1, 1]
+//   erf        1 ULP   3e-7 absolute, and never outside [-1, 1]
+//   gelu       1 ULP   3e-7 * max(1, |x|), in both forms
+//   softplus   1 ULP   3e-7 * max(1, |x|)
+//
+// In both, NaN gives NaN, an infinity gives the limit, and tanh, erf and gelu keep a zero's sign.
+#pragma once
+
+#include <tenon/compute/vector_math.hpp>
+#include <tenon/core/options.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+namespace detail {
+
+template <Activations Mode, class V, class Formula>
+V evaluate(V x, const Formula& formula) {
+  if constexpr (Mode == Activations::exact && !OneLane<V>) {
+    return x.in_double(formula);
+  } else {
+    return formula(x);
+  }
+}
+
+// Never forms e^|x|, so the small results for negative x keep their relative accuracy.
+template <class V>
+V sigmoid_formula(V x) {
+  const V e = exp_nonpositive(-abs(x));
+  return select(x < 0, e, 1) / (e + 1);
+}
+
+// Below this, 1 - e^-x loses too many digits, and a Taylor series takes over.
+template <class V>
+inline constexpr Lane<V> series_limit = is_single<V> ? 1.0 / 8 : 1.0 / 32;
+
+template <class V>
+V tanh_formula(V x) {
+  if constexpr (OneLane<V>) {
+    return std::tanh(x.value);
+  } else {
+    const V a = abs(x);
+    const V e = exp_nonpositive(a * -2);
+    const V series = a * polynomial(a * a, 1, -1.0 / 3, 2.0 / 15, -17.0 / 315);
+    return copy_sign(select(a < series_limit<V>, series, (1 - e) / (1 + e)), x);
+  }
+}
+
+// For a >= 0.
+template <class V>
+V erfc_formula(V a) {
+  if constexpr (OneLane<V>) {
+    return std::erfc(a.value);
+  } else if constexpr (is_single<V>) {
+    // Minimax for log(erfc(a)) / a on [0, 4], to 8e-8 in erfc.
+    const V b = min(a, 4);
+    const V slope = polynomial(b, -1.128383813953445, -0.6365369025212954, -0.10325378602054663,
+                               0.020415009220906166, -0.001595872101045163, -0.0003198990673674673,
+                               6.94610541519962e-05);
+    return select(a > 4, 0, exp_nonpositive(b * slope));
+  } else {
+    // Minimax for log(erfc(a) / t) + a^2 on [0, 11], to 2e-10. Past 11 no float can tell it from 0.
+    const V b = min(a, 11);
+    const V t = 2 / (b + 2);
+    const V rest =
+        polynomial(t - 0.5, -0.6717940839704404, 1.3452864435678207, 0.18937317920318308,
+                   -0.37516403023264516, -0.1579590234164515, 0.2823489562995677, 0.112464377238699,
+                   -0.29900783091350897, -0.03655486420986036, 0.3287980496553893,
+                   -0.09111953148044613, -0.2546135139906143, 0.18335274822743813);
+    return select(a > 11, 0, t * exp_nonpositive(rest - b * b));
+  }
+}
+
+template <class V>
+V erf_formula(V x) {
+  if constexpr (OneLane<V>) {
+    return std::erf(x.value);
+  } else {
+    constexpr double slope = 1.1283791670955126;  // 2 / sqrt(pi)
+    const V a = abs(x);
+    const V series = a * polynomial(a * a, slope, -slope / 3, slope / 10, -slope / 42);
+    return copy_sign(select(a < series_limit<V>, series, 1 - erfc_formula(a)), x);
+  }
+}
+
+// x * gate, where the gate has fallen to zero long before x = -100. Infinity times zero is NaN.
+template <class V>
+V gated(V x, V gate) {
+  return max(x, -100) * gate;
+}
+
+template <class V>
+V gelu_formula(V x) {
+  using T = Lane<V>;
+  const V tail = erfc_formula(abs(x) * static_cast<T>(0.7071067811865476)) * T{0.5};
+  return gated(x, select(x < 0, tail, 1 - tail));
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
+template <class V>
+V gelu_tanh_formula(V x) {
+  constexpr double scale = 1.5957691216057308;  // 2 * sqrt(2 / pi)
+  return gated(x, sigmoid_formula(x * polynomial(x * x, scale, scale * 0.044715)));
+}
+
+template <class V>
+V softplus_formula(V x) {
+  const V e = exp_nonpositive(-abs(x));
+  if constexpr (OneLane<V>) {
+    return max(x, 0) + std::log1p(e.value);
+  } else {
+    // log(1 + e) is 2 atanh(s), and s is at most 1/3.
+    const V s = e / (e + 2);
+    const V q = s * s;
+    const V series = is_single<V>
+                         ? polynomial(q, 2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13)
+                         : polynomial(q, 2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
+                                      2.0 / 15, 2.0 / 17, 2.0 / 19);
+    return fma(s, series, max(x, 0));
+  }
+}
+
+}  // namespace detail
+
+template <Activations Mode, class V>
+V sigmoid(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::sigmoid_formula(v); });
+}
+
+template <Activations Mode, class V>
+V tanh(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::tanh_formula(v); });
+}
+
+template <Activations Mode, class V>
+V erf(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::erf_formula(v); });
+}
+
+template <Activations Mode, class V>
+V gelu(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::gelu_formula(v); });
+}
+
+template <Activations Mode, class V>
+V gelu_tanh(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::gelu_tanh_formula(v); });
+}
+
+template <Activations Mode, class V>
+V softplus(V x) {
+  return detail::evaluate<Mode>(x, [](auto v) { return detail::softplus_formula(v); });
+}
+
+}  // namespace tenon::compute::inline TENON_ABI

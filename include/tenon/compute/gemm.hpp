@@ -1,0 +1,128 @@
+// Float matrix products, C = A * B. B is packed into panels one tile wide; A is read where it lies.
+#pragma once
+
+#include <span>
+#include <tenon/compute/epilogue.hpp>
+#include <tenon/core/options.hpp>
+#include <tenon/core/threads.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+template <class T>
+struct Matrix {
+  const T* data;
+  Index rows;
+  Index columns;
+  Index row_stride = columns;
+  Index column_stride = 1;
+
+  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+};
+
+// The rows of A. Each is made of runs of equal length at fixed offsets from its start, so that a
+// convolution can pass its windows without copying them out.
+struct GemmRows {
+  Index count;
+  FunctionRef<void(Index first, std::span<const float*> starts)> locate;
+  std::span<const Index> run_offsets;
+  Index run_length;
+};
+
+struct GemmOutput {
+  float* data;
+  Index columns;
+  Index stride = columns;
+  Epilogue epilogue{};
+};
+
+namespace detail {
+
+// The work of one call to a vector routine: some rows and panels, over part of the depth.
+struct GemmBlock {
+  std::span<const float* const> rows;
+  std::span<const Index> run_offsets;
+  Index run_length;
+  const std::byte* weights;
+  Index panel_bytes;
+  const std::byte* next_weights;  // of the block after this one, for prefetching
+  GemmOutput output;
+};
+
+}  // namespace detail
+
+// A way to multiply, with the layout of B that goes with it.
+class Gemm {
+ public:
+  // Each precision is its own function, so that an engine links only those that it can choose.
+  static Gemm fp32(const Cpu& cpu);
+
+  // B is rounded to bf16. A is too where `cpu.bf16_products`; elsewhere B is widened again in
+  // registers, which saves only memory traffic. Sums are float. Rows must be single runs.
+  static Gemm bf16(const Cpu& cpu);
+
+  template <Precision P>
+  static Gemm of(const Cpu& cpu) {
+    if constexpr (P == Precision::bf16) {
+      return bf16(cpu);
+    } else {
+      return fp32(cpu);
+    }
+  }
+
+  Gemm() = default;
+
+  std::string_view name() const { return name_; }
+
+  // A multiple of the buffer alignment.
+  Index packed_bytes(Index depth, Index columns) const;
+
+  void pack(const Threads& threads, const Matrix<float>& b, std::byte* packed) const {
+    pack_rows(threads, b, 0, b.rows, packed);
+  }
+
+  // Packs `b` as the rows from `first` on of a matrix with `depth` rows. Only fp32 takes a part.
+  void pack_rows(const Threads& threads, const Matrix<float>& b, Index first, Index depth,
+                 std::byte* packed) const;
+
+  // The result does not depend on the number of threads.
+  void multiply(const Threads& threads, const GemmRows& a, const std::byte* packed,
+                const GemmOutput& c) const;
+
+  // The same for a matrix whose column stride is one.
+  void multiply(const Threads& threads, const Matrix<float>& a, const std::byte* packed,
+                const GemmOutput& c) const;
+
+ private:
+  using Pack = void(const Matrix<float>& b, Index panel_columns, std::byte* panel);
+
+  template <class Routine, class Set>
+  static Gemm from_routine();
+
+  Index panel_bytes(Index depth) const;
+
+  std::string_view name_;
+  Index tile_rows_ = 1;
+  Index panel_columns_ = 1;
+  Index depth_step_ = 1;  // this many consecutive rows of B lie together, column by column
+  Index element_bytes_ = 0;
+  Pack* pack_ = nullptr;
+  void (*run_)(const detail::GemmBlock*) = nullptr;
+};
+
+// Calls `body(i, lane, threads)` for `count` independent products of about `cost` multiplications
+// each. Many are shared out whole; a few are each given all the threads.
+inline void for_each_product(const Threads& threads, Index count, Index cost,
+                             FunctionRef<void(Index, int, const Threads&)> body) {
+  constexpr Index least_shared_cost = Index{1} << 17;
+  if (count < Index{2} * threads.count() || cost < least_shared_cost / count) {
+    for (Index i = 0; i < count; ++i) body(i, 0, threads);
+  } else {
+    threads.for_each(count, [&](Index i, int lane) { body(i, lane, Threads{}); });
+  }
+}
+
+}  // namespace tenon::compute::inline TENON_ABI
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/compute/gemm.ipp>
+#endif

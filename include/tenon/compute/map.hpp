@@ -1,0 +1,65 @@
+// Applies a functor, written for any vector, along rows.
+#pragma once
+
+#include <tenon/compute/dispatch.hpp>
+#include <tenon/core/threads.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+// y = functor(x). The two may be the same array. The functor's type is erased from the signature
+// so that the variants of a kernel can share one pointer.
+template <class Functor>
+struct MapRow {
+  template <class V>
+  static void run(const void* functor, const Lane<V>* x, Lane<V>* y, Index count) {
+    const Functor apply = *static_cast<const Functor*>(functor);
+    for_each_vector<V>(
+        count, [&](Index i, auto access) { access.store(apply(access.load(x + i)), y + i); });
+  }
+};
+
+template <class T>
+using MapPointer = void (*)(const void* functor, const T* x, T* y, Index count);
+
+template <class T>
+void map(const Threads& threads, MapPointer<T> row, const void* functor, const T* x, T* y,
+         Index count) {
+  threads.for_ranges(
+      count, 1, [&](Index begin, Index end) { row(functor, x + begin, y + begin, end - begin); });
+}
+
+// y = Functor{}(a, b). A step is 1, or 0 to repeat one element.
+template <class Functor>
+struct ZipRow {
+  template <class V>
+  static void run(const Lane<V>* a, Index a_step, const Lane<V>* b, Index b_step, Lane<V>* y,
+                  Index count) {
+    const auto zip = [&](const auto& left, const auto& right) {
+      for_each_vector<V>(count, [&](Index i, auto access) {
+        access.store(Functor{}(left(i, access), right(i, access)), y + i);
+      });
+    };
+    const auto row = [](const Lane<V>* x) {
+      return [x](Index i, auto access) { return access.load(x + i); };
+    };
+    const auto repeat = [](const Lane<V>* x) {
+      return [value = V{*x}](Index, auto) { return value; };
+    };
+    if constexpr (OneLane<V>) {
+      for (Index i = 0; i < count; ++i) Functor{}(V{a[i * a_step]}, V{b[i * b_step]}).store(y + i);
+    } else if (a_step == 0 && b_step == 0) {
+      zip(repeat(a), repeat(b));
+    } else if (a_step == 0) {
+      zip(repeat(a), row(b));
+    } else if (b_step == 0) {
+      zip(row(a), repeat(b));
+    } else {
+      zip(row(a), row(b));
+    }
+  }
+};
+
+template <class T>
+using ZipPointer = void (*)(const T* a, Index a_step, const T* b, Index b_step, T* y, Index count);
+
+}  // namespace tenon::compute::inline TENON_ABI

@@ -1,0 +1,57 @@
+// Gathers a strided view into a dense array: the work of Transpose, Slice and Expand. It is
+// compiled per element size, not per type.
+#pragma once
+
+#include <tenon/compute/strided_walk.hpp>
+#include <tenon/core/data_type.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+class StridedCopy {
+ public:
+  StridedCopy() = default;
+
+  // `strides` and `first` count elements of the source, and a stride may be zero or negative.
+  StridedCopy(DataType type, const Shape& shape, const Shape& strides, Index first = 0)
+      : type_{type}, first_{first}, walk_{shape, {strides}} {}
+
+  // Output axis i is axis `order[i]` of a dense source.
+  static StridedCopy transposing(DataType type, const Shape& source, Ints order);
+
+  static StridedCopy broadcasting(DataType type, const Shape& source, const Shape& target) {
+    return {type, target, broadcast_strides(source, target)};
+  }
+
+  void operator()(const Threads& threads, const void* from, void* to) const;
+
+ private:
+  DataType type_;
+  Index first_ = 0;
+  StridedWalk walk_;
+};
+
+// Plain elements of one size, as one type that may alias any of them.
+template <int Bytes>
+struct [[gnu::may_alias]] Opaque {
+  std::array<std::byte, Bytes> bytes;
+};
+
+// Calls `visit` with a null pointer to a type that copies elements of `type`, which is not packed.
+template <class Visit>
+void with_element_size(DataType type, const Visit& visit) {
+  if (!type.is_plain()) return visit(static_cast<std::string*>(nullptr));
+  switch (type.bits()) {
+    case 8: return visit(static_cast<Opaque<1>*>(nullptr));
+    case 16: return visit(static_cast<Opaque<2>*>(nullptr));
+    case 32: return visit(static_cast<Opaque<4>*>(nullptr));
+    case 64: return visit(static_cast<Opaque<8>*>(nullptr));
+    case 128: return visit(static_cast<Opaque<16>*>(nullptr));
+    default: fail("elements of ", type, " cannot be moved one by one");
+  }
+}
+
+}  // namespace tenon::compute::inline TENON_ABI
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/compute/strided_copy.ipp>
+#endif
