@@ -1,0 +1,147 @@
+// Matches every node of a graph to a kernel, and so gives every value its type.
+#pragma once
+
+#include <tenon/graph/graph.hpp>
+#include <tenon/graph/unsupported.hpp>
+#include <tenon/kernel/kernel_match.hpp>
+
+namespace tenon::detail {
+
+// A copy of `subgraph` that knows what `outer` does about the values that it captures.
+inline Graph in_scope(const Graph& subgraph, const Graph& outer,
+                      std::span<const ValueId> captured) {
+  Graph inner = subgraph;
+  inner.ir_version = outer.ir_version;
+  inner.opsets = outer.opsets;
+  for (std::size_t i = 0; i < inner.captures.size(); ++i) {
+    const Value& source = outer.values[captured[i]];
+    Value& value = inner.values[inner.captures[i]];
+    value.type = source.type;
+    if (source.is_constant()) value.initializer = source.initializer;
+  }
+  return inner;
+}
+
+// Calls `visit(attribute name, graph)` for each of a node's subgraphs, as `in_scope` gives it.
+template <class Visit>
+void for_each_subgraph(const Graph& outer, const Node& node, const Visit& visit) {
+  std::span<const ValueId> captured = node.captures;
+  for (const Attribute& attribute : node.attributes) {
+    const Graph* subgraph = subgraph_in(attribute);
+    if (subgraph == nullptr) continue;
+    visit(attribute.name, in_scope(*subgraph, outer, captured));
+    captured = captured.subspan(subgraph->captures.size());
+  }
+}
+
+inline Index opset_of(const Graph& graph, std::string_view domain) {
+  return domain == internal_domain ? 1 : graph.opset(domain);
+}
+
+class GraphBinder {
+ public:
+  explicit GraphBinder(const KernelTable& table) : table_{table} {}
+
+  // One match per node. It goes on past a node that fails, to report them all at once.
+  std::vector<KernelMatch> bind(Graph& graph) {
+    std::vector<KernelMatch> matches = bind_nodes(graph, "");
+    if (!faults_.empty()) throw UnsupportedNodes{std::move(faults_)};
+    return matches;
+  }
+
+ private:
+  std::vector<KernelMatch> bind_nodes(Graph& graph, const std::string& scope) {
+    std::vector<KernelMatch> matches(graph.nodes.size());
+    for (const ValueId id : graph.inputs) {
+      if (!graph.values[id].type.defined())
+        fail("input ", Quoted{graph.values[id].name}, " has no supported type");
+    }
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      try {
+        matches[i] = bind_node(graph, graph.nodes[i], scope);
+      } catch (const Error& fault) {
+        faults_.push_back({scope + node_label(graph.nodes[i]), fault.what()});
+      }
+    }
+    return matches;
+  }
+
+  KernelMatch bind_node(Graph& graph, const Node& node, const std::string& scope) {
+    const Index opset = opset_of(graph, node.domain);
+    if (opset == 0) fail("the model imports no opset for domain ", Quoted{node.domain});
+    std::vector<std::pair<std::string, Graph>> subgraphs;
+    for_each_subgraph(graph, node, [&](const std::string& name, Graph subgraph) {
+      bind_nodes(subgraph, text(scope, node_label(node), ", in ", Quoted{name}, ", "));
+      subgraphs.emplace_back(name, std::move(subgraph));
+    });
+
+    bool typed = true;
+    types_.clear();
+    for (const ValueId id : node.inputs) {
+      types_.push_back(id == no_value ? DataType{} : graph.values[id].type);
+      typed = typed && (id == no_value || types_.back().defined());
+    }
+    if (!typed) {
+      // An earlier node has failed. Only this one's name and opset can still be judged.
+      const std::string absence = explain_absence(table_, node.domain, node.op_type, opset);
+      if (!absence.empty()) fail(absence);
+      return {};
+    }
+
+    const NodeQuery query{node.domain, node.op_type, opset, types_, node.attributes};
+    const KernelMatch match = match_kernel(table_, query);
+    if (!match) fail(explain_mismatch(table_, query));
+    check_attributes(match.entry->schema, node.attributes);
+    check_output_count(match.entry->schema, node);
+    for (Index i = 0; i < std::ssize(node.outputs); ++i) {
+      if (node.outputs[i] == no_value) continue;
+      const DataType type = match.output_type(i);
+      set_type(graph.values[node.outputs[i]],
+               type.defined() ? type : subgraph_output_type(match, i, subgraphs));
+    }
+    return match;
+  }
+
+  static void check_output_count(const Schema& schema, const Node& node) {
+    const Index formal = std::ssize(schema.outputs);
+    const Index given = std::ssize(node.outputs);
+    for (Index i = 0; i < std::max(formal, given); ++i) {
+      const bool present = i < given && node.outputs[i] != no_value;
+      if (i >= formal && !schema.output(i).is(Arg::variadic)) {
+        if (present) fail("expected at most ", formal, " outputs, found ", given);
+      } else if (!present && !schema.output(i).is(Arg::optional)) {
+        fail("output ", i, " (", schema.output(i).name, ") is required");
+      }
+    }
+  }
+
+  static DataType subgraph_output_type(const KernelMatch& match, Index position,
+                                       std::span<const std::pair<std::string, Graph>> subgraphs) {
+    const Schema& schema = match.entry->schema;
+    const std::string_view source =
+        schema.constraints[schema.output(position).constraint].attribute;
+    for (const auto& [name, graph] : subgraphs) {
+      if (name == source && position < std::ssize(graph.outputs))
+        return graph.values[graph.outputs[position]].type;
+    }
+    fail("output ", position, " has no counterpart in attribute ", Quoted{source});
+  }
+
+  static void set_type(Value& value, DataType type) {
+    if (value.type.defined() && type.defined() && value.type != type) {
+      fail("output ", Quoted{value.name}, " is declared as ", value.type, ", but the node gives ",
+           type);
+    }
+    value.type = type;
+  }
+
+  const KernelTable& table_;
+  std::vector<DataType> types_;
+  std::vector<UnsupportedNodes::Entry> faults_;
+};
+
+inline std::vector<KernelMatch> bind_graph(Graph& graph, const KernelTable& table) {
+  return GraphBinder{table}.bind(graph);
+}
+
+}  // namespace tenon::detail

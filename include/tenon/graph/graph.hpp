@@ -1,0 +1,190 @@
+// A model in memory. Make one with `GraphBuilder` or `load_onnx`.
+#pragma once
+
+#include <optional>
+#include <tenon/kernel/attributes.hpp>
+
+namespace tenon {
+
+// A position in `Graph::values`.
+using ValueId = int;
+inline constexpr ValueId no_value = -1;
+
+// A declared dimension: fixed, or free with an optional name such as "batch".
+struct Dimension {
+  Dimension() = default;
+  template <std::integral Size>
+  Dimension(Size size) : size{size < 0 ? -1 : static_cast<Index>(size)} {}
+  Dimension(std::string name) : name{std::move(name)} {}
+  Dimension(const char* name) : name{name} {}
+
+  bool is_fixed() const { return size >= 0; }
+
+  Index size = -1;
+  std::string name;
+};
+
+struct ValueInfo {
+  std::string name;
+  DataType type{};                                     // undefined if not declared or inferred yet
+  std::optional<std::vector<Dimension>> dimensions{};  // as declared; none if the rank is not
+
+  bool accepts(const Shape& shape) const {
+    if (!dimensions || !type.is_tensor()) return true;
+    return std::equal(
+        shape.begin(), shape.end(), dimensions->begin(), dimensions->end(),
+        [](Index size, const Dimension& dim) { return !dim.is_fixed() || dim.size == size; });
+  }
+
+  std::optional<Shape> fixed_shape() const {
+    if (!type.is_tensor()) return Shape{};
+    if (!dimensions) return std::nullopt;
+    Shape shape;
+    for (const Dimension& dimension : *dimensions) {
+      if (!dimension.is_fixed()) return std::nullopt;
+      shape.push_back(dimension.size);
+    }
+    return shape;
+  }
+};
+
+// Prints as "float32[batch, 3, ?]".
+inline std::string describe_type(const ValueInfo& info) {
+  if (!info.dimensions || !info.type.is_tensor()) return text(info.type);
+  std::string list;
+  for (const Dimension& dimension : *info.dimensions) {
+    const std::string name = text(Quoted{dimension.name.empty() ? "?" : dimension.name.c_str()});
+    append_item(list,
+                dimension.is_fixed() ? text(dimension.size) : name.substr(1, name.size() - 2));
+  }
+  return text(info.type, "[", list, "]");
+}
+
+struct Value : ValueInfo {
+  Tensor initializer{};
+  // The initializer is only a default, so nothing may fold, fuse or pack it.
+  bool overridable = false;
+
+  bool is_constant() const { return initializer.defined() && !overridable; }
+
+  // For a constant, the dimensions are its own.
+  ValueInfo info() const {
+    const Shape& shape = initializer.shape();
+    return {name, type,
+            is_constant() ? std::vector<Dimension>(shape.begin(), shape.end()) : dimensions};
+  }
+};
+
+struct Node {
+  std::string name{};
+  std::string domain{};  // empty for ONNX's own
+  std::string op_type;
+  std::vector<ValueId> inputs;  // `no_value` where omitted
+  std::vector<ValueId> outputs;
+  Attributes attributes{};
+  // The values of this graph that stand for its subgraphs' `captures`, in the attributes' order.
+  std::vector<ValueId> captures{};
+  // Where the node stood in the model, for messages about one that has no name.
+  Index position = 0;
+
+  bool is(std::string_view onnx_operator) const {
+    return domain.empty() && op_type == onnx_operator;
+  }
+
+  template <class Visit>
+  void for_each_use(const Visit& visit) const {
+    for (const ValueId id : inputs) {
+      if (id != no_value) visit(id);
+    }
+    for (const ValueId id : captures) visit(id);
+  }
+};
+
+// How a message names a node.
+inline std::string node_label(std::string_view name, Index position, std::string_view domain,
+                              std::string_view op_type) {
+  const std::string type = text(Quoted{text(domain, domain.empty() ? "" : ".", op_type)});
+  return text("node ", name.empty() ? text("#", position) : text(Quoted{name}), " (",
+              type.substr(1, type.size() - 2), ")");
+}
+
+inline std::string node_label(const Node& node) {
+  return node_label(node.name, node.position, node.domain, node.op_type);
+}
+
+struct OpsetImport {
+  std::string domain;
+  Index version;
+};
+
+class Graph {
+ public:
+  // From this IR version on, an initializer that is listed as an input can be overridden.
+  static constexpr Index first_overridable_ir = 4;
+
+  std::string name;
+  Index ir_version = 10;
+  std::vector<OpsetImport> opsets;
+  std::vector<Value> values;
+  std::vector<Node> nodes;      // each after the nodes that it reads from
+  std::vector<ValueId> inputs;  // what can be fed: required inputs and overridable initializers
+  std::vector<ValueId> outputs;
+  std::vector<ValueId> captures;  // in a subgraph, the values that an enclosing graph defines
+
+  // Zero if the domain is not imported.
+  Index opset(std::string_view domain) const {
+    for (const OpsetImport& import : opsets) {
+      if (import.domain == domain) return import.version;
+    }
+    return 0;
+  }
+
+  ValueId add_value(Value value) {
+    values.push_back(std::move(value));
+    return static_cast<ValueId>(values.size() - 1);
+  }
+
+  std::vector<ValueId> required_inputs() const { return inputs_where(false); }
+  std::vector<ValueId> overridable_initializers() const { return inputs_where(true); }
+
+  std::vector<ValueId> constant_initializers() const {
+    std::vector<ValueId> found;
+    for (ValueId id = 0; id < std::ssize(values); ++id) {
+      if (values[id].is_constant()) found.push_back(id);
+    }
+    return found;
+  }
+
+  // The inputs as an ONNX file lists them. Below IR 4 that includes every initializer.
+  std::vector<ValueId> listed_inputs() const {
+    std::vector<ValueId> listed = inputs;
+    if (ir_version >= first_overridable_ir) return listed;
+    for (const ValueId id : constant_initializers()) listed.push_back(id);
+    return listed;
+  }
+
+  // How often each value is read, by nodes or as an output.
+  std::vector<int> use_counts() const {
+    std::vector<int> counts(values.size());
+    for (const Node& node : nodes) node.for_each_use([&](ValueId id) { ++counts[id]; });
+    for (const ValueId id : outputs) ++counts[id];
+    return counts;
+  }
+
+ private:
+  std::vector<ValueId> inputs_where(bool overridable) const {
+    std::vector<ValueId> found;
+    for (const ValueId id : inputs) {
+      if (values[id].overridable == overridable) found.push_back(id);
+    }
+    return found;
+  }
+};
+
+// The graph that an attribute holds, or null.
+inline const Graph* subgraph_in(const Attribute& attribute) {
+  const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute.value);
+  return graph == nullptr ? nullptr : graph->get();
+}
+
+}  // namespace tenon

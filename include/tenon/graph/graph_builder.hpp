@@ -1,0 +1,97 @@
+// Builds a graph by name, in any order. The ONNX loader uses it too, so one set of rules applies.
+#pragma once
+
+#include <tenon/core/build.hpp>
+#include <tenon/graph/graph.hpp>
+
+namespace tenon::inline TENON_ABI {
+
+struct NodeSpec {
+  std::string op_type;
+  std::vector<std::string> inputs;  // an empty name omits an optional argument
+  std::vector<std::string> outputs;
+  Attributes attributes{};
+  std::string name{};
+  std::string domain{};
+};
+
+class GraphBuilder {
+ public:
+  // The opset of ONNX's own domain, unless `opset` names another.
+  static constexpr Index default_opset = 21;
+
+  GraphBuilder() { opset("", default_opset); }
+
+  GraphBuilder& name(std::string name) {
+    header_.name = std::move(name);
+    return *this;
+  }
+
+  GraphBuilder& ir_version(Index version) {
+    header_.ir_version = version;
+    return *this;
+  }
+
+  GraphBuilder& opset(std::string_view domain, Index version);
+
+  // From IR 4 on, naming an initializer here makes it an overridable default.
+  GraphBuilder& input(ValueInfo info) {
+    inputs_.push_back(std::move(info));
+    return *this;
+  }
+
+  template <ValueType T>
+  GraphBuilder& input(std::string name, std::vector<Dimension> dimensions) {
+    return input({std::move(name), type_of<T>, std::move(dimensions)});
+  }
+
+  // Borrowed memory is copied, so the graph depends on nothing of the caller's.
+  GraphBuilder& initializer(std::string name, const Tensor& value) {
+    initializers_.push_back({std::move(name), value.borrowed() ? value.clone() : value});
+    return *this;
+  }
+
+  // A Constant node becomes an initializer.
+  GraphBuilder& node(NodeSpec node) {
+    nodes_.push_back(std::move(node));
+    return *this;
+  }
+
+  GraphBuilder& node(std::string op_type, std::vector<std::string> inputs,
+                     std::vector<std::string> outputs, Attributes attributes = {}) {
+    return node({std::move(op_type), std::move(inputs), std::move(outputs), std::move(attributes)});
+  }
+
+  GraphBuilder& output(ValueInfo info) {
+    outputs_.push_back(std::move(info));
+    return *this;
+  }
+
+  GraphBuilder& output(std::string name) { return output(ValueInfo{std::move(name)}); }
+
+  // Checks the names and sorts the nodes. It leaves the builder empty.
+  Graph build() { return assemble(false); }
+
+  // For a graph attribute. Names that it does not define refer to the enclosing graphs, whose IR
+  // version and opsets it runs with.
+  std::shared_ptr<const Graph> build_subgraph() {
+    return std::make_shared<const Graph>(assemble(true));
+  }
+
+ private:
+  class Assembly;
+
+  Graph assemble(bool nested);
+
+  Graph header_;
+  std::vector<ValueInfo> inputs_;
+  std::vector<NamedTensor> initializers_;
+  std::vector<NodeSpec> nodes_;
+  std::vector<ValueInfo> outputs_;
+};
+
+}  // namespace tenon::inline TENON_ABI
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/graph/graph_builder.ipp>
+#endif

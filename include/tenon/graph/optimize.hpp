@@ -1,0 +1,62 @@
+// The order of the passes.
+#pragma once
+
+#include <tenon/core/trace.hpp>
+#include <tenon/graph/passes/channels_last.hpp>
+#include <tenon/graph/passes/fold_constants.hpp>
+#include <tenon/graph/passes/fuse_conv.hpp>
+#include <tenon/graph/passes/remove_dead_nodes.hpp>
+#include <tenon/graph/passes/remove_identity.hpp>
+
+namespace tenon::detail {
+
+struct Pass {
+  std::string_view name;
+  void (*rewrite)(Graph&, const PassContext&);
+  bool basic;  // it leaves only standard operators
+};
+
+// The first two need no kernels, so a small engine need not hold what they remove.
+inline constexpr std::array<Pass, 2> untyped_passes{{
+    {"remove_identity", remove_identity, true},
+    {"remove_dead_nodes", remove_dead_nodes, true},
+}};
+
+inline constexpr std::array<Pass, 4> typed_passes{{
+    {"fold_constants", fold_constants, true},
+    {"channels_last", use_channels_last, false},
+    {"remove_dead_nodes", remove_dead_nodes, true},
+    {"fuse_conv", fuse_conv, false},
+}};
+
+inline std::vector<std::string_view> disabled_passes(std::string_view list) {
+  std::vector<std::string_view> known{untyped_passes[0].name};
+  for (const Pass& pass : typed_passes) known.push_back(pass.name);
+  std::vector<std::string_view> names;
+  while (!list.empty()) {
+    const std::string_view name = list.substr(0, list.find_first_of(",; "));
+    list.remove_prefix(std::min(list.size(), name.size() + 1));
+    if (!name.empty())
+      names.push_back(known[parse_choice(options::disable_passes.key, name, known)]);
+  }
+  return names;
+}
+
+inline void optimize(Graph& graph, const PassContext& context, Tracer* tracer) {
+  const ConfigOptions& config = context.environment.config;
+  const Optimize level = config[options::optimize];
+  const std::vector<std::string_view> disabled = disabled_passes(config[options::disable_passes]);
+  const auto apply = [&](std::span<const Pass> passes) {
+    for (const Pass& pass : passes) {
+      if (level == Optimize::none || (level == Optimize::basic && !pass.basic)) continue;
+      if (std::find(disabled.begin(), disabled.end(), pass.name) != disabled.end()) continue;
+      traced(tracer, "pass", pass.name, [&] { pass.rewrite(graph, context); });
+    }
+  };
+  apply(untyped_passes);
+  // From here on every node is known to fit its schema, and faults are in the user's own terms.
+  bind_graph(graph, context.table);
+  apply(typed_passes);
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <tenon/graph/passes/pass.hpp>
+
+namespace tenon::detail {
+
+// Whether the node reads only constants, and would not grow them by more than `limit` bytes.
+inline bool is_worth_folding(const Graph& graph, const NodeArguments& arguments,
+                             std::span<const Slot> slots, const Schema& schema, Index limit) {
+  Index growth = 0;
+  for (Index i = 0; i < std::ssize(slots); ++i) {
+    const Slot& slot = slots[i];
+    if (!slot.present()) continue;
+    if (arguments.is_output(i)) {
+      growth = checked_add(growth, slot.type.bytes(slot.size));
+    } else if (!schema.input(i).is(Arg::shape_only)) {
+      if (!graph.values[arguments.ids[i]].is_constant()) return false;
+      // An input that is given many times is still stored once.
+      const auto earlier = arguments.ids.begin() + i;
+      if (std::find(arguments.ids.begin(), earlier, *earlier) == earlier)
+        growth -= slot.type.bytes(slot.size);
+    }
+  }
+  return growth <= limit;
+}
+
+// Replaces each node that reads only constants (or only a fixed shape) by its result. The kernels
+// and options are those of a run, so folding changes no answer.
+inline void fold_constants(Graph& graph, const PassContext& context) {
+  const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
+  const Index limit = context.environment.config[options::fold_limit].count;
+  FixedShapes shapes{graph};
+  std::vector<int> uses = graph.use_counts();
+  std::vector<bool> dropped(graph.nodes.size());
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    const OperatorEntry& entry = *matches[i].entry;
+    if (!shapes.infer(node, entry) || !can_run_early(node, entry.schema)) continue;
+    const NodeArguments arguments{node, entry.schema};
+    const std::vector<Slot> slots = shapes.slots(arguments);
+    std::vector<Tensor> results;
+    try {
+      if (!is_worth_folding(graph, arguments, slots, entry.schema, limit)) continue;
+      const BoundKernel kernel{entry.schema,
+                               entry.shape,
+                               *matches[i].functions,
+                               node.attributes,
+                               arguments.over(slots.data()),
+                               context.environment};
+      results = kernel.evaluate(slots, arguments.input_count);
+    } catch (const Error&) {
+      continue;  // If the node ever runs, the run reports this.
+    }
+    for (std::size_t k = 0; k < node.outputs.size(); ++k) {
+      if (node.outputs[k] != no_value)
+        graph.values[node.outputs[k]].initializer = std::move(results[k]);
+    }
+    node.for_each_use([&](ValueId id) {
+      if (--uses[id] == 0 && graph.values[id].is_constant()) graph.values[id].initializer = {};
+    });
+    dropped[i] = true;
+  }
+  drop_nodes(graph, dropped);
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,26 @@
+// ONNX files. These are always compiled, with the protobuf code that they need: link tenon::onnx.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <tenon/graph/graph.hpp>
+
+namespace tenon {
+
+// External data is read from the model's folder.
+Graph load_onnx(const std::filesystem::path& path);
+
+// Without `data_folder`, a model with external data is refused. The graph keeps nothing of `bytes`.
+Graph load_onnx(std::span<const std::byte> bytes,
+                const std::optional<std::filesystem::path>& data_folder = {});
+
+// All weights are stored inside, so the model must be under protobuf's limit of 2 GB.
+std::string serialize_onnx(const Graph& graph);
+void save_onnx(const Graph& graph, const std::filesystem::path& path);
+
+// The `.pb` files of ONNX's test data. A file does not say whether it is a sequence or an optional,
+// so it is read as a tensor unless `declared` is one of those.
+NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared = {});
+void save_onnx_value(const NamedTensor& value, const std::filesystem::path& path);
+
+}  // namespace tenon

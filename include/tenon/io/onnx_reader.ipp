@@ -1,0 +1,139 @@
+// ModelProto to Graph.
+#pragma once
+
+#include <tenon/graph/graph_builder.hpp>
+#include <tenon/io/onnx_tensors.ipp>
+
+namespace tenon::detail {
+
+// The type is left undefined if tenon has none like it.
+inline ValueInfo value_info_from(const std::string& name, const tenon_onnx::TypeProto& proto) {
+  ValueInfo info{name};
+  const tenon_onnx::TypeProto* type = &proto;
+  Container container = Container::tensor;
+  if (type->has_optional_type()) {
+    container = Container::optional;
+    type = &type->optional_type().elem_type();
+  }
+  if (type->has_sequence_type()) {
+    container =
+        container == Container::optional ? Container::optional_sequence : Container::sequence;
+    type = &type->sequence_type().elem_type();
+  }
+  const auto& tensor = type->tensor_type();
+  if (tensor.elem_type() <= 0 || tensor.elem_type() >= std::ssize(element_facts)) return info;
+  info.type = {element_type_from_onnx(tensor.elem_type()), container};
+  if (!tensor.has_shape()) return info;
+  info.dimensions.emplace();
+  for (const auto& dim : tensor.shape().dim()) {
+    info.dimensions->push_back(dim.has_dim_value() ? Dimension{dim.dim_value()}
+                                                   : Dimension{dim.dim_param()});
+  }
+  return info;
+}
+
+class OnnxReader {
+ public:
+  OnnxReader(Index ir_version, DataFolder folder)
+      : ir_version_{ir_version}, folder_{std::move(folder)} {}
+
+  // It empties the message's tensors as it goes.
+  GraphBuilder read(tenon_onnx::GraphProto& proto) const {
+    GraphBuilder builder;
+    builder.name(proto.name()).ir_version(ir_version_);
+    for (auto& tensor : *proto.mutable_initializer())
+      add_initializer(builder, tensor.name(), tensor);
+    for (auto& sparse : *proto.mutable_sparse_initializer())
+      add_initializer(builder, sparse.values().name(), sparse);
+    for (const auto& input : proto.input())
+      builder.input(value_info_from(input.name(), input.type()));
+    for (const auto& output : proto.output())
+      builder.output(value_info_from(output.name(), output.type()));
+    for (int i = 0; i < proto.node_size(); ++i) builder.node(read_node(*proto.mutable_node(i), i));
+    return builder;
+  }
+
+ private:
+  template <class Proto>
+  void add_initializer(GraphBuilder& builder, const std::string& name, Proto& proto) const {
+    try {
+      builder.initializer(name, tensor_from(proto, folder_));
+    } catch (...) {
+      rethrow_in(text("initializer ", Quoted{name}));
+    }
+  }
+
+  NodeSpec read_node(tenon_onnx::NodeProto& proto, Index position) const {
+    NodeSpec node{proto.op_type(),
+                  {proto.input().begin(), proto.input().end()},
+                  {proto.output().begin(), proto.output().end()},
+                  {},
+                  proto.name(),
+                  proto.domain()};
+    for (auto& attribute : *proto.mutable_attribute()) {
+      try {
+        node.attributes.emplace_back(attribute.name(), read_value(attribute));
+      } catch (...) {
+        rethrow_in(text(node_label(node.name, position, node.domain, node.op_type), ", attribute ",
+                        Quoted{attribute.name()}));
+      }
+    }
+    return node;
+  }
+
+  Attribute::Value read_value(tenon_onnx::AttributeProto& proto) const {
+    using Proto = tenon_onnx::AttributeProto;
+    switch (proto.type()) {
+      case Proto::INT: return Index{proto.i()};
+      case Proto::FLOAT: return proto.f();
+      case Proto::STRING: return proto.s();
+      case Proto::TENSOR: return tensor_from(*proto.mutable_t(), folder_);
+      case Proto::SPARSE_TENSOR: return tensor_from(*proto.mutable_sparse_tensor(), folder_);
+      case Proto::INTS: return std::vector<Index>(proto.ints().begin(), proto.ints().end());
+      case Proto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
+      case Proto::STRINGS:
+        return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+      case Proto::GRAPH: return read(*proto.mutable_g()).build_subgraph();
+      case Proto::TYPE_PROTO: return TypeValue{value_info_from("", proto.tp()).type};
+      default:
+        fail("attributes of type ", Proto::AttributeType_Name(proto.type()), " are not supported");
+    }
+  }
+
+  Index ir_version_;
+  DataFolder folder_;
+};
+
+// What a file that is not a model most likely is.
+inline std::string_view guess_file_kind(std::string_view content) {
+  const std::string_view start =
+      content.substr(std::min(content.find_first_not_of(" \t\r\n"), content.size()));
+  if (content.empty()) return "it is empty";
+  if (content.starts_with("version https://git-lfs"))
+    return "it is a Git LFS pointer; fetch the model with `git lfs pull`";
+  if (start.starts_with('<')) return "it looks like a web page (HTML)";
+  if (content.starts_with("PK\x03\x04"))
+    return "it is a zip archive, such as a PyTorch checkpoint; export the model to ONNX";
+  return "it is truncated, damaged, nested too deeply, or in another format";
+}
+
+inline void parse_message(std::span<const std::byte> bytes, std::string_view expected,
+                          google::protobuf::MessageLite& message) {
+  if (bytes.size() > INT32_MAX)
+    fail("expected ", expected, " under protobuf's limit of 2 GB, found ", bytes.size(), " bytes");
+  if (bytes.empty() || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    fail("expected ", expected, ", but ",
+         guess_file_kind({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  }
+}
+
+inline Graph graph_from(tenon_onnx::ModelProto& model, const DataFolder& folder) {
+  if (!model.has_graph()) fail("expected an ONNX model, but it has no graph");
+  GraphBuilder builder = OnnxReader{model.ir_version(), folder}.read(*model.mutable_graph());
+  // Before IR 3 there were no imports, and only opset 1.
+  builder.opset("", model.ir_version() < 3 ? 1 : 0);
+  for (const auto& import : model.opset_import()) builder.opset(import.domain(), import.version());
+  return builder.build();
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,32 @@
+// Tensors as files store them: little-endian and dense.
+#pragma once
+
+#include <bit>
+#include <tenon/core/tensor.hpp>
+#include <tenon/io/file.hpp>
+
+namespace tenon::detail {
+
+static_assert(std::endian::native == std::endian::little, "tenon runs on little-endian processors");
+
+inline std::string_view bytes_of(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.data()), static_cast<std::size_t>(tensor.bytes())};
+}
+
+// Any byte but 0 or 1 would be an invalid C++ bool.
+inline void normalize_bools(DataType type, void* data, Index count) {
+  if (type != type_of<bool>) return;
+  for (std::uint8_t& byte :
+       std::span{static_cast<std::uint8_t*>(data), static_cast<std::size_t>(count)})
+    byte = byte == 0 ? 0 : 1;
+}
+
+inline Tensor read_tensor(const InputFile& file, Index offset, DataType type, const Shape& shape) {
+  file.expect(offset, type.bytes(shape.count()));
+  Tensor tensor{type, shape};
+  file.read(offset, tensor.mutable_data(), tensor.bytes());
+  normalize_bools(type, tensor.mutable_data(), tensor.size());
+  return tensor;
+}
+
+}  // namespace tenon::detail

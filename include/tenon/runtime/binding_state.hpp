@@ -1,0 +1,164 @@
+// Moves a caller's tensors into and out of a workspace.
+#pragma once
+
+#include <tenon/runtime/signature.hpp>
+#include <tenon/runtime/workspace.hpp>
+
+namespace tenon::detail {
+
+class BindingState {
+ public:
+  BindingState(const Signature& signature, const Program& program)
+      : signature_{signature},
+        program_{program},
+        workspace_{program},
+        outputs_(program.outputs.size()) {
+    std::vector<bool> taken(program.held_count);
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const ProgramValue& value = program.values[program.outputs[i]];
+      outputs_[i].in_workspace = value.computed && !taken[value.held];
+      if (value.computed) taken[value.held] = true;
+    }
+    clear_inputs();
+  }
+
+  void set_input(Index position, const Tensor& value) {
+    signature_.check_input(position, value);
+    input(position) = value;
+    for (Output& output : outputs_)
+      output.carry_due = output.carry_due && output.carried_to != position;
+  }
+
+  // Returns each input to its default, if it has one.
+  void clear_inputs() {
+    for (Index i = 0; i < std::ssize(signature_.inputs); ++i)
+      input(i) = signature_.inputs[i].initializer;
+  }
+
+  void set_output(Index position, const Tensor& target) {
+    const ValueInfo& info = signature_.outputs[position];
+    if (target.type() != info.type)
+      fail("output ", Quoted{info.name}, " is ", info.type, ", but its buffer is ", target.type());
+    if (target.read_only()) fail("the buffer for output ", Quoted{info.name}, " is read-only");
+    Output& output = outputs_[position];
+    if (output.carried_to >= 0)
+      fail("output ", Quoted{info.name}, " is carried, so it cannot have a buffer");
+    output.target = target;
+    if (output.in_workspace) workspace_.direct(program_.outputs[position], &output.target);
+    finished_ = false;
+  }
+
+  void carry(Index from, Index to) {
+    const ValueInfo& output = signature_.outputs[from];
+    const ValueInfo& input = signature_.inputs[to];
+    if (output.type != input.type) {
+      fail("output ", Quoted{output.name}, " is ", output.type, ", but input ", Quoted{input.name},
+           " is ", input.type);
+    }
+    if (outputs_[from].target.defined())
+      fail("output ", Quoted{output.name}, " has a buffer, so it cannot be carried");
+    if (outputs_[from].carried_to >= 0) fail("output ", Quoted{output.name}, " is carried already");
+    outputs_[from].carried_to = to;
+  }
+
+  void run(const CancelFlag* cancel) {
+    finished_ = false;
+    advance_carried();
+    for (Index i = 0; i < std::ssize(signature_.inputs); ++i) {
+      if (!input(i).defined())
+        fail("input ", Quoted{signature_.inputs[i].name}, " (", describe_type(signature_.inputs[i]),
+             ") is missing");
+    }
+    refuse_overlaps();
+    const Runtime& runtime = *program_.runtime;
+    const DenormalFlush flush{runtime.flush_denormals};
+    traced(runtime.tracer.get(), "run", "run", [&] { workspace_.run(cancel); });
+    for (Index i = 0; i < std::ssize(outputs_); ++i) deliver(i);
+    finished_ = true;
+  }
+
+  Tensor& output(Index position) {
+    if (position < 0 || position >= std::ssize(outputs_))
+      fail("there are ", outputs_.size(), " outputs, so none is number ", position);
+    if (!finished_)
+      fail("output ", Quoted{signature_.outputs[position].name}, " needs a finished run");
+    return outputs_[position].target.defined() ? outputs_[position].target : result(position);
+  }
+
+  Index arena_bytes() const { return workspace_.arena_bytes(); }
+
+ private:
+  struct Output {
+    Tensor target;  // the caller's buffer, if any
+    Tensor copy;    // for an output that is an input, a constant, or an earlier output again
+    bool in_workspace = false;
+    Index carried_to = -1;
+    bool carry_due = false;
+  };
+
+  Tensor& input(Index position) { return workspace_.held(program_.inputs[position]); }
+
+  Tensor& result(Index position) {
+    Output& output = outputs_[position];
+    return output.in_workspace ? workspace_.held(program_.outputs[position]) : output.copy;
+  }
+
+  // The old input becomes the next output's memory, unless the caller still shares it.
+  void advance_carried() {
+    for (Index i = 0; i < std::ssize(outputs_); ++i) {
+      Output& output = outputs_[i];
+      if (!output.carry_due) continue;
+      signature_.check_input(output.carried_to, result(i));
+      std::swap(input(output.carried_to), result(i));
+      output.carry_due = false;
+    }
+  }
+
+  void refuse_overlaps() {
+    const auto overlap = [](const Tensor& a, const Tensor& b) {
+      const auto first = reinterpret_cast<std::uintptr_t>(a.data());
+      const auto second = reinterpret_cast<std::uintptr_t>(b.data());
+      return a.size() > 0 && b.size() > 0 && first < second + b.bytes() &&
+             second < first + a.bytes();
+    };
+    for (Index i = 0; i < std::ssize(outputs_); ++i) {
+      if (!outputs_[i].target.defined()) continue;
+      const auto refuse = [&](std::string_view kind, const ValueInfo& other) {
+        fail("the buffer for output ", Quoted{signature_.outputs[i].name}, " overlaps ", kind, " ",
+             Quoted{other.name});
+      };
+      for (Index k = 0; k < std::ssize(signature_.inputs); ++k) {
+        if (overlap(outputs_[i].target, input(k))) refuse("input", signature_.inputs[k]);
+      }
+      for (Index k = 0; k < i; ++k) {
+        if (overlap(outputs_[i].target, outputs_[k].target))
+          refuse("output", signature_.outputs[k]);
+      }
+    }
+  }
+
+  void deliver(Index position) {
+    Output& output = outputs_[position];
+    const Tensor& value = workspace_.value(program_.outputs[position]);
+    output.carry_due = output.carried_to >= 0;
+    if (output.target.defined()) {
+      if (output.target.shape() != value.shape()) {
+        fail("output ", Quoted{signature_.outputs[position].name}, " has shape ", value.shape(),
+             ", but its buffer has shape ", output.target.shape());
+      }
+      if (output.target.data() != value.data())
+        copy_elements(value.type(), value.data(), output.target.mutable_data(), value.size());
+    } else if (!output.in_workspace) {
+      output.copy.reset(value.type(), value.shape());
+      copy_elements(value.type(), value.data(), output.copy.mutable_data(), value.size());
+    }
+  }
+
+  const Signature& signature_;
+  const Program& program_;
+  Workspace workspace_;
+  std::vector<Output> outputs_;
+  bool finished_ = false;
+};
+
+}  // namespace tenon::detail

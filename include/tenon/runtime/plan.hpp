@@ -1,0 +1,77 @@
+// A segment made concrete for one set of shapes. It never changes, and any number of runs share it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <tenon/kernel/bound_kernel.hpp>
+
+namespace tenon::detail {
+
+struct ProgramNode;
+
+struct Step {
+  void (*run)(const void* kernel, const void* plan, RunContext&);
+  const void* kernel;
+  Erased state;
+  const ProgramNode* node;
+  Index scratch_offset;
+  int first_slot;
+  int input_count;
+  int output_count;
+  int wave;  // steps of one wave may run at the same time
+};
+
+struct Plan {
+  // A slot whose memory is known only to a run.
+  struct Patch {
+    int slot;
+    Index source;
+  };
+
+  struct HeldOutput {
+    int held;
+    DataType type;
+    const Shape* shape;
+    const ProgramNode* node;
+  };
+
+  std::vector<Step> steps;
+  std::vector<Slot> slots;
+  std::vector<Patch> in_arena;  // the source is an offset
+  std::vector<Patch> in_held;   // the source is a held tensor, whose elements the slot takes
+  std::vector<Patch> late;      // the source is a held tensor, for the kernel to fill
+  std::vector<HeldOutput> held_outputs;
+  std::vector<Shape> shapes;      // by segment value
+  std::vector<Tensor> evaluated;  // results worked out while planning
+  Index arena_bytes = 0;
+};
+
+// The shapes of a segment's inputs, and the values of those that decide shapes.
+using PlanKey = std::vector<Index>;
+
+// The most recently used plans of one segment.
+class PlanCache {
+ public:
+  static constexpr std::size_t capacity = 16;
+
+  std::shared_ptr<const Plan> find(const PlanKey& key) {
+    const std::lock_guard lock{mutex_};
+    const auto found = std::find_if(entries_.begin(), entries_.end(),
+                                    [&](const auto& entry) { return entry.first == key; });
+    if (found == entries_.end()) return nullptr;
+    std::rotate(entries_.begin(), found, found + 1);
+    return entries_.front().second;
+  }
+
+  void add(const PlanKey& key, std::shared_ptr<const Plan> plan) {
+    const std::lock_guard lock{mutex_};
+    if (entries_.size() == capacity) entries_.pop_back();
+    entries_.emplace(entries_.begin(), key, std::move(plan));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<PlanKey, std::shared_ptr<const Plan>>> entries_;
+};
+
+}  // namespace tenon::detail

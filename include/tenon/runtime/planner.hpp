@@ -1,0 +1,243 @@
+// Plans a segment for the shapes of its inputs: infers the other shapes, evaluates the nodes that
+// only compute shapes, lets each kernel plan, and places every buffer.
+#pragma once
+
+#include <tenon/runtime/arena_layout.hpp>
+#include <tenon/runtime/program.hpp>
+
+namespace tenon::detail {
+
+class Planner {
+ public:
+  // `held` has the segment's inputs. Only those that decide shapes need their elements.
+  Planner(const Program& program, const Segment& segment, std::span<const Tensor> held)
+      : program_{program}, segment_{segment}, places_(segment.values.size()) {
+    plan_.shapes.resize(segment.values.size());
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const SegmentValue& value = segment.values[i];
+      const ProgramValue& whole = program.values[value.id];
+      Place& place = places_[i];
+      place.slot.type = whole.type;
+      if (whole.constant.defined()) {
+        place.slot = Slot::of(whole.constant);
+      } else if (value.is_input) {
+        set_shape(i, held[whole.held].shape());
+        place.held = whole.held;
+        if (value.decides_shape) place.slot.data = const_cast<void*>(held[whole.held].data());
+      }
+    }
+  }
+
+  Plan plan() && {
+    for (const ProgramNode& node : segment_.nodes) {
+      try {
+        plan_node(node);
+      } catch (...) {
+        rethrow_in(node.label());
+      }
+    }
+    plan_.arena_bytes = lay_out_arena(buffers_);
+    for (Plan::Patch& patch : plan_.in_arena) patch.source = buffers_[patch.source].offset;
+    for (Step& step : plan_.steps)
+      step.scratch_offset = step.scratch_offset < 0 ? 0 : buffers_[step.scratch_offset].offset;
+    check_memory_limit();
+    return std::move(plan_);
+  }
+
+ private:
+  // A result this small is cheaper to keep in the plan than to compute in every run.
+  static constexpr Index largest_kept_result = 1024;
+
+  // Where a value's elements are: in an arena buffer, in a held tensor, or else at `slot.data`.
+  struct Place {
+    Slot slot;
+    int buffer = -1;
+    int held = -1;
+    bool late = false;
+  };
+
+  int held_number(ValueId local) const { return program_.values[segment_.values[local].id].held; }
+
+  void set_shape(std::size_t local, const Shape& shape) {
+    plan_.shapes[local] = shape;
+    places_[local].slot.shape = &plan_.shapes[local];
+    places_[local].slot.size = shape.count();
+  }
+
+  Slots gather_slots(const NodeArguments& arguments) {
+    slots_.clear();
+    for (const ValueId id : arguments.ids)
+      slots_.push_back(id == no_value ? Slot{} : places_[id].slot);
+    return arguments.over(slots_.data());
+  }
+
+  void plan_node(const ProgramNode& node) {
+    const NodeArguments& arguments = node.arguments;
+    const Schema& schema = node.kernel.schema();
+    const auto outputs =
+        std::span{arguments.ids}.subspan(arguments.input_count, arguments.output_count);
+    shapes_.resize(outputs.size());
+    node.kernel.infer_shapes(gather_slots(arguments), shapes_);
+    bool any_held = false;
+    for (Index i = 0; i < std::ssize(outputs); ++i) {
+      if (outputs[i] == no_value) continue;
+      places_[outputs[i]].late = schema.output(i).is(Arg::late);
+      if (!places_[outputs[i]].late) set_shape(outputs[i], shapes_[i]);
+      any_held = any_held || held_number(outputs[i]) >= 0;
+    }
+    const Slots slots = gather_slots(arguments);
+    if (is_evaluated_now(node, slots)) {
+      evaluate(node, outputs);
+      if (!any_held) return;
+    } else if (!any_held && alias(node, outputs[0])) {
+      return;
+    }
+    KernelPlan own = node.kernel.plan(slots, program_.runtime->within_node.count());
+    for (const ValueId id : outputs) {
+      if (id != no_value) place_output(node, id, id == outputs[0]);
+    }
+    if (!own.idle) add_step(node, std::move(own));
+  }
+
+  static bool is_evaluated_now(const ProgramNode& node, const Slots& slots) {
+    if (node.decides_shape || !node.from_shapes) return node.decides_shape;
+    for (Index i = 0; i < slots.input_count; ++i) {
+      const Slot& input = slots.inputs()[i];
+      if (input.present() && !input.has_values() &&
+          !node.kernel.schema().input(i).is(Arg::shape_only))
+        return false;
+    }
+    return std::all_of(slots.outputs().begin(), slots.outputs().end(),
+                       [](const Slot& output) { return output.size <= largest_kept_result; });
+  }
+
+  void evaluate(const ProgramNode& node, std::span<const ValueId> outputs) {
+    for (const ValueId id : outputs) {
+      if (id != no_value) count_bytes(node, places_[id].slot, outside_arena_);
+    }
+    check_memory_limit();
+    std::vector<Tensor> results = node.kernel.evaluate(slots_, node.arguments.input_count);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] == no_value) continue;
+      places_[outputs[i]].slot.data = results[i].mutable_data();
+      plan_.evaluated.push_back(std::move(results[i]));
+    }
+  }
+
+  // Makes the output a view of the input that the schema marks, if it marks one.
+  bool alias(const ProgramNode& node, ValueId output) {
+    const NodeArguments& arguments = node.arguments;
+    for (Index i = 0; i < arguments.input_count && arguments.output_count == 1; ++i) {
+      if (!node.kernel.schema().input(i).is(Arg::aliased) || output == no_value) continue;
+      const Place& source = places_[arguments.ids[i]];
+      Place& place = places_[output];
+      place.held = source.held;
+      place.slot.data = source.slot.data;
+      if (source.buffer >= 0) share_buffer(output, source.buffer);
+      return true;
+    }
+    return false;
+  }
+
+  void share_buffer(ValueId local, int buffer) {
+    places_[local].buffer = buffer;
+    buffers_[buffer].last_use =
+        std::max(buffers_[buffer].last_use, segment_.values[local].last_use);
+  }
+
+  bool is_alone_in_wave(const ProgramNode& node) const {
+    const ProgramNode* at = &node;
+    return (at == &segment_.nodes.front() || at[-1].wave != node.wave) &&
+           (at == &segment_.nodes.back() || at[1].wave != node.wave);
+  }
+
+  // An input's buffer that the first output may overwrite, or -1.
+  int reusable_buffer(const ProgramNode& node, const Slot& output) const {
+    const NodeArguments& arguments = node.arguments;
+    const Schema& schema = node.kernel.schema();
+    const auto fits = [&](Index i) {
+      const Slot& input = places_[arguments.ids[i]].slot;
+      return i < arguments.input_count && schema.input(i).is(Arg::reusable) &&
+             input.type == output.type && *input.shape == *output.shape;
+    };
+    for (Index i = 0; i < arguments.input_count; ++i) {
+      if (arguments.ids[i] == no_value || !fits(i)) continue;
+      const int buffer = places_[arguments.ids[i]].buffer;
+      bool free = buffer >= 0 && buffers_[buffer].last_use == node.wave && is_alone_in_wave(node);
+      // The node may also read the same memory as another argument, or through a view.
+      for (Index k = 0; free && k < std::ssize(arguments.ids); ++k) {
+        const ValueId other = arguments.ids[k];
+        free = other == no_value || places_[other].buffer != buffer || fits(k);
+      }
+      if (free) return buffer;
+    }
+    return -1;
+  }
+
+  void place_output(const ProgramNode& node, ValueId local, bool is_first) {
+    Place& place = places_[local];
+    place.held = held_number(local);
+    if (place.held >= 0) {
+      if (place.late) return;
+      count_bytes(node, place.slot, outside_arena_);
+      plan_.held_outputs.push_back({place.held, place.slot.type, place.slot.shape, &node});
+      return;
+    }
+    const int reused = is_first ? reusable_buffer(node, place.slot) : -1;
+    Index bytes = 0;
+    count_bytes(node, place.slot, bytes);
+    share_buffer(local, reused >= 0 ? reused : new_buffer(bytes, node.wave));
+  }
+
+  int new_buffer(Index bytes, int wave) {
+    buffers_.push_back({bytes, wave, wave});
+    return static_cast<int>(buffers_.size() - 1);
+  }
+
+  void add_step(const ProgramNode& node, KernelPlan own) {
+    const NodeArguments& arguments = node.arguments;
+    const int scratch = own.scratch_bytes > 0 ? new_buffer(own.scratch_bytes, node.wave) : -1;
+    plan_.steps.push_back({node.kernel.run_function(), node.kernel.instance(), std::move(own.state),
+                           &node, scratch, static_cast<int>(plan_.slots.size()),
+                           arguments.input_count, arguments.output_count, node.wave});
+    for (const ValueId id : arguments.ids) {
+      const Place place = id == no_value ? Place{} : places_[id];
+      const int slot = static_cast<int>(plan_.slots.size());
+      plan_.slots.push_back(place.slot);
+      if (place.buffer >= 0) plan_.in_arena.push_back({slot, place.buffer});
+      if (place.held >= 0) (place.late ? plan_.late : plan_.in_held).push_back({slot, place.held});
+    }
+  }
+
+  void count_bytes(const ProgramNode& node, const Slot& slot, Index& total) {
+    const Index bytes = slot.type.bytes(slot.size);
+    total = checked_add(total, bytes);
+    if (bytes > largest_bytes_) {
+      largest_bytes_ = bytes;
+      largest_node_ = &node;
+    }
+  }
+
+  void check_memory_limit() const {
+    const Index limit = program_.runtime->memory_limit;
+    const Index needed = checked_add(plan_.arena_bytes, outside_arena_);
+    if (limit == 0 || needed <= limit) return;
+    fail("the run needs ", needed, " bytes, but ", options::memory_limit.key, " is ", limit,
+         largest_node_ == nullptr ? ""
+                                  : text("; the largest output, ", largest_bytes_,
+                                         " bytes, is from ", largest_node_->label()));
+  }
+
+  const Program& program_;
+  const Segment& segment_;
+  Plan plan_;
+  std::vector<Place> places_;  // by segment value
+  std::vector<ArenaBuffer> buffers_;
+  std::vector<Slot> slots_;
+  std::vector<Shape> shapes_;
+  Index outside_arena_ = 0;
+  Index largest_bytes_ = 0;
+  const ProgramNode* largest_node_ = nullptr;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,76 @@
+// A graph with its kernels constructed, cut into segments that can each be planned in one go.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <tenon/core/trace.hpp>
+#include <tenon/graph/fixed_shapes.hpp>
+#include <tenon/runtime/plan.hpp>
+
+namespace tenon::detail {
+
+// What a session's programs, its subgraphs' included, have in common.
+struct Runtime {
+  KernelTable table;
+  KernelEnvironment environment;
+  std::shared_ptr<Executor> executor;
+  Threads within_node;
+  Threads across_nodes;
+  std::shared_ptr<Tracer> tracer;
+  std::function<void(LogLevel, std::string_view)> log;
+  Index memory_limit = 0;
+  bool flush_denormals = false;
+};
+
+struct ProgramNode {
+  BoundKernel kernel;
+  NodeArguments arguments;  // numbered as the segment's values
+  std::string name;
+  Index position;
+  TypeBinding types;
+  int wave = 0;
+  bool can_run_early = false;
+  bool from_shapes = false;    // it depends only on constants and shapes
+  bool decides_shape = false;  // so planning must evaluate it
+
+  std::string label() const {
+    return node_label(name, position, kernel.schema().domain, kernel.schema().name);
+  }
+};
+
+struct SegmentValue {
+  ValueId id;  // in the program
+  int last_use = 0;
+  bool is_input = false;  // held since before the segment
+  bool decides_shape = false;
+};
+
+struct Segment {
+  std::span<ProgramNode> nodes;  // in order of their waves
+  std::vector<SegmentValue> values;
+  std::vector<int> inputs;  // the values that make up a plan's key
+  mutable PlanCache plans;
+};
+
+struct ProgramValue {
+  std::string name;
+  DataType type;
+  Tensor constant;  // has only a shape once every reader has released it
+  // Inputs, outputs, strings, containers and values that outlive their segment are not in the
+  // arena, but held as tensors of their own. This numbers them.
+  int held = -1;
+  bool computed = false;  // by a node
+};
+
+struct Program {
+  const Runtime* runtime;
+  std::vector<ProgramValue> values;
+  std::vector<ProgramNode> nodes;
+  std::deque<Segment> segments;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> captures;
+  std::vector<ValueId> outputs;
+  int held_count = 0;
+};
+
+}  // namespace tenon::detail

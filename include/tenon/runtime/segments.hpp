@@ -1,0 +1,142 @@
+// Cuts a program where a shape cannot be known until earlier nodes have run.
+#pragma once
+
+#include <tenon/runtime/program.hpp>
+#include <utility>
+
+namespace tenon::detail {
+
+class Segmenter {
+ public:
+  explicit Segmenter(Program& program) : program_{program}, facts_(program.values.size()) {}
+
+  void run() {
+    for (const std::vector<ValueId>* ids :
+         {&program_.inputs, &program_.captures, &program_.outputs}) {
+      for (const ValueId id : *ids) hold(id);
+    }
+    const std::span<ProgramNode> nodes = program_.nodes;
+    std::size_t first = 0;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (must_wait(nodes[i])) {
+        close(nodes.subspan(first, i - first));
+        first = i;
+      }
+      add(nodes[i]);
+    }
+    if (first < nodes.size()) close(nodes.subspan(first));
+  }
+
+ private:
+  struct Facts {
+    Index segment = -1;  // that computes it
+    Index numbered_in = -1;
+    int number = 0;
+    int wave = 0;
+    bool from_shapes = false;
+    bool late = false;
+  };
+
+  Index current() const { return std::ssize(program_.segments); }
+
+  void hold(ValueId id) {
+    ProgramValue& value = program_.values[id];
+    if (value.held < 0 && !value.constant.defined()) value.held = program_.held_count++;
+  }
+
+  // Calls `visit(value, flags)` for each value that the node reads.
+  template <class Visit>
+  static void for_each_read(const ProgramNode& node, const Visit& visit) {
+    const NodeArguments& arguments = node.arguments;
+    for (Index i = 0; i < std::ssize(arguments.ids); ++i) {
+      if (arguments.ids[i] == no_value || arguments.is_output(i)) continue;
+      visit(arguments.ids[i],
+            i < arguments.input_count ? node.kernel.schema().input(i) : Parameter{});
+    }
+  }
+
+  static std::span<const ValueId> outputs(const ProgramNode& node) {
+    return std::span{node.arguments.ids}.subspan(node.arguments.input_count,
+                                                 node.arguments.output_count);
+  }
+
+  bool must_wait(const ProgramNode& node) const {
+    bool waits = false;
+    for_each_read(node, [&](ValueId id, const Parameter& parameter) {
+      const Facts& facts = facts_[id];
+      if (facts.segment != current()) return;
+      waits = waits || facts.late || (parameter.is(Arg::decides_shape) && !facts.from_shapes);
+    });
+    return waits;
+  }
+
+  void add(ProgramNode& node) {
+    node.from_shapes = node.can_run_early;
+    node.wave = program_.runtime->across_nodes.count() > 1 ? 0 : added_++;
+    for_each_read(node, [&](ValueId id, const Parameter& parameter) {
+      const Facts& facts = facts_[id];
+      const bool local = facts.segment == current();
+      const bool known = program_.values[id].constant.defined() || (local && facts.from_shapes);
+      node.from_shapes = node.from_shapes && (known || parameter.is(Arg::shape_only));
+      if (local) node.wave = std::max(node.wave, facts.wave + 1);
+      if (!local) hold(id);
+    });
+    for (Index i = 0; i < node.arguments.output_count; ++i) {
+      const ValueId id = outputs(node)[i];
+      if (id == no_value) continue;
+      const bool late = node.kernel.schema().output(i).is(Arg::late);
+      facts_[id] = {
+          .segment = current(), .wave = node.wave, .from_shapes = node.from_shapes, .late = late};
+      program_.values[id].computed = true;
+      if (late || !program_.values[id].type.is_plain()) hold(id);
+    }
+  }
+
+  void close(std::span<ProgramNode> nodes) {
+    const Index number = current();
+    Segment& segment = program_.segments.emplace_back();
+    segment.nodes = nodes;
+    const auto earlier = [](const ProgramNode& a, const ProgramNode& b) { return a.wave < b.wave; };
+    if (!std::is_sorted(nodes.begin(), nodes.end(), earlier))
+      std::stable_sort(nodes.begin(), nodes.end(), earlier);
+    for (ProgramNode& node : nodes) {
+      for (ValueId& id : node.arguments.ids) {
+        if (id == no_value) continue;
+        id = renumber(segment, number, id);
+        segment.values[id].last_use = node.wave;
+      }
+    }
+    mark_what_decides_shapes(segment);
+  }
+
+  int renumber(Segment& segment, Index number, ValueId id) {
+    Facts& facts = facts_[id];
+    if (std::exchange(facts.numbered_in, number) == number) return facts.number;
+    facts.number = static_cast<int>(segment.values.size());
+    const bool is_input = facts.segment != number && !program_.values[id].constant.defined();
+    segment.values.push_back({.id = id, .is_input = is_input});
+    if (is_input) segment.inputs.push_back(facts.number);
+    return facts.number;
+  }
+
+  static void mark_what_decides_shapes(Segment& segment) {
+    for (auto node = segment.nodes.rbegin(); node != segment.nodes.rend(); ++node) {
+      for (const ValueId id : outputs(*node)) {
+        node->decides_shape =
+            node->decides_shape || (id != no_value && segment.values[id].decides_shape);
+      }
+      for_each_read(*node, [&](ValueId id, const Parameter& parameter) {
+        if (parameter.is(Arg::decides_shape) ||
+            (node->decides_shape && !parameter.is(Arg::shape_only))) {
+          segment.values[id].decides_shape = true;
+        }
+      });
+    }
+  }
+
+  Program& program_;
+  std::vector<Facts> facts_;
+  int added_ = 0;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <tenon/runtime/session.hpp>
+
+namespace tenon::inline TENON_ABI {
+
+// Gathers a session's settings. Each `build` freezes a copy, so one builder can make many sessions.
+// `Kernels` is an `Engine`, or any class with a static `table()`.
+template <class Kernels>
+class SessionBuilder {
+ public:
+  template <class T, ValueFor<T> Value>
+  SessionBuilder& set(const Option<T>& option, Value value) {
+    settings_.config.set(option, value);
+    return *this;
+  }
+
+  // For text from a command line or a file. The key is one of the engine's options, or an alias.
+  SessionBuilder& set(std::string_view key, std::string_view value) {
+    settings_.config.set_text(key, value, Kernels::table().options());
+    return *this;
+  }
+
+  // Zero is one per usable core.
+  SessionBuilder& threads(int count) { return set(options::intra_op_threads, count); }
+
+  // Also runs independent nodes at the same time, on the same threads.
+  SessionBuilder& parallel() { return set(options::inter_op_threads, 0); }
+
+  // The session then starts no threads of its own.
+  SessionBuilder& executor(std::shared_ptr<Executor> executor) {
+    settings_.executor = std::move(executor);
+    return *this;
+  }
+
+  SessionBuilder& tracer(std::shared_ptr<Tracer> tracer) {
+    settings_.tracer = std::move(tracer);
+    return *this;
+  }
+
+  SessionBuilder& log(std::function<void(LogLevel, std::string_view)> callback) {
+    settings_.log = std::move(callback);
+    return *this;
+  }
+
+  Session build(Graph graph) const {
+    return Session{std::move(graph), Kernels::table(), settings_};
+  }
+
+ private:
+  SessionSettings settings_;
+};
+
+}  // namespace tenon::inline TENON_ABI

@@ -1,0 +1,190 @@
+// The memory of one run at a time, and the loop that runs a program in it. A run with the shapes
+// of the one before neither allocates nor locks.
+#pragma once
+
+#include <tenon/runtime/planner.hpp>
+
+namespace tenon::detail {
+
+// The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
+inline std::shared_ptr<const Plan> plan_for(const Program& program, const Segment& segment,
+                                            std::span<const Tensor> held, const PlanKey* key) {
+  std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);
+  if (plan != nullptr) return plan;
+  traced(program.runtime->tracer.get(), "plan", "plan", [&] {
+    plan = std::make_shared<const Plan>(Planner{program, segment, held}.plan());
+  });
+  if (key != nullptr) segment.plans.add(*key, plan);
+  return plan;
+}
+
+// Returns false if the inputs that decide shapes are too large to make a key of.
+inline bool make_plan_key(const Program& program, const Segment& segment,
+                          std::span<const Tensor> held, PlanKey& key) {
+  constexpr Index most_bytes = 4096;
+  key.clear();
+  for (const int input : segment.inputs) {
+    const SegmentValue& value = segment.values[input];
+    const Tensor& tensor = held[program.values[value.id].held];
+    key.push_back(tensor.shape().rank());
+    key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
+    if (!value.decides_shape || tensor.size() == 0) continue;
+    if (!tensor.type().is_plain() || tensor.bytes() > most_bytes) return false;
+    const std::size_t filled = key.size();
+    key.resize(filled + divide_up(tensor.bytes(), sizeof(Index)));
+    std::memcpy(&key[filled], tensor.data(), tensor.bytes());
+  }
+  return true;
+}
+
+class Workspace {
+ public:
+  explicit Workspace(const Program& program)
+      : program_{&program},
+        held_(program.held_count),
+        targets_(program.held_count),
+        states_(program.segments.size()) {}
+
+  // Where an input goes before a run, and where a computed output is after it.
+  Tensor& held(ValueId id) { return held_[program_->values[id].held]; }
+
+  const Tensor& value(ValueId id) const {
+    const ProgramValue& value = program_->values[id];
+    return value.held < 0 ? value.constant : held_[value.held];
+  }
+
+  // Asks for a computed value to be written straight into `target`, if that has the right shape.
+  void direct(ValueId id, const Tensor* target) { targets_[program_->values[id].held] = target; }
+
+  Index arena_bytes() const { return arena_.size(); }
+
+  void run(const CancelFlag* cancel) {
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      SegmentState& state = states_[i];
+      choose_plan(program_->segments[i], state);
+      attach_memory(state);
+      execute(state, cancel);
+    }
+  }
+
+ private:
+  struct SegmentState {
+    std::shared_ptr<const Plan> plan;
+    PlanKey key;
+    std::vector<Slot> slots;
+    std::optional<const std::byte*> arena;  // that the slots point into
+  };
+
+  void choose_plan(const Segment& segment, SegmentState& state) {
+    const bool keyed = make_plan_key(*program_, segment, held_, key_);
+    if (keyed && state.plan != nullptr && key_ == state.key) return;
+    state.plan = nullptr;
+    std::shared_ptr<const Plan> plan = plan_for(*program_, segment, held_, keyed ? &key_ : nullptr);
+    state.key = key_;
+    state.slots = plan->slots;
+    state.arena.reset();
+    state.plan = std::move(plan);
+  }
+
+  void attach_memory(SegmentState& state) {
+    const Plan& plan = *state.plan;
+    if (arena_.size() < plan.arena_bytes) {
+      arena_ = {};
+      arena_ = Buffer{plan.arena_bytes};
+    }
+    if (state.arena != arena_.data()) {
+      for (const Plan::Patch& patch : plan.in_arena)
+        state.slots[patch.slot].data = arena_.data() + patch.source;
+      for (const Plan::Patch& patch : plan.late)
+        state.slots[patch.slot].data = &held_[patch.source];
+      state.arena = arena_.data();
+    }
+    for (const Plan::HeldOutput& output : plan.held_outputs) {
+      const Tensor* target = targets_[output.held];
+      try {
+        if (target != nullptr && target->shape() == *output.shape) {
+          held_[output.held] = *target;
+        } else {
+          held_[output.held].reset(output.type, *output.shape);
+        }
+      } catch (...) {
+        rethrow_in(output.node->label());
+      }
+    }
+    for (const Plan::Patch& patch : plan.in_held) {
+      state.slots[patch.slot].data = const_cast<void*>(held_[patch.source].data());
+    }
+  }
+
+  void run_step(const Step& step, const Slot* slots, const CancelFlag* cancel) const {
+    const Runtime& runtime = *program_->runtime;
+    RunContext context{runtime.within_node,
+                       {slots + step.first_slot, step.input_count, step.output_count},
+                       arena_.data() + step.scratch_offset,
+                       cancel};
+    context.throw_if_cancelled();
+    const auto work = [&] { step.run(step.kernel, step.state.get(), context); };
+    try {
+      if (runtime.tracer == nullptr) [[likely]] {
+        work();
+      } else {
+        trace_step(*step.node, work);
+      }
+    } catch (...) {
+      rethrow_in(step.node->label());
+    }
+  }
+
+  [[gnu::noinline]] void trace_step(const ProgramNode& node, FunctionRef<void()> work) const {
+    const std::string number = node.name.empty() ? text("#", node.position) : std::string{};
+    traced(program_->runtime->tracer.get(), "node", node.name.empty() ? number : node.name, work,
+           node.kernel.schema().name);
+  }
+
+  void execute(const SegmentState& state, const CancelFlag* cancel) const {
+    const std::span<const Step> steps = state.plan->steps;
+    const Slot* slots = state.slots.data();
+    const Threads& across = program_->runtime->across_nodes;
+    if (across.count() == 1) {
+      for (const Step& step : steps) run_step(step, slots, cancel);
+      return;
+    }
+    for (Index first = 0, last = 0; first < std::ssize(steps); first = last) {
+      while (last < std::ssize(steps) && steps[last].wave == steps[first].wave) ++last;
+      across.for_each(last - first,
+                      [&](Index i, int) { run_step(steps[first + i], slots, cancel); });
+    }
+  }
+
+  const Program* program_;
+  std::vector<Tensor> held_;
+  std::vector<const Tensor*> targets_;
+  std::vector<SegmentState> states_;
+  PlanKey key_;
+  Buffer arena_;
+};
+
+// Idle workspaces, or anything else that one run at a time may use.
+template <class Item>
+class Pool {
+ public:
+  // Lends an idle item, or one from `make`, to `work`. One whose work failed is dropped.
+  template <class Make, class Work>
+  void borrow(const Make& make, const Work& work) {
+    std::unique_ptr<Item> item;
+    if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
+      item = std::move(idle_.back());
+      idle_.pop_back();
+    }
+    if (item == nullptr) item = make();
+    work(*item);
+    const std::lock_guard lock{mutex_};
+    idle_.push_back(std::move(item));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Item>> idle_;
+};
+
+}  // namespace tenon::detail
