@@ -1,0 +1,51 @@
+#pragma once
+
+#include <tenon/ops/common/vector_kernels.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Clip6 : FloatFunction {
+  static constexpr auto schema = unary_schema("Clip", opsets(6, 10), float_types,
+                                              attribute<float>("min"), attribute<float>("max"));
+
+  template <class T>
+  struct Function : compute::Clamp<T> {
+    explicit Function(const KernelInfo& info)
+        : compute::Clamp<T>{info.attribute("min", compute::least<float>),
+                            info.attribute("max", compute::greatest<float>)} {}
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function<T>>;
+};
+
+struct Clip11 {
+  static constexpr auto schema =
+      tenon::schema("Clip", opsets(11, 27), input("input", "T", Arg::reusable),
+                    input("min", "T", Arg::optional), input("max", "T", Arg::optional),
+                    output("output", "T"), constraint("T", numeric_types), Trait::elementwise);
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_numeric_types);
+
+  template <class T>
+  class Kernel {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : row_{compute::resolve<compute::MapRow<compute::Clamp<T>>, T>(info.cpu())} {
+      info.report_variant(compute::vector_name<T>(info.cpu()));
+    }
+
+    void run(RunContext& context, In<T> x, OptionalIn<T> low, OptionalIn<T> high, Out<T> y) const {
+      compute::Clamp<T> limits;
+      if (low) limits.low = low->value();
+      if (high) limits.high = high->value();
+      compute::map(context.threads(), row_, &limits, x.data(), y.data(), x.size());
+    }
+
+   private:
+    compute::MapPointer<T> row_;
+  };
+};
+
+using Clip = OperatorList<Clip6, Clip11>;
+
+}  // namespace tenon::ops::inline TENON_ABI

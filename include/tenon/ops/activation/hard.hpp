@@ -1,0 +1,36 @@
+// Piecewise-linear stand-ins for the sigmoid.
+#pragma once
+
+#include <tenon/ops/common/vector_kernels.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct HardSigmoid : FloatFunction {
+  static constexpr auto schema = unary_schema("HardSigmoid", opsets(6, 27), float_types,
+                                              attribute<float>("alpha"), attribute<float>("beta"));
+
+  struct Function {
+    explicit Function(const KernelInfo& info)
+        : alpha{info.attribute("alpha", 0.2F)}, beta{info.attribute("beta", 0.5F)} {}
+    auto operator()(auto x) const { return min(max(fma(x, alpha, beta), 0), 1); }
+    float alpha;
+    float beta;
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+struct HardSwish : FloatFunction {
+  static constexpr auto schema = unary_schema("HardSwish", opsets(14, 27), float_types);
+
+  struct Function {
+    template <class V>
+    V operator()(V x) const {
+      return x * compute::clamp<V>(fma(x, compute::Lane<V>{1} / 6, 0.5F), 0, 1);
+    }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

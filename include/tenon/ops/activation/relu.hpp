@@ -1,0 +1,32 @@
+#pragma once
+
+#include <tenon/ops/common/vector_kernels.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Relu {
+  static constexpr auto schema = unary_schema("Relu", opsets(6, 27), float_types | signed_types);
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_float_types | signed_types);
+
+  struct Function {
+    auto operator()(auto x) const { return max(x, 0); }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+struct LeakyRelu : FloatFunction {
+  static constexpr auto schema =
+      unary_schema("LeakyRelu", opsets(6, 27), float_types, attribute<float>("alpha"));
+
+  struct Function {
+    explicit Function(const KernelInfo& info) : alpha{info.attribute("alpha", 0.01F)} {}
+    auto operator()(auto x) const { return select(x < 0, x * alpha, x); }
+    float alpha;
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,113 @@
+// The activations that `math.activations` governs. compute/activations.hpp states their errors.
+#pragma once
+
+#include <tenon/compute/activations.hpp>
+#include <tenon/ops/common/vector_kernels.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+// `Function` is templated on the accuracy, and has no state.
+template <class T, class Pinned>
+class ActivationKernel {
+ public:
+  void run(RunContext& context, In<T> x, Out<T> y) const {
+    const char no_state = 0;
+    compute::map(context.threads(), row_, &no_state, x.data(), y.data(), x.size());
+  }
+
+ protected:
+  template <template <Activations> class Function>
+  void choose(const KernelInfo& info) {
+    info.report_variant(compute::vector_name<T>(info.cpu()));
+    if constexpr (std::same_as<T, float>) {
+      info.report_variant(info.config().as_text(options::activations));
+      Pinned::template select<options::activations>(info.config(), [&](auto mode) {
+        row_ = compute::resolve<compute::MapRow<Function<mode()>>>(info.cpu());
+      });
+    } else {
+      row_ = compute::resolve<compute::MapRow<Function<Activations::exact>>, T>(info.cpu());
+    }
+  }
+
+ private:
+  compute::MapPointer<T> row_ = nullptr;
+};
+
+template <class T, class Pinned, template <Activations> class Function>
+struct OneActivationKernel : ActivationKernel<T, Pinned> {
+  explicit OneActivationKernel(const KernelInfo& info) { this->template choose<Function>(info); }
+};
+
+}  // namespace detail
+
+struct Sigmoid : FloatFunction {
+  static constexpr auto schema = unary_schema("Sigmoid", opsets(6, 27), float_types);
+
+  template <Activations Mode>
+  struct Function {
+    auto operator()(auto x) const { return compute::sigmoid<Mode>(x); }
+  };
+  template <class T, class Pinned>
+  using Kernel = detail::OneActivationKernel<T, Pinned, Function>;
+};
+
+struct Tanh : FloatFunction {
+  static constexpr auto schema = unary_schema("Tanh", opsets(6, 27), float_types);
+
+  template <Activations Mode>
+  struct Function {
+    auto operator()(auto x) const { return compute::tanh<Mode>(x); }
+  };
+  template <class T, class Pinned>
+  using Kernel = detail::OneActivationKernel<T, Pinned, Function>;
+};
+
+struct Erf : FloatFunction {
+  static constexpr auto schema = unary_schema("Erf", opsets(9, 27), numeric_types);
+
+  template <Activations Mode>
+  struct Function {
+    auto operator()(auto x) const { return compute::erf<Mode>(x); }
+  };
+  template <class T, class Pinned>
+  using Kernel = detail::OneActivationKernel<T, Pinned, Function>;
+};
+
+struct Softplus : FloatFunction {
+  static constexpr auto schema = unary_schema("Softplus", opsets(1, 27), float_types);
+
+  template <Activations Mode>
+  struct Function {
+    auto operator()(auto x) const { return compute::softplus<Mode>(x); }
+  };
+  template <class T, class Pinned>
+  using Kernel = detail::OneActivationKernel<T, Pinned, Function>;
+};
+
+struct Gelu : FloatFunction {
+  static constexpr auto schema =
+      unary_schema("Gelu", opsets(20, 27), float_types, attribute<std::string_view>("approximate"));
+
+  template <Activations Mode>
+  struct ByErf {
+    auto operator()(auto x) const { return compute::gelu<Mode>(x); }
+  };
+  template <Activations Mode>
+  struct ByTanh {
+    auto operator()(auto x) const { return compute::gelu_tanh<Mode>(x); }
+  };
+
+  template <class T, class Pinned>
+  struct Kernel : detail::ActivationKernel<T, Pinned> {
+    explicit Kernel(const KernelInfo& info) {
+      if (info.choice("approximate", {"none", "tanh"}) == 0) {
+        this->template choose<ByErf>(info);
+      } else {
+        this->template choose<ByTanh>(info);
+      }
+    }
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

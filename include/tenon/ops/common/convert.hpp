@@ -1,0 +1,49 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <tenon/core/build.hpp>
+#include <tenon/core/float16.hpp>
+#include <type_traits>
+
+namespace tenon::ops::inline TENON_ABI {
+
+template <class T>
+concept HalfFloat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+
+// Converts as ONNX's Cast does. Where that is undefined, a float outside an integer's range
+// saturates, and NaN becomes zero.
+template <class To>
+struct ConvertTo {
+  template <class From>
+  To operator()(From value) const {
+    if constexpr (std::is_same_v<From, To>) {
+      return value;
+    } else if constexpr (HalfFloat<From>) {
+      return (*this)(static_cast<float>(value));
+    } else if constexpr (HalfFloat<To>) {
+      return To{round_to_odd(static_cast<double>(value))};
+    } else if constexpr (std::is_same_v<To, bool>) {
+      return value != From{};
+    } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+      using Limits = std::numeric_limits<To>;
+      if (std::isnan(value)) return 0;
+      if (value <= static_cast<From>(Limits::min())) return Limits::min();
+      return value >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(value);
+    } else {
+      return static_cast<To>(value);
+    }
+  }
+
+ private:
+  // An inexact result gets an odd last bit, so that rounding it again cannot see a false tie.
+  static float round_to_odd(double value) {
+    const auto nearest = static_cast<float>(value);
+    const auto bits = std::bit_cast<std::uint32_t>(nearest);
+    if (nearest == value || std::isnan(value) || (bits & 1U) != 0) return nearest;
+    return std::bit_cast<float>(std::fabs(nearest) > std::fabs(value) ? bits - 1 : bits + 1);
+  }
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,54 @@
+// Schemas and loops for operators that apply one function to each element. Users' operators can
+// build on them too.
+#pragma once
+
+#include <tenon/compute/strided_walk.hpp>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+inline constexpr TypeSet native_numeric_types = native_float_types | integer_types;
+
+template <class... Parts>
+consteval auto unary_schema(std::string_view name, OpsetRange opsets, TypeSet types,
+                            const Parts&... parts) {
+  return schema(name, opsets, input("X", "T", Arg::reusable), output("Y", "T"),
+                constraint("T", types), Trait::elementwise, parts...);
+}
+
+template <class... Parts>
+consteval auto binary_schema(std::string_view name, OpsetRange opsets, TypeSet types,
+                             const Parts&... parts) {
+  return schema(name, opsets, input("A", "T", Arg::reusable), input("B", "T", Arg::reusable),
+                output("C", "T"), constraint("T", types), Trait::elementwise, parts...);
+}
+
+// A base for an operator of one float input whose output has the same shape.
+struct FloatFunction {
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_float_types);
+};
+
+// The plan of any kernel that broadcasts up to three inputs.
+struct Broadcasting {
+  static compute::StridedWalk plan(PlanContext& node) {
+    return compute::StridedWalk::broadcasting(node.output_shape(0), node.shape(0), node.shape(1),
+                                              node.has_input(2) ? node.shape(2) : Shape{});
+  }
+};
+
+// A row for `compute::zip` from a function of two plain values, whose types may differ.
+template <class Function, class A, class B, class Y>
+void zip_scalars(const A* a, Index a_step, const B* b, Index b_step, Y* y, Index count) {
+  for (Index i = 0; i < count; ++i) y[i] = Function{}(a[i * a_step], b[i * b_step]);
+}
+
+// y = Function{}(x) on plain values, whose types may differ.
+template <class Function, class X, class Y>
+void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
+  threads.for_ranges(count, 1, [x, y](Index begin, Index end) {
+    std::transform(x + begin, x + end, y + begin, Function{});
+  });
+}
+
+}  // namespace tenon::ops::inline TENON_ABI

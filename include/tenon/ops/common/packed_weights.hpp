@@ -1,0 +1,79 @@
+// The right-hand sides of float products: packed once if they are constant, and otherwise per run.
+#pragma once
+
+#include <tenon/compute/gemm.hpp>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// Picks the `Gemm` that `gemm.precision` asks for, and reports it. `obstacle` says why the node
+// cannot use bf16, if it cannot.
+template <class Pinned>
+compute::Gemm choose_gemm(const KernelInfo& info, bool constant_weights,
+                          std::string_view obstacle = {}) {
+  if (obstacle.empty() && !constant_weights && !info.cpu().bf16_products) {
+    obstacle = "the weights are not constant, and this processor gains only by storing them";
+  }
+  compute::Gemm gemm;
+  Pinned::template select<options::gemm_precision>(info.config(), [&](auto precision) {
+    const bool refused = precision() == Precision::bf16 && !obstacle.empty();
+    if (refused) info.report_unmet(options::gemm_precision, obstacle);
+    gemm = refused ? compute::Gemm::fp32(info.cpu()) : compute::Gemm::of<precision()>(info.cpu());
+  });
+  info.report_variant(text(info.cpu().isa, " ", gemm.name()));
+  return gemm;
+}
+
+// Reports the variant of a product that is not float.
+inline void report_eigen_product(const KernelInfo& info) {
+  info.report_variant("eigen");
+  if (info.config()[options::gemm_precision] == Precision::bf16) {
+    info.report_unmet(options::gemm_precision, "the inputs are not float32");
+  }
+}
+
+// One or more matrices of one size.
+class PackedWeights {
+ public:
+  PackedWeights() = default;
+  explicit PackedWeights(const compute::Gemm& gemm) : gemm_{gemm} {}
+
+  const compute::Gemm& gemm() const { return gemm_; }
+  bool is_packed() const { return is_packed_; }
+
+  // Packs `count` matrices like `first`, `distance` elements apart.
+  void pack(compute::Matrix<float> first, Index count = 1, Index distance = 0) {
+    bytes_each_ = gemm_.packed_bytes(first.rows, first.columns);
+    packed_ = Buffer{checked_multiply(count, bytes_each_)};
+    for (Index i = 0; i < count && bytes_each_ > 0; ++i, first.data += distance) {
+      gemm_.pack({}, first, packed_.data() + i * bytes_each_);
+    }
+    is_packed_ = true;
+  }
+
+  Index scratch_bytes(Index depth, Index columns) const {
+    return is_packed_ ? 0 : gemm_.packed_bytes(depth, columns);
+  }
+
+  // The matrix numbered `index`: packed already, or else `matrix` packed into `scratch` now.
+  const std::byte* get(const Threads& threads, Index index, const compute::Matrix<float>& matrix,
+                       std::byte* scratch) const {
+    if (is_packed_) return packed_.data() + index * bytes_each_;
+    gemm_.pack(threads, matrix, scratch);
+    return scratch;
+  }
+
+ private:
+  compute::Gemm gemm_;
+  Buffer packed_;
+  Index bytes_each_ = 0;
+  bool is_packed_ = false;
+};
+
+// `data + offset`, where the data of a released input may be null.
+template <class T>
+const T* offset_or_null(const T* data, Index offset) {
+  return data == nullptr ? nullptr : data + offset;
+}
+
+}  // namespace tenon::ops::inline TENON_ABI

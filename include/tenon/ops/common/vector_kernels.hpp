@@ -1,0 +1,55 @@
+// Whole kernels for an elementwise function that is written once for any vector.
+#pragma once
+
+#include <tenon/compute/functors.hpp>
+#include <tenon/compute/map.hpp>
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// `Function` has a `V operator()(V) const` for any vector V. To read attributes, it takes a
+// `KernelInfo` in its constructor.
+template <class T, class Function>
+class UnaryKernel {
+ public:
+  explicit UnaryKernel(const KernelInfo& info)
+      : function_{make(info)}, row_{compute::resolve<compute::MapRow<Function>, T>(info.cpu())} {
+    info.report_variant(compute::vector_name<T>(info.cpu()));
+  }
+
+  void run(RunContext& context, In<T> x, Out<T> y) const {
+    compute::map(context.threads(), row_, &function_, x.data(), y.data(), x.size());
+  }
+
+ private:
+  static Function make([[maybe_unused]] const KernelInfo& info) {
+    if constexpr (std::is_constructible_v<Function, const KernelInfo&>) {
+      return Function{info};
+    } else {
+      return Function{};
+    }
+  }
+
+  Function function_;
+  compute::MapPointer<T> row_;
+};
+
+// `Function` has a `V operator()(V, V) const` for any vector V, and no state.
+template <class T, class Function>
+class BinaryKernel : public Broadcasting {
+ public:
+  explicit BinaryKernel(const KernelInfo& info)
+      : row_{compute::resolve<compute::ZipRow<Function>, T>(info.cpu())} {
+    info.report_variant(compute::vector_name<T>(info.cpu()));
+  }
+
+  void run(RunContext& context, const compute::StridedWalk& walk, In<T> a, In<T> b,
+           Out<T> c) const {
+    compute::zip(context.threads(), walk, row_, a.data(), b.data(), c.data());
+  }
+
+ private:
+  compute::ZipPointer<T> row_;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <tenon/ops/common/reduction.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+template <class Functor, bool Averages>
+struct GlobalPool {
+  static constexpr auto schema =
+      tenon::schema(Averages ? "GlobalAveragePool" : "GlobalMaxPool", opsets(1, 27),
+                    input("X", "T"), output("Y", "T"), constraint("T", float_types));
+  static constexpr auto built_for = kernel_types(native_float_types);
+
+  static void shape(ShapeContext& node) {
+    Shape y = node.shape(0);
+    expect_least_rank("X", y, 2);
+    for (Index axis = 2; axis < y.rank(); ++axis) y[axis] = 1;
+    node.set_output(0, y);
+  }
+
+  template <class T>
+  struct Kernel : Reducer<T, Functor, Averages> {
+    using Reducer<T, Functor, Averages>::Reducer;
+
+    static ReductionPlan plan(PlanContext& node) {
+      AxisSet spatial;
+      for (Index axis = 2; axis < node.shape(0).rank(); ++axis) spatial.insert(axis);
+      return {node, spatial};
+    }
+  };
+};
+
+}  // namespace detail
+
+struct GlobalAveragePool : detail::GlobalPool<compute::Plus, true> {};
+struct GlobalMaxPool : detail::GlobalPool<compute::Maximum, false> {};
+
+}  // namespace tenon::ops::inline TENON_ABI

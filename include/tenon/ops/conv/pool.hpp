@@ -1,0 +1,131 @@
+#pragma once
+
+#include <tenon/compute/pool.hpp>
+#include <tenon/ops/conv/sliding_window.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+template <class... Parts>
+consteval auto pool_schema(std::string_view name, OpsetRange opsets, TypeSet types,
+                           const Parts&... parts) {
+  return window_schema(name, opsets, input("X", "T"), output("Y", "T"), constraint("T", types),
+                       required_attribute<Ints>("kernel_shape"), attribute<bool>("ceil_mode"),
+                       parts...);
+}
+
+template <Layout L, class Functor>
+struct PoolOperator {
+  static SlidingWindow sliding_window(const ShapedNode& node) {
+    return {node, L, node.attribute<Ints>("kernel_shape")};
+  }
+
+  static void shape(ShapeContext& node) {
+    const SlidingWindow sliding = sliding_window(node);
+    for (Index i = 0; i < node.output_count(); ++i)
+      node.set_output(i, sliding.output_shape(sliding.channels));
+  }
+
+  template <class T>
+  class Kernel {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : pool_{compute::resolve<compute::PoolLines<Functor>, T>(info.cpu())} {
+      info.report_variant(compute::vector_name<T>(info.cpu()));
+    }
+
+    static compute::Pooling plan(PlanContext& node) {
+      using enum compute::PoolDivisor;
+      const SlidingWindow sliding = sliding_window(node);
+      const auto average = node.attribute("count_include_pad", false) ? pixels_and_padding : pixels;
+      return {sliding.window, L == Layout::channels_last ? sliding.channels : 1,
+              std::same_as<Functor, compute::Plus> ? average : none};
+    }
+
+    void run(RunContext& context, const compute::Pooling& pooling, In<T> x, Out<T> y) const {
+      const Index line = pooling.window.width().output * pooling.channels;
+      context.threads().for_ranges(
+          y.size() / line, line * std::min<Index>(pooling.window.taps(), 64),
+          [&](Index begin, Index end) { pool_(&pooling, x.data(), y.data(), begin, end); });
+    }
+
+   private:
+    compute::RoutinePointer<compute::PoolLines<Functor>, T> pool_;
+  };
+};
+
+// Where each maximum of a channels-first pooling came from, as a position in the whole input.
+template <class T>
+void locate_maxima(const compute::Window& window, bool column_major, In<T> x, Out<T> y,
+                   Out<Index> indices) {
+  const compute::WindowAxis& width = window.width();
+  for (Index i = 0; i < y.size(); ++i) {
+    const compute::IndexRange taps = width.taps(i % width.output);
+    Index found = -1;
+    compute::WindowLine{window, i / width.output}.for_each_input_line([&](Index first, Index) {
+      for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
+        const Index pixel = first + width.source(i % width.output, tap);
+        if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
+      }
+    });
+    if (column_major && found >= 0) {
+      const Index pixel = found % window.input_pixels();
+      const Index line = pixel / width.input;
+      const Index height = window.height().input;
+      found += (pixel % width.input * height + line % height) * window.depth().input +
+               line / height - pixel;
+    }
+    indices[i] = found;
+  }
+}
+
+inline constexpr TypeSet max_pool_types = float_types | types<std::int8_t, std::uint8_t>;
+
+}  // namespace detail
+
+struct MaxPool {
+  using Values = detail::PoolOperator<detail::Layout::channels_first, compute::Maximum>;
+
+  static constexpr auto schema = detail::pool_schema(
+      "MaxPool", opsets(1, 27), detail::max_pool_types, output<Index>("Indices", Arg::optional),
+      attribute<bool>("storage_order"));
+  static constexpr auto shape = Values::shape;
+  static constexpr auto built_for =
+      kernel_types(native_float_types | types<std::int8_t, std::uint8_t>);
+
+  template <class T>
+  class Kernel : public Values::Kernel<T> {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : Values::Kernel<T>{info}, column_major_{info.attribute("storage_order", false)} {}
+
+    void run(RunContext& context, const compute::Pooling& pooling, In<T> x, Out<T> y,
+             OptionalOut<Index> indices) const {
+      Values::Kernel<T>::run(context, pooling, x, y);
+      if (indices) detail::locate_maxima(pooling.window, column_major_, x, y, *indices);
+    }
+
+   private:
+    bool column_major_;
+  };
+};
+
+struct AveragePool : detail::PoolOperator<detail::Layout::channels_first, compute::Plus> {
+  static constexpr auto schema = detail::pool_schema("AveragePool", opsets(1, 27), float_types,
+                                                     attribute<bool>("count_include_pad"));
+  static constexpr auto built_for = kernel_types(native_float_types);
+};
+
+struct ChannelsLastMaxPool : detail::PoolOperator<detail::Layout::channels_last, compute::Maximum> {
+  static constexpr auto schema = detail::pool_schema("ChannelsLastMaxPool", opsets(1, 1),
+                                                     types<float>, domain(internal_domain));
+};
+
+struct ChannelsLastAveragePool
+    : detail::PoolOperator<detail::Layout::channels_last, compute::Plus> {
+  static constexpr auto schema =
+      detail::pool_schema("ChannelsLastAveragePool", opsets(1, 1), types<float>,
+                          domain(internal_domain), attribute<bool>("count_include_pad"));
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,102 @@
+// Reads the attributes that convolution and pooling share.
+#pragma once
+
+#include <tenon/compute/window.hpp>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+enum class Layout : std::uint8_t { channels_first, channels_last };
+
+template <class... Parts>
+consteval auto window_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
+  return schema(name, opsets, attribute<std::string_view>("auto_pad"), attribute<Ints>("dilations"),
+                attribute<Ints>("pads"), attribute<Ints>("strides"), parts...);
+}
+
+// A window laid over the node's first input.
+class SlidingWindow {
+ public:
+  SlidingWindow(const ShapedNode& node, Layout layout, Ints kernel)
+      : layout_{layout}, axes_{std::ssize(kernel)} {
+    const Shape& x = node.shape(0);
+    if (axes_ < 1 || axes_ > compute::Window::max_axes)
+      fail("expected a kernel of 1 to 3 dimensions, found ", kernel);
+    expect_rank("X", x, axes_ + 2);
+    batch = x[0];
+    channels = x[layout == Layout::channels_first ? 1 : axes_ + 1];
+    const auto padding = static_cast<Padding>(
+        node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+    const Shape strides = list(node, "strides", axes_, 1);
+    const Shape dilations = list(node, "dilations", axes_, 1);
+    const Shape pads = list(node, "pads", 2 * axes_, 0);
+    if (Shape{kernel}.count() == 0)
+      fail("expected a kernel with no empty dimension, found ", kernel);
+    for (Index i = 0; i < axes_; ++i) {
+      compute::WindowAxis& axis = window.axes[compute::Window::max_axes - axes_ + i];
+      axis = {.input = x[i + (layout == Layout::channels_first ? 2 : 1)],
+              .kernel = kernel[i],
+              .stride = strides[i],
+              .dilation = dilations[i]};
+      if (padding == Padding::given) {
+        axis.pad_begin = pads[i];
+        axis.pad_end = pads[axes_ + i];
+      }
+      fit(axis, padding, node.attribute("ceil_mode", false));
+    }
+  }
+
+  Shape output_shape(Index output_channels) const {
+    Shape shape{batch};
+    if (layout_ == Layout::channels_first) shape.push_back(output_channels);
+    for (const compute::WindowAxis& axis : std::span{window.axes}.last(axes_))
+      shape.push_back(axis.output);
+    if (layout_ == Layout::channels_last) shape.push_back(output_channels);
+    return shape;
+  }
+
+  compute::Window window;
+  Index batch;
+  Index channels;
+
+ private:
+  enum class Padding : std::uint8_t { given, none, same_upper, same_lower };
+
+  // The least value is also the default.
+  static Shape list(const NodeView& node, std::string_view name, Index size, Index least) {
+    const auto values = node.attribute<Ints>(name);
+    if (values.empty()) return Shape::filled(size, least);
+    const auto out_of_range = [&](Index value) { return value < least || value > INT32_MAX; };
+    if (std::ssize(values) != size || std::any_of(values.begin(), values.end(), out_of_range)) {
+      fail("attribute ", Quoted{name}, " must be ", size, " numbers from ", least, " to ",
+           INT32_MAX, ", found ", values);
+    }
+    return Shape{values};
+  }
+
+  static void fit(compute::WindowAxis& axis, Padding padding, bool rounds_up) {
+    const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1);
+    if (padding == Padding::same_upper || padding == Padding::same_lower) {
+      axis.output = divide_up(axis.input, axis.stride);
+      const Index total =
+          std::max<Index>(checked_add((axis.output - 1) * axis.stride, span) - axis.input, 0);
+      axis.pad_begin = padding == Padding::same_upper ? total / 2 : total - total / 2;
+      axis.pad_end = total - axis.pad_begin;
+      return;
+    }
+    const Index overhang = rounds_up && padding == Padding::given ? axis.stride - 1 : 0;
+    const Index room = checked_add(axis.input, axis.pad_begin + axis.pad_end + overhang) - span;
+    if (room < 0) fail("a window of ", span, " does not fit in a padded input of ", axis.padded());
+    axis.output = room / axis.stride + 1;
+    // Rounding up adds no window that starts beyond the input.
+    if (overhang > 0 && axis.source(axis.output - 1, 0) >= axis.input) --axis.output;
+  }
+
+  Layout layout_;
+  Index axes_;
+};
+
+}  // namespace detail
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <tenon/compute/eigen_gemm.hpp>
+#include <tenon/compute/strided_copy.hpp>
+#include <tenon/ops/common/packed_weights.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+class GemmSettings {
+ public:
+  explicit GemmSettings(const NodeView& node)
+      : alpha{node.attribute("alpha", 1.0F)},
+        beta{node.attribute("beta", 1.0F)},
+        transposes_a{node.attribute("transA", false)},
+        transposes_b{node.attribute("transB", false)} {}
+
+  template <class T>
+  static compute::Matrix<T> matrix(const T* data, const Shape& shape, bool transposed) {
+    const compute::Matrix<T> stored{data, shape[0], shape[1]};
+    return transposed ? stored.transposed() : stored;
+  }
+
+  // y += beta * c, with c broadcast. A beta of zero ignores c, even a NaN.
+  template <class T>
+  void add_c(const OptionalIn<T>& c, Out<T> y) const {
+    if (!c || beta == 0) return;
+    const Shape strides = broadcast_strides(c->shape(), y.shape());
+    T* to = y.data();
+    for (Index row = 0; row < y.shape()[0]; ++row) {
+      for (Index column = 0; column < y.shape()[1]; ++column)
+        *to++ += beta * (*c)[row * strides[0] + column * strides[1]];
+    }
+  }
+
+  float alpha;
+  float beta;
+  bool transposes_a;
+  bool transposes_b;
+};
+
+class FloatGemm {
+ public:
+  struct Plan {
+    compute::StridedCopy transpose_a;
+    Scratch<float> a;
+    Scratch<std::byte> packed_b;
+    bool c_is_bias;
+  };
+
+  FloatGemm(const KernelInfo& info, const compute::Gemm& gemm) : settings_{info}, weights_{gemm} {
+    const OptionalIn<float> b = info.constant<float>(1);
+    if (!b || b->shape().rank() != 2) return;
+    weights_.pack(GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
+    info.report_variant("packed");
+    info.release(1);
+  }
+
+  Plan plan(PlanContext& node) const {
+    const Shape& a = node.shape(0);
+    const Index columns = node.output_shape(0)[1];
+    const bool is_row = node.has_input(2) && node.shape(2).rank() > 0 &&
+                        node.shape(2).back() == columns && node.shape(2).count() == columns;
+    return {
+        compute::StridedCopy::transposing(type_of<float>, a, std::array<Index, 2>{1, 0}),
+        node.scratch<float>(settings_.transposes_a ? a.count() : 0),
+        node.scratch<std::byte>(weights_.scratch_bytes(a[settings_.transposes_a ? 0 : 1], columns)),
+        is_row && settings_.beta == 1};
+  }
+
+  void run(RunContext& context, const Plan& plan, In<float> a, In<float> b, OptionalIn<float> c,
+           Out<float> y) const {
+    const Threads& threads = context.threads();
+    const compute::Matrix<float> right =
+        GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b);
+    compute::Matrix<float> left{a.data(), y.shape()[0], right.rows};
+    if (settings_.transposes_a) {
+      plan.transpose_a(threads, a.data(), context.scratch(plan.a));
+      left.data = context.scratch(plan.a);
+    }
+    const compute::Epilogue epilogue{settings_.alpha, plan.c_is_bias ? data_or_null(c) : nullptr};
+    weights_.gemm().multiply(threads, left,
+                             weights_.get(threads, 0, right, context.scratch(plan.packed_b)),
+                             {y.data(), right.columns, right.columns, epilogue});
+    if (!plan.c_is_bias) settings_.add_c(c, y);
+  }
+
+ private:
+  GemmSettings settings_;
+  PackedWeights weights_;
+};
+
+}  // namespace detail
+
+// Y = alpha * A * B + beta * C
+struct Gemm {
+  static constexpr auto schema = tenon::schema(
+      "Gemm", opsets(7, 27), input("A", "T"), input("B", "T"), input("C", "T", Arg::optional),
+      output("Y", "T"),
+      constraint("T", float_types | index_types | types<std::uint32_t, std::uint64_t>),
+      attribute<float>("alpha"), attribute<float>("beta"), attribute<bool>("transA"),
+      attribute<bool>("transB"));
+  static constexpr auto built_for = kernel_types(native_float_types);
+
+  static void shape(ShapeContext& node) {
+    const detail::GemmSettings settings{node};
+    expect_rank("A", node.shape(0), 2);
+    expect_rank("B", node.shape(1), 2);
+    const auto a =
+        detail::GemmSettings::matrix<float>(nullptr, node.shape(0), settings.transposes_a);
+    const auto b =
+        detail::GemmSettings::matrix<float>(nullptr, node.shape(1), settings.transposes_b);
+    if (a.columns != b.rows) {
+      fail("cannot multiply shapes ", Shape{a.rows, a.columns}, " and ", Shape{b.rows, b.columns},
+           ": the inner dimensions differ");
+    }
+    if (node.has_input(2)) expect_broadcasts_to("C", node.shape(2), {a.rows, b.columns});
+    node.set_output(0, {a.rows, b.columns});
+  }
+
+  template <class T, class Pinned>
+  class Kernel {
+   public:
+    explicit Kernel(const KernelInfo& info) : settings_{info} { report_eigen_product(info); }
+
+    void run(RunContext& context, In<T> a, In<T> b, OptionalIn<T> c, Out<T> y) const {
+      compute::eigen_multiply(
+          context.threads(),
+          detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
+          detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b), y.data());
+      for (T& value : y) value *= settings_.alpha;
+      settings_.add_c(c, y);
+    }
+
+   private:
+    detail::GemmSettings settings_;
+  };
+
+  template <class Pinned>
+  class Kernel<float, Pinned> : public detail::FloatGemm {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : FloatGemm{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

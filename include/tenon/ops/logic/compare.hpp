@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cmath>
+#include <tenon/ops/logic/predicate.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+template <class Function>
+struct Ordering : Predicate<Function> {
+  static constexpr auto built_for = kernel_types(native_numeric_types);
+};
+
+}  // namespace detail
+
+struct Equal : detail::Predicate<std::equal_to<>> {
+  static constexpr auto schema =
+      detail::predicate_schema("Equal", opsets(7, 27), numeric_types | types<bool, std::string>);
+  static constexpr auto built_for = kernel_types(native_numeric_types | types<bool, std::string>);
+};
+
+struct Greater : detail::Ordering<std::greater<>> {
+  static constexpr auto schema = detail::predicate_schema("Greater", opsets(7, 27), numeric_types);
+};
+
+struct GreaterOrEqual : detail::Ordering<std::greater_equal<>> {
+  static constexpr auto schema =
+      detail::predicate_schema("GreaterOrEqual", opsets(12, 27), numeric_types);
+};
+
+struct Less : detail::Ordering<std::less<>> {
+  static constexpr auto schema = detail::predicate_schema("Less", opsets(7, 27), numeric_types);
+};
+
+struct LessOrEqual : detail::Ordering<std::less_equal<>> {
+  static constexpr auto schema =
+      detail::predicate_schema("LessOrEqual", opsets(12, 27), numeric_types);
+};
+
+struct IsNaN : FloatFunction {
+  static constexpr auto schema =
+      tenon::schema("IsNaN", opsets(9, 27), input("X", "T"), output<bool>("Y"),
+                    constraint("T", float_types | float8_types), Trait::elementwise);
+
+  struct Function {
+    bool operator()(auto x) const { return std::isnan(x); }
+  };
+
+  template <class T>
+  struct Kernel {
+    void run(RunContext& context, In<T> x, Out<bool> y) const {
+      map_scalars<Function>(context.threads(), x.data(), y.data(), x.size());
+    }
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

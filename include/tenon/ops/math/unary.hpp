@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <tenon/ops/common/vector_kernels.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Abs {
+  static constexpr auto schema = unary_schema("Abs", opsets(6, 27), numeric_types);
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_numeric_types);
+
+  struct Function {
+    auto operator()(auto x) const { return abs(x); }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+struct Neg {
+  static constexpr auto schema = unary_schema("Neg", opsets(6, 27), float_types | signed_types);
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_float_types | signed_types);
+
+  template <class T>
+  using Kernel = UnaryKernel<T, std::negate<>>;
+};
+
+struct Sqrt : FloatFunction {
+  static constexpr auto schema = unary_schema("Sqrt", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return sqrt(x); }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+struct Reciprocal : FloatFunction {
+  static constexpr auto schema = unary_schema("Reciprocal", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return 1 / x; }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+struct Exp : FloatFunction {
+  static constexpr auto schema = unary_schema("Exp", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return compute::exp(x); }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <tenon/compute/map.hpp>
+#include <tenon/compute/normalize.hpp>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// Before opset 14 the extra outputs meant training, which only the later revisions have here.
+struct BatchNormalization {
+  static constexpr auto schema = tenon::schema(
+      "BatchNormalization", opsets(7, 27), input("X", "T", Arg::reusable), input("scale", "T"),
+      input("B", "T"), input("input_mean", "T"), input("input_var", "T"), output("Y", "T"),
+      output("running_mean", "T", Arg::optional), output("running_var", "T", Arg::optional),
+      constraint("T", float_types), attribute<float>("epsilon"), attribute<float>("momentum"),
+      attribute<bool>("training_mode"), attribute<bool>("spatial"));
+  static constexpr auto built_for = kernel_types(native_float_types);
+
+  static Index channels(const Shape& x) { return x.rank() == 1 ? 1 : x[1]; }
+
+  static void shape(ShapeContext& node) {
+    const Shape& x = node.shape(0);
+    expect_least_rank("X", x, 1);
+    for (Index i = 1; i < node.input_count(); ++i)
+      expect_shape(schema.view().inputs[i].name, node.shape(i), {channels(x)});
+    if ((node.has_output(1) || node.has_output(2)) && !node.attribute("training_mode", false)) {
+      fail("the running statistics are outputs only with training_mode = 1");
+    }
+    node.set_output(0, x);
+    node.set_output(1, {channels(x)});
+    node.set_output(2, {channels(x)});
+  }
+
+  template <class T>
+  struct Normalize {
+    T mean;
+    T factor;
+    T bias;
+
+    auto operator()(auto x) const { return fma(x - mean, factor, bias); }
+  };
+
+  template <class T>
+  class Kernel {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : epsilon_{info.attribute("epsilon", 1e-5F)},
+          momentum_{info.attribute("momentum", 0.9F)},
+          training_{info.attribute("training_mode", false)},
+          moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
+          normalize_{compute::resolve<compute::MapRow<Normalize<T>>, T>(info.cpu())} {
+      info.report_variant(compute::vector_name<T>(info.cpu()));
+    }
+
+    void run(RunContext& context, In<T> x, In<T> scale, In<T> bias, In<T> mean, In<T> variance,
+             Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance) const {
+      const Index batch = x.shape()[0];
+      const Index count = channels(x.shape());
+      const Index length = x.shape().count(std::min<Index>(2, x.shape().rank()), x.shape().rank());
+      context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
+        for (Index c = begin; c < end; ++c) {
+          const compute::Moments<T> used =
+              training_ ? measure(x.data() + c * length, batch, count * length, length)
+                        : compute::Moments<T>{mean[c], variance[c]};
+          const Normalize<T> function{used.mean, scale[c] / std::sqrt(used.variance + epsilon_),
+                                      bias[c]};
+          for (Index image = 0; image < batch; ++image) {
+            const Index at = (image * count + c) * length;
+            normalize_(&function, x.data() + at, y.data() + at, length);
+          }
+          if (running_mean) (*running_mean)[c] = mean[c] * momentum_ + used.mean * (1 - momentum_);
+          if (running_variance)
+            (*running_variance)[c] = variance[c] * momentum_ + used.variance * (1 - momentum_);
+        }
+      });
+    }
+
+   private:
+    // The variance of a channel is the mean of its images' variances plus the variance of their
+    // means.
+    compute::Moments<T> measure(const T* x, Index batch, Index stride, Index length) const {
+      double mean = 0;
+      double spread = 0;
+      for (Index image = 0; image < batch; ++image) {
+        compute::Moments<T> own{};
+        moments_(x + image * stride, length, &own);
+        const double step = own.mean - mean;
+        mean += step / static_cast<double>(image + 1);
+        spread += own.variance + step * (own.mean - mean);
+      }
+      return {static_cast<T>(mean), static_cast<T>(spread / static_cast<double>(batch))};
+    }
+
+    T epsilon_;
+    T momentum_;
+    bool training_;
+    compute::RoutinePointer<compute::RowMoments, T> moments_;
+    compute::MapPointer<T> normalize_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

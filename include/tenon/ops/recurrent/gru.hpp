@@ -1,0 +1,65 @@
+#pragma once
+
+#include <tenon/ops/recurrent/layer.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// The gates are update, reset and candidate, in that order.
+struct GRU {
+  static constexpr auto schema =
+      detail::recurrent_schema("GRU", attribute<bool>("linear_before_reset"));
+  static constexpr auto built_for = kernel_types(types<float>);
+  static constexpr std::array<std::string_view, 2> default_functions{"Sigmoid", "Tanh"};
+
+  static void shape(ShapeContext& node) { detail::RecurrentSizes{node, 3}.set_outputs(node); }
+
+  template <class T, class Pinned>
+  class Kernel : public detail::RecurrentLayer {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : Kernel{info, !info.attribute("linear_before_reset", false)} {}
+
+    void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, In<T> r, OptionalIn<T> b,
+             OptionalIn<std::int32_t> lengths, OptionalIn<T> initial_h, OptionalOut<T> y,
+             OptionalOut<T> y_h) const {
+      const Index hidden = plan.sizes.hidden;
+      const auto open_gates = [&](const Cell& cell) {
+        add(cell.from_input, cell.gates, cell.gates, 2 * hidden);
+        activate(cell, 0, cell.gates, 2 * hidden);
+        if (resets_first_) multiply_add(cell.gates + hidden, cell.h, nullptr, cell.c, hidden);
+      };
+      const auto finish = [&](const Cell& cell) {
+        float* candidate = cell.gates + 2 * hidden;
+        if (resets_first_) {
+          add(cell.from_input + 2 * hidden, candidate, candidate, hidden);
+        } else {
+          open_gates(cell);
+          multiply_add(cell.gates + hidden, candidate, cell.from_input + 2 * hidden, candidate,
+                       hidden);
+        }
+        activate(cell, 1, candidate, hidden);
+        // (1 - update) * candidate + update * H
+        subtract(cell.h, 1, candidate, cell.h, hidden);
+        multiply_add(cell.gates, cell.h, candidate, cell.h, hidden);
+      };
+      const Tensors tensors{x.data(),
+                            w.data(),
+                            r.data(),
+                            data_or_null(b),
+                            data_or_null(lengths),
+                            data_or_null(initial_h),
+                            data_or_null(y),
+                            data_or_null(y_h)};
+      unroll(context, plan, tensors, finish, open_gates);
+    }
+
+   private:
+    Kernel(const KernelInfo& info, bool resets_first)
+        : RecurrentLayer{info, Pinned{}, 3, default_functions, resets_first ? 1 : 0},
+          resets_first_{resets_first} {}
+
+    bool resets_first_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,314 @@
+// What RNN, GRU and LSTM share: directions, layouts, sequence lengths, and the matrix products.
+// Each supplies only the arithmetic of one cell.
+#pragma once
+
+#include <functional>
+#include <tenon/ops/common/packed_weights.hpp>
+#include <tenon/ops/recurrent/gates.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+template <class... Parts>
+consteval auto recurrent_schema(std::string_view name, const Parts&... parts) {
+  return schema(name, opsets(7, 27), input("X", "T"), input("W", "T"), input("R", "T"),
+                input("B", "T", Arg::optional), input<std::int32_t>("sequence_lens", Arg::optional),
+                input("initial_h", "T", Arg::optional), output("Y", "T", Arg::optional),
+                output("Y_h", "T", Arg::optional), constraint("T", float_types),
+                attribute<Floats>("activation_alpha"), attribute<Floats>("activation_beta"),
+                attribute<Strings>("activations"), attribute<float>("clip"),
+                attribute<std::string_view>("direction"), attribute<Index>("hidden_size"),
+                attribute<bool>("layout"), parts...);
+}
+
+enum class Direction : std::uint8_t { forward, reverse, both };
+
+inline Direction read_direction(const NodeView& node) {
+  return static_cast<Direction>(node.choice("direction", {"forward", "reverse", "bidirectional"}));
+}
+
+struct RecurrentSizes {
+  RecurrentSizes(const ShapedNode& node, Index gates)
+      : batch_first{node.attribute("layout", false)},
+        directions{read_direction(node) == Direction::both ? 2 : 1} {
+    const Shape& x = node.shape(0);
+    expect_rank("X", x, 3);
+    expect_rank("R", node.shape(2), 3);
+    steps = x[batch_first ? 1 : 0];
+    batch = x[batch_first ? 0 : 1];
+    inputs = x[2];
+    hidden = node.attribute<Index>("hidden_size", node.shape(2)[2]);
+    width = checked_multiply(gates, hidden);
+    expect_shape("W", node.shape(1), {directions, width, inputs});
+    expect_shape("R", node.shape(2), {directions, width, hidden});
+    if (node.has_input(3)) expect_shape("B", node.shape(3), {directions, 2 * width});
+    if (node.has_input(4)) expect_shape("sequence_lens", node.shape(4), {batch});
+    if (node.has_input(5)) expect_shape("initial_h", node.shape(5), state_shape());
+  }
+
+  Shape state_shape() const {
+    return batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
+  }
+
+  void set_outputs(ShapeContext& node) const {
+    node.set_output(0, batch_first ? Shape{batch, steps, directions, hidden}
+                                   : Shape{steps, directions, batch, hidden});
+    for (Index i = 1; i < node.output_count(); ++i) node.set_output(i, state_shape());
+  }
+
+  Index x_row(Index time, Index item) const {
+    return batch_first ? item * steps + time : time * batch + item;
+  }
+  Index state_at(Index direction, Index item) const {
+    return (batch_first ? item * directions + direction : direction * batch + item) * hidden;
+  }
+  Index y_at(Index time, Index direction, Index item) const {
+    return (batch_first ? (item * steps + time) * directions + direction
+                        : (time * directions + direction) * batch + item) *
+           hidden;
+  }
+
+  bool batch_first;
+  Index directions;
+  Index steps;
+  Index batch;
+  Index inputs;
+  Index hidden;
+  Index width;  // of all the gates side by side
+};
+
+class RecurrentLayer {
+ public:
+  struct Plan {
+    RecurrentSizes sizes;
+    Scratch<float> from_inputs;  // X W + Wb, for all steps
+    Scratch<float> gates;
+    Scratch<float> h;
+    Scratch<float> c;
+    std::array<Scratch<std::byte>, 3> packed;
+  };
+
+  // Null where omitted, and for weights that were released.
+  struct Tensors {
+    const float* x;
+    const float* w;
+    const float* r;
+    const float* b;
+    const std::int32_t* lengths;
+    const float* initial_h;
+    float* y;
+    float* y_h;
+    const float* initial_c = nullptr;
+    float* y_c = nullptr;
+  };
+
+  // One item of the batch at one time.
+  struct Cell {
+    Index direction;
+    const float* from_input;
+    float* gates;  // H R + Rb
+    float* h;
+    float* c;  // LSTM's cell state, and GRU's r * H
+  };
+
+  using CellWork = FunctionRef<void(const Cell&)>;
+
+  // The last `late_gates` gates multiply `Cell::c` in place of H, after a first pass over the
+  // cells.
+  template <class Pinned>
+  RecurrentLayer(const KernelInfo& info, Pinned /*pins*/, Index gates,
+                 std::span<const std::string_view> default_functions, Index late_gates = 0)
+      : RecurrentLayer{info, gates, default_functions, late_gates} {
+    Pinned::template select<options::activations>(info.config(), [&](auto mode) {
+      gate_row_ = compute::resolve<GateRow<mode()>>(info.cpu());
+    });
+  }
+
+  Plan plan(PlanContext& node) const {
+    const RecurrentSizes sizes{node, gates_};
+    const Index late = late_gates_ * sizes.hidden;
+    return {sizes,
+            node.scratch<float>(Shape{sizes.steps, sizes.batch, sizes.width}.count()),
+            node.scratch<float>(checked_multiply(sizes.batch, sizes.width)),
+            node.scratch<float>(sizes.batch * sizes.hidden),
+            node.scratch<float>(sizes.batch * sizes.hidden),
+            {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
+             node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
+             node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))}};
+  }
+
+ protected:
+  // `finish` leaves the new state in the cell. `prepare` is the first pass, if there are late
+  // gates.
+  void unroll(
+      RunContext& context, const Plan& plan, const Tensors& tensors, CellWork finish,
+      CellWork prepare = [](const Cell&) {}) const {
+    const RecurrentSizes& sizes = plan.sizes;
+    for (Index item = 0; item < sizes.batch && tensors.lengths != nullptr; ++item) {
+      const Index length = tensors.lengths[item];
+      if (length < 0 || length > sizes.steps)
+        fail("sequence_lens must be from 0 to ", sizes.steps, ", found ", length);
+    }
+    if (tensors.y != nullptr && tensors.lengths != nullptr) {
+      std::fill_n(tensors.y, sizes.steps * sizes.state_shape().count(), 0.0F);
+    }
+    for (Index direction = 0; direction < sizes.directions; ++direction) {
+      load_state(sizes, direction, tensors.initial_h, context.scratch(plan.h));
+      load_state(sizes, direction, tensors.initial_c, context.scratch(plan.c));
+      run_direction(context, plan, tensors, direction, finish, prepare);
+      store_state(sizes, direction, tensors, context.scratch(plan.h), tensors.y_h);
+      store_state(sizes, direction, tensors, context.scratch(plan.c), tensors.y_c);
+    }
+  }
+
+  // Applies the direction's activation numbered `which` in place.
+  void activate(const Cell& cell, Index which, float* values, Index count) const {
+    gate_row_(&functions_[cell.direction * functions_per_direction_ + which], values, count);
+  }
+
+  void add(const float* a, const float* b, float* y, Index count) const {
+    add_row_(a, 1, b, 1, y, count);
+  }
+  void subtract(const float* a, Index a_step, const float* b, float* y, Index count) const {
+    subtract_row_(a, a_step, b, 1, y, count);
+  }
+  void multiply_add(const float* a, const float* b, const float* c, float* y, Index count) const {
+    multiply_add_row_(a, b, c, y, count);
+  }
+
+ private:
+  RecurrentLayer(const KernelInfo& info, Index gates,
+                 std::span<const std::string_view> default_functions, Index late_gates)
+      : direction_{read_direction(info)},
+        gates_{gates},
+        late_gates_{late_gates},
+        functions_per_direction_{std::ssize(default_functions)},
+        functions_{
+            read_gate_functions(info, default_functions, direction_ == Direction::both ? 2 : 1)},
+        w_{compute::Gemm::fp32(info.cpu())},
+        r_{w_.gemm()},
+        late_r_{w_.gemm()},
+        add_row_{compute::resolve<compute::ZipRow<compute::Plus>>(info.cpu())},
+        subtract_row_{compute::resolve<compute::ZipRow<std::minus<>>>(info.cpu())},
+        multiply_add_row_{compute::resolve<MultiplyAddRow>(info.cpu())} {
+    info.report_variant(text(info.cpu().isa, " ", info.config().as_text(options::activations)));
+    const bool packed_w = pack(info, 1, w_, 0, gates);
+    const bool packed_r = pack(info, 2, r_, 0, gates - late_gates) &&
+                          pack(info, 2, late_r_, gates - late_gates, late_gates);
+    if (packed_w) info.release(1);
+    if (packed_r) info.release(2);
+    if (packed_w && packed_r) info.report_variant("packed");
+  }
+
+  // Each gate's rows of W or R are a block of columns in the product.
+  static compute::Matrix<float> columns(const float* weights, Index first, Index count,
+                                        Index depth) {
+    return compute::Matrix<float>{offset_or_null(weights, first * depth), count, depth}
+        .transposed();
+  }
+
+  bool pack(const KernelInfo& info, Index input, PackedWeights& packed, Index first_gate,
+            Index count) const {
+    const OptionalIn<float> weights = info.constant<float>(input);
+    if (!weights || weights->shape().rank() != 3 || weights->size() == 0) return false;
+    const Shape& shape = weights->shape();
+    const Index hidden = shape[1] / gates_;
+    packed.pack(columns(weights->data(), first_gate * hidden, count * hidden, shape[2]), shape[0],
+                shape[1] * shape[2]);
+    return true;
+  }
+
+  static Index length_of(const RecurrentSizes& sizes, const Tensors& tensors, Index item) {
+    return tensors.lengths == nullptr ? sizes.steps : tensors.lengths[item];
+  }
+
+  static void load_state(const RecurrentSizes& sizes, Index direction, const float* initial,
+                         float* state) {
+    std::fill_n(state, sizes.batch * sizes.hidden, 0.0F);
+    for (Index item = 0; item < sizes.batch && initial != nullptr; ++item) {
+      std::copy_n(initial + sizes.state_at(direction, item), sizes.hidden,
+                  state + item * sizes.hidden);
+    }
+  }
+
+  // An empty sequence has no last state. ONNX leaves it open; it is zero, as in ONNX Runtime.
+  static void store_state(const RecurrentSizes& sizes, Index direction, const Tensors& tensors,
+                          const float* state, float* last) {
+    for (Index item = 0; item < sizes.batch && last != nullptr; ++item) {
+      float* to = last + sizes.state_at(direction, item);
+      std::copy_n(state + item * sizes.hidden, sizes.hidden, to);
+      if (length_of(sizes, tensors, item) == 0) std::fill_n(to, sizes.hidden, 0.0F);
+    }
+  }
+
+  void run_direction(RunContext& context, const Plan& plan, const Tensors& tensors, Index direction,
+                     CellWork finish, CellWork prepare) const {
+    const RecurrentSizes& sizes = plan.sizes;
+    const Threads& threads = context.threads();
+    const compute::Gemm& gemm = w_.gemm();
+    const Index hidden = sizes.hidden;
+    const Index width = sizes.width;
+    const Index early = width - late_gates_ * hidden;
+    const Index first = direction * width;
+    const std::byte* w = w_.get(threads, direction, columns(tensors.w, first, width, sizes.inputs),
+                                context.scratch(plan.packed[0]));
+    const std::byte* r = r_.get(threads, direction, columns(tensors.r, first, early, hidden),
+                                context.scratch(plan.packed[1]));
+    const std::byte* late_r =
+        late_r_.get(threads, direction, columns(tensors.r, first + early, width - early, hidden),
+                    context.scratch(plan.packed[2]));
+    const auto bias = [&](Index column) {
+      return compute::Epilogue{.bias = offset_or_null(tensors.b, 2 * first + column)};
+    };
+    float* from_inputs = context.scratch(plan.from_inputs);
+    float* gates = context.scratch(plan.gates);
+    float* h = context.scratch(plan.h);
+    float* c = context.scratch(plan.c);
+
+    gemm.multiply(threads,
+                  compute::Matrix<float>{tensors.x, sizes.steps * sizes.batch, sizes.inputs}, w,
+                  {from_inputs, width, width, bias(0)});
+    for (Index step = 0; step < sizes.steps; ++step) {
+      const auto for_each_cell = [&](CellWork work, float* y) {
+        threads.for_ranges(sizes.batch, 8 * width, [&](Index begin, Index end) {
+          for (Index item = begin; item < end; ++item) {
+            const Index length = length_of(sizes, tensors, item);
+            if (step >= length) continue;
+            const Index time =
+                direction == 1 || direction_ == Direction::reverse ? length - 1 - step : step;
+            work({direction, from_inputs + sizes.x_row(time, item) * width, gates + item * width,
+                  h + item * hidden, c + item * hidden});
+            if (y != nullptr)
+              std::copy_n(h + item * hidden, hidden, y + sizes.y_at(time, direction, item));
+          }
+        });
+      };
+      context.throw_if_cancelled();
+      gemm.multiply(threads, compute::Matrix<float>{h, sizes.batch, hidden}, r,
+                    {gates, early, width, bias(width)});
+      if (early < width) {
+        for_each_cell(prepare, nullptr);
+        gemm.multiply(threads, compute::Matrix<float>{c, sizes.batch, hidden}, late_r,
+                      {gates + early, width - early, width, bias(width + early)});
+      }
+      for_each_cell(finish, tensors.y);
+    }
+  }
+
+  Direction direction_;
+  Index gates_;
+  Index late_gates_;
+  Index functions_per_direction_;
+  std::vector<GateFunction> functions_;
+  PackedWeights w_;
+  PackedWeights r_;
+  PackedWeights late_r_;
+  compute::ZipPointer<float> add_row_;
+  compute::ZipPointer<float> subtract_row_;
+  compute::RoutinePointer<MultiplyAddRow> multiply_add_row_;
+  void (*gate_row_)(const GateFunction*, float*, Index) = nullptr;
+};
+
+}  // namespace detail
+
+}  // namespace tenon::ops::inline TENON_ABI

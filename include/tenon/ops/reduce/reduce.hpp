@@ -1,0 +1,110 @@
+#pragma once
+
+#include <tenon/ops/common/reduction.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+inline AxisSet reduced_axes(const ShapedNode& node) {
+  const Index rank = node.shape(0).rank();
+  const Ints listed = node.has_input(1) ? node.ints(1) : node.attribute<Ints>("axes");
+  AxisSet axes;
+  for (const Index axis : listed) axes.insert(checked_axis(axis, rank));
+  if (listed.empty() && !node.attribute("noop_with_empty_axes", false)) {
+    for (Index axis = 0; axis < rank; ++axis) axes.insert(axis);
+  }
+  return axes;
+}
+
+inline void reduced_shape(ShapeContext& node) {
+  const Shape& x = node.shape(0);
+  const AxisSet axes = reduced_axes(node);
+  Shape y;
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (!axes.contains(axis)) {
+      y.push_back(x[axis]);
+    } else if (node.attribute("keepdims", true)) {
+      y.push_back(1);
+    }
+  }
+  node.set_output(0, y);
+}
+
+template <class T, class Kind>
+struct ReduceKernel : Reducer<T, typename Kind::Functor, Kind::averages> {
+  using Base = Reducer<T, typename Kind::Functor, Kind::averages>;
+  using Base::Base;
+  using Base::run;
+
+  static ReductionPlan plan(PlanContext& node) { return {node, reduced_axes(node)}; }
+
+  void run(RunContext& context, const ReductionPlan& plan, In<T> x, OptionalIn<Index> /*axes*/,
+           Out<T> y) const {
+    run(context, plan, x, y);
+  }
+};
+
+template <class Kind>
+struct ReduceOperator {
+  static constexpr auto shape = reduced_shape;
+  static constexpr auto built_for = kernel_types(Kind::allowed - types<Float16, BFloat16>);
+
+  template <class T>
+  using Kernel = ReduceKernel<T, Kind>;
+};
+
+template <class Kind>
+struct ReduceByAttribute : ReduceOperator<Kind> {
+  static constexpr auto schema = tenon::schema(
+      Kind::name, opsets(1, Kind::axes_input_since - 1), input("data", "T"), output("reduced", "T"),
+      constraint("T", Kind::allowed), attribute<Ints>("axes"), attribute<bool>("keepdims"));
+};
+
+template <class Kind>
+struct ReduceByInput : ReduceOperator<Kind> {
+  static constexpr auto schema =
+      tenon::schema(Kind::name, opsets(Kind::axes_input_since, 27), input("data", "T"),
+                    input<Index>("axes", Arg::optional | Arg::decides_shape),
+                    output("reduced", "T"), constraint("T", Kind::allowed),
+                    attribute<bool>("keepdims"), attribute<bool>("noop_with_empty_axes"));
+};
+
+template <class Kind>
+using ReduceRevisions = OperatorList<ReduceByAttribute<Kind>, ReduceByInput<Kind>>;
+
+struct SumKind {
+  using Functor = compute::Plus;
+  static constexpr std::string_view name = "ReduceSum";
+  static constexpr int axes_input_since = 13;
+  static constexpr TypeSet allowed =
+      float_types | index_types | types<std::uint32_t, std::uint64_t>;
+  static constexpr bool averages = false;
+};
+
+struct MeanKind : SumKind {
+  static constexpr std::string_view name = "ReduceMean";
+  static constexpr int axes_input_since = 18;
+  static constexpr bool averages = true;
+};
+
+struct MaxKind {
+  using Functor = compute::Maximum;
+  static constexpr std::string_view name = "ReduceMax";
+  static constexpr int axes_input_since = 18;
+  static constexpr TypeSet allowed = SumKind::allowed | types<std::int8_t, std::uint8_t, bool>;
+  static constexpr bool averages = false;
+};
+
+struct MinKind : MaxKind {
+  using Functor = compute::Minimum;
+  static constexpr std::string_view name = "ReduceMin";
+};
+
+}  // namespace detail
+
+using ReduceSum = detail::ReduceRevisions<detail::SumKind>;
+using ReduceMean = detail::ReduceRevisions<detail::MeanKind>;
+using ReduceMax = detail::ReduceRevisions<detail::MaxKind>;
+using ReduceMin = detail::ReduceRevisions<detail::MinKind>;
+
+}  // namespace tenon::ops::inline TENON_ABI

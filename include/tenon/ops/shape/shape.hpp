@@ -1,0 +1,47 @@
+#pragma once
+
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// ONNX's Shape. The plain name belongs to the class.
+struct ShapeOf {
+  static constexpr auto schema = tenon::schema(
+      "Shape", opsets(1, 27), input("data", "T", Arg::shape_only), output<Index>("shape"),
+      constraint("T", tensor_types), attribute<Index>("start"), attribute<Index>("end"));
+
+  static Index clamped_axis(const ShapedNode& node, std::string_view name, Index fallback) {
+    const Index rank = node.shape(0).rank();
+    const auto axis = node.attribute<Index>(name, fallback);
+    return std::clamp<Index>(axis < 0 ? axis + rank : axis, 0, rank);
+  }
+
+  static void shape(ShapeContext& node) {
+    node.set_output(
+        0,
+        {std::max<Index>(clamped_axis(node, "end", max_rank) - clamped_axis(node, "start", 0), 0)});
+  }
+
+  struct Kernel {
+    static Index plan(PlanContext& node) { return clamped_axis(node, "start", 0); }
+
+    static void run(RunContext& /*context*/, Index start, In<Any> data, Out<Index> shape) {
+      std::copy_n(data.shape().begin() + start, shape.size(), shape.data());
+    }
+  };
+};
+
+struct Size {
+  static constexpr auto schema =
+      tenon::schema("Size", opsets(1, 27), input("data", "T", Arg::shape_only),
+                    output<Index>("size"), constraint("T", tensor_types));
+  static constexpr auto shape = no_shapes;
+
+  struct Kernel {
+    static void run(RunContext& /*context*/, In<Any> data, Out<Index> size) {
+      size[0] = data.size();
+    }
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <tenon/compute/strided_copy.hpp>
+#include <tenon/kernel/operator.hpp>
+#include <tenon/ops/common/checked_index.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Gather {
+  static constexpr auto schema =
+      tenon::schema("Gather", opsets(1, 27), input("data", "T"), input("indices", "Tind"),
+                    output("output", "T"), constraint("T", addressable_types),
+                    constraint("Tind", index_types), attribute<Index>("axis"));
+  static constexpr auto built_for = kernel_types(erased(addressable_types), index_types);
+
+  static Index axis(const ShapedNode& node) {
+    return checked_axis(node.attribute<Index>("axis"), node.shape(0).rank());
+  }
+
+  static void shape(ShapeContext& node) {
+    const Shape& data = node.shape(0);
+    Shape result{data.dims(0, axis(node))};
+    result.append(node.shape(1).dims());
+    result.append(data.dims(axis(node) + 1, data.rank()));
+    node.set_output(0, result);
+  }
+
+  // The data as [outer, size, inner].
+  struct Plan {
+    Index outer;
+    Index size;
+    Index inner;
+  };
+
+  template <class T, class Tind>
+  struct Kernel {
+    static Plan plan(PlanContext& node) {
+      const Shape& data = node.shape(0);
+      const Index picked = axis(node);
+      return {data.count(0, picked), data[picked], data.count(picked + 1, data.rank())};
+    }
+
+    static void run(RunContext& context, const Plan& plan, In<T> data, In<Tind> indices,
+                    Out<T> result) {
+      const Index count = indices.size();
+      compute::with_element_size(data.type(), [&]<class Element>(Element*) {
+        context.threads().for_ranges(
+            plan.outer * count, plan.inner, [&, plan](Index begin, Index end) {
+              const Element* slab = reinterpret_cast<const Element*>(data.data()) +
+                                    begin / count * plan.size * plan.inner;
+              Element* to = reinterpret_cast<Element*>(result.data()) + begin * plan.inner;
+              for (Index i = begin, k = begin % count; i < end; ++i, to += plan.inner) {
+                const Element* from = slab + checked_index(indices[k], plan.size) * plan.inner;
+                if (plan.inner == 1) {
+                  *to = *from;
+                } else {
+                  std::copy_n(from, plan.inner, to);
+                }
+                if (++k < count) continue;
+                k = 0;
+                slab += plan.size * plan.inner;
+              }
+            });
+      });
+    }
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

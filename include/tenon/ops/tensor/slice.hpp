@@ -1,0 +1,89 @@
+// The bounds are attributes before opset 10, and inputs since.
+#pragma once
+
+#include <tenon/ops/tensor/strided_kernel.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+class SliceView {
+ public:
+  explicit SliceView(const ShapedNode& node) : shape{node.shape(0)}, strides{shape.strides()} {
+    const Shape starts = list(node, 1, "starts");
+    const Shape ends = list(node, 2, "ends");
+    Shape axes = list(node, 3, "axes");
+    const Shape steps =
+        node.has_input(4) ? list(node, 4, "steps") : Shape::filled(starts.rank(), 1);
+    if (!node.has_input(3) && !node.has_attribute("axes")) {
+      for (Index axis = 0; axis < starts.rank(); ++axis) axes.push_back(axis);
+    }
+    if (ends.rank() != starts.rank() || axes.rank() != starts.rank() ||
+        steps.rank() != starts.rank()) {
+      fail("starts ", starts, ", ends ", ends, ", axes ", axes, " and steps ", steps,
+           " must have one length");
+    }
+    [[maybe_unused]] const AxisSet distinct{axes.dims(), shape.rank()};
+    for (Index i = 0; i < axes.rank(); ++i)
+      cut(checked_axis(axes[i], shape.rank()), starts[i], ends[i], steps[i]);
+  }
+
+  Shape shape;
+  Shape strides;
+  Index first = 0;
+
+ private:
+  static Shape list(const ShapedNode& node, Index input, std::string_view attribute) {
+    if (!node.has_input(input)) return Shape{node.attribute<Ints>(attribute)};
+    if (node.input_type(input) == type_of<Index>) return Shape{node.ints(input)};
+    Shape widened;
+    for (const Index value : node.values(input).as<std::int32_t>()) widened.push_back(value);
+    return widened;
+  }
+
+  void cut(Index axis, Index start, Index end, Index step) {
+    if (step == 0) fail("the step along axis ", axis, " is zero");
+    const Index size = shape[axis];
+    if (size == 0) return;
+    const Index last = step > 0 ? size : size - 1;
+    start = std::clamp<Index>(start < 0 ? start + size : start, 0, last);
+    end = std::clamp<Index>(end < 0 ? end + size : end, step > 0 ? 0 : -1, last);
+    step = std::clamp(step, -size, size);
+    const Index distance = std::max<Index>(step > 0 ? end - start : start - end, 0);
+    shape[axis] = divide_up(distance, step > 0 ? step : -step);
+    first += start * strides[axis];
+    strides[axis] *= step;
+  }
+};
+
+struct Slicing {
+  using Kernel = StridedKernel<Slicing>;
+
+  static void shape(ShapeContext& node) { node.set_output(0, SliceView{node}.shape); }
+
+  static compute::StridedCopy copy(const PlanContext& node) {
+    const SliceView view{node};
+    return {node.input_type(0), view.shape, view.strides, view.first};
+  }
+};
+
+}  // namespace detail
+
+struct Slice1 : detail::Slicing {
+  static constexpr auto schema =
+      tenon::schema("Slice", opsets(1, 9), input("data", "T"), output("output", "T"),
+                    constraint("T", addressable_types), required_attribute<Ints>("starts"),
+                    required_attribute<Ints>("ends"), attribute<Ints>("axes"));
+};
+
+struct Slice10 : detail::Slicing {
+  static constexpr auto schema = tenon::schema(
+      "Slice", opsets(10, 27), input("data", "T"), input("starts", "Tind", Arg::decides_shape),
+      input("ends", "Tind", Arg::decides_shape),
+      input("axes", "Tind", Arg::optional | Arg::decides_shape),
+      input("steps", "Tind", Arg::optional | Arg::decides_shape), output("output", "T"),
+      constraint("T", addressable_types), constraint("Tind", index_types));
+};
+
+using Slice = OperatorList<Slice1, Slice10>;
+
+}  // namespace tenon::ops::inline TENON_ABI

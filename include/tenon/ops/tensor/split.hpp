@@ -1,0 +1,83 @@
+// The sizes of the parts are an attribute before opset 13, and an input since.
+#pragma once
+
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+struct Splitting {
+  static constexpr auto built_for = kernel_types(addressable_types);
+
+  static Index axis(const ShapedNode& node) {
+    return checked_axis(node.attribute<Index>("axis"), node.shape(0).rank());
+  }
+
+  static void shape(ShapeContext& node) {
+    Shape part = node.shape(0);
+    const Index cut = axis(node);
+    const Index whole = part[cut];
+    const Index parts = node.output_count();
+    const Ints sizes = node.has_input(1) ? node.ints(1) : node.attribute<Ints>("split");
+    const Index expected =
+        sizes.empty() ? node.attribute<Index>("num_outputs", parts) : std::ssize(sizes);
+    if (expected != parts) fail("expected ", expected, " outputs, found ", parts);
+    if (sizes.empty() && !node.has_attribute("num_outputs") && whole % parts != 0) {
+      fail("cannot split ", whole, " into ", parts, " equal parts");
+    }
+    Index left = whole;
+    for (Index i = 0; i < parts; ++i) {
+      part[cut] = sizes.empty() ? std::min(divide_up(whole, parts), left) : sizes[i];
+      if (part[cut] < 0 || part[cut] > left || (i + 1 == parts && part[cut] != left)) {
+        fail("the sizes ", sizes, " do not add up to ", whole);
+      }
+      left -= part[cut];
+      node.set_output(i, part);
+    }
+  }
+
+  struct Kernel {
+    // How many slabs of each output are interleaved.
+    static Index plan(PlanContext& node) { return node.shape(0).count(0, axis(node)); }
+
+    static void run(RunContext& context, Index slabs, In<Any> data, Variadic<Out<Any>> parts) {
+      const Index stride = data.size() / slabs;
+      context.threads().for_ranges(slabs, stride, [&](Index begin, Index end) {
+        Index offset = 0;
+        for (const Out<Any> part : parts) {
+          const Index length = part.size() / slabs;
+          for (Index slab = begin; slab < end && length > 0; ++slab) {
+            copy_elements(data.type(), data.at(slab * stride + offset), part.at(slab * length),
+                          length);
+          }
+          offset += length;
+        }
+      });
+    }
+
+    static void run(RunContext& context, Index slabs, In<Any> data, OptionalIn<Index> /*split*/,
+                    Variadic<Out<Any>> parts) {
+      run(context, slabs, data, parts);
+    }
+  };
+};
+
+}  // namespace detail
+
+struct Split2 : detail::Splitting {
+  static constexpr auto schema = tenon::schema(
+      "Split", opsets(2, 12), input("input", "T"), output("outputs", "T", Arg::variadic),
+      constraint("T", tensor_types), attribute<Index>("axis"), attribute<Ints>("split"));
+};
+
+struct Split13 : detail::Splitting {
+  static constexpr auto schema =
+      tenon::schema("Split", opsets(13, 27), input("input", "T"),
+                    input<Index>("split", Arg::optional | Arg::decides_shape),
+                    output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
+                    attribute<Index>("axis"), attribute<Index>("num_outputs"));
+};
+
+using Split = OperatorList<Split2, Split13>;
+
+}  // namespace tenon::ops::inline TENON_ABI

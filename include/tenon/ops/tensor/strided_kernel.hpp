@@ -1,0 +1,25 @@
+#pragma once
+
+#include <tenon/compute/strided_copy.hpp>
+#include <tenon/kernel/operator.hpp>
+#include <tuple>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+// The kernel of an operator that only rearranges its first input. `Op::copy` says how.
+template <class Op>
+struct StridedKernel {
+  static compute::StridedCopy plan(PlanContext& node) { return Op::copy(node); }
+
+  template <class... Rest>
+  static void run(RunContext& context, const compute::StridedCopy& copy, In<Any> data,
+                  const Rest&... rest) {
+    const Out<Any> result = std::get<sizeof...(Rest) - 1>(std::tie(rest...));
+    copy(context.threads(), data.data(), result.data());
+  }
+};
+
+}  // namespace detail
+
+}  // namespace tenon::ops::inline TENON_ABI
