@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <tenon/core/usable_cores.hpp>
+
+#include "inputs.hpp"
+#include "json.hpp"
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double milliseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>{Clock::now() - start}.count();
+}
+
+// Each run's time, sorted.
+std::vector<double> time_runs(Binding& binding, double seconds, std::size_t least_runs) {
+  constexpr std::size_t most_runs = 1'000'000;
+  std::vector<double> times;
+  const Clock::time_point start = Clock::now();
+  while (times.size() < least_runs ||
+         (times.size() < most_runs && milliseconds_since(start) < seconds * 1000)) {
+    const Clock::time_point before = Clock::now();
+    binding.run();
+    times.push_back(milliseconds_since(before));
+  }
+  std::sort(times.begin(), times.end());
+  return times;
+}
+
+double peak_rss_mb() {
+  // Linux's rusage starts from the peak of the process that launched this one.
+  const std::string status = detail::read_system_file("/proc/self/status");
+  constexpr std::string_view key = "VmHWM:";
+  if (const auto at = status.find(key); at != std::string::npos)
+    return std::strtod(&status[at + key.size()], nullptr) / 1024;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+// Tracing costs time, so the profile has a session of its own.
+std::vector<NodeTimes::Entry> profile(const Setup& setup, const BenchFlags& flags) {
+  const auto times = std::make_shared<NodeTimes>();
+  const Session session = setup.build(setup.load(flags.model), times);
+  Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
+  binding.run();
+  times->take();
+  const auto runs = static_cast<double>(time_runs(binding, flags.seconds / 2, 3).size());
+  std::vector<NodeTimes::Entry> entries = times->take();
+  for (NodeTimes::Entry& entry : entries) entry.milliseconds /= runs;
+  return entries;
+}
+
+void print_profile(const std::vector<NodeTimes::Entry>& entries) {
+  double total = 0;
+  std::map<std::string, double> by_operator;
+  for (const NodeTimes::Entry& entry : entries) {
+    total += entry.milliseconds;
+    by_operator[entry.op_type] += entry.milliseconds;
+  }
+  const auto print_row = [&](double milliseconds, const std::string& op_type,
+                             const std::string& node) {
+    fmt::print("{:10.4f} {:5.1f}%  {:24} {}\n", milliseconds, 100 * milliseconds / total, op_type,
+               printable(node));
+  };
+  fmt::print("\n{:>10} {:>6}  {:24} node\n", "ms", "share", "operator");
+  for (const NodeTimes::Entry& entry : entries)
+    print_row(entry.milliseconds, entry.op_type, entry.name);
+  fmt::print("\n");
+  for (const auto& [op_type, milliseconds] : by_operator) print_row(milliseconds, op_type, "(all)");
+}
+
+}  // namespace
+
+int bench(const KernelTable& kernels, const BenchFlags& flags) {
+  const Setup setup{kernels, flags.session};
+  const Clock::time_point start = Clock::now();
+  const Session session = setup.build(setup.load(flags.model));
+  const double load_ms = milliseconds_since(start);
+  Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
+  time_runs(binding, flags.seconds / 10, 1);
+  const std::vector<double> times = time_runs(binding, flags.seconds, 3);
+  const double median = times[times.size() / 2];
+  const double p90 = times[times.size() * 9 / 10];
+  const double peak = peak_rss_mb();
+  setup.finish();
+  const std::vector<NodeTimes::Entry> nodes =
+      flags.profile ? profile(setup, flags) : std::vector<NodeTimes::Entry>{};
+
+  if (flags.json) {
+    Json report{
+        {"median_ms", median},           {"p90_ms", p90},        {"load_ms", load_ms},
+        {"peak_rss_mb", peak},           {"runs", times.size()}, {"threads", session.threads()},
+        {"isa", text(session.cpu().isa)}};
+    for (const NodeTimes::Entry& node : nodes) {
+      report["nodes"].push_back(
+          {{"name", node.name}, {"op_type", node.op_type}, {"mean_ms", node.milliseconds}});
+    }
+    fmt::print("{}\n", to_text(report));
+    return 0;
+  }
+  fmt::print(
+      "median {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads, {})\nload {:.1f} ms, peak memory "
+      "{:.1f} MB\n",
+      median, p90, times.size(), session.threads(), text(session.cpu().isa), load_ms, peak);
+  if (flags.profile) print_profile(nodes);
+  return 0;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,61 @@
+// What this program holds: `tenon ops` and `tenon options`.
+#include <fmt/core.h>
+
+#include <tenon/kernel/kernel_table.hpp>
+
+#include "commands.hpp"
+
+namespace tenon::cli {
+namespace {
+
+std::string describe_values(const OptionInfo& option) {
+  std::string names;
+  for (const std::string_view name : option.choices) append_item(names, name, "|");
+  switch (option.kind) {
+    case OptionInfo::Kind::choice: return names;
+    case OptionInfo::Kind::flag: return "0|1";
+    case OptionInfo::Kind::count: return "COUNT";
+    case OptionInfo::Kind::size: return "SIZE";
+    case OptionInfo::Kind::real: return "NUMBER";
+    case OptionInfo::Kind::text: break;
+  }
+  return "TEXT";
+}
+
+}  // namespace
+
+int list_operators(const KernelTable& kernels, bool markdown) {
+  if (markdown) fmt::print("| Operator | Opsets | Types |\n|---|---|---|\n");
+  for (const detail::OperatorEntry* entry : kernels.entries()) {
+    const Schema& schema = entry->schema;
+    const std::string name = text(schema.domain, schema.domain.empty() ? "" : ".", schema.name);
+    const std::string opsets = text(schema.opsets.first, "-", schema.opsets.last);
+    std::string types;
+    for (std::size_t i = 0; i < entry->served.size(); ++i)
+      append_item(types, text(schema.constraints[i].name, " in ", entry->served[i].types), "; ");
+    fmt::print(fmt::runtime(markdown ? "| {} | {} | {} |\n" : "{:30} {:6} {}\n"), name, opsets,
+               types);
+  }
+  if (markdown) return 0;
+  std::string built;
+  for (std::size_t i = 0; i < isa_names.size(); ++i) {
+    if (is_built(static_cast<Isa>(i))) append_item(built, isa_names[i]);
+  }
+  fmt::print("\nProviders: cpu\nInstruction sets: {}; this processor uses {}\n", built,
+             text(select_cpu().isa));
+  return 0;
+}
+
+int list_options(const KernelTable& kernels) {
+  const ConfigOptions defaults = kernels.with_pins({});
+  for (const OptionInfo* option : kernels.options()) {
+    const std::string value = defaults.as_text(*option);
+    fmt::print("{}={} ({} {})\n    {}\n", option->key, describe_values(*option),
+               kernels.is_pinned(*option) ? "pinned to" : "default", value.empty() ? "none" : value,
+               option->help);
+    if (!option->alias.key.empty()) fmt::print("    Also accepted: {}\n", option->alias.key);
+  }
+  return 0;
+}
+
+}  // namespace tenon::cli

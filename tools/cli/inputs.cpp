@@ -1,0 +1,142 @@
+#include "inputs.hpp"
+
+#include <random>
+#include <set>
+#include <tenon/io/npy.hpp>
+#include <tenon/io/onnx.hpp>
+#include <tenon/ops/common/convert.hpp>
+
+#include "numbers.hpp"
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+const ValueInfo* find_input(const Session& session, std::string_view name) {
+  for (const std::vector<ValueInfo>* list :
+       {&session.inputs(), &session.overridable_initializers()}) {
+    for (const ValueInfo& input : *list) {
+      if (input.name == name) return &input;
+    }
+  }
+  return nullptr;
+}
+
+Shape parse_shape(std::string_view spelling) {
+  Shape shape;
+  for (std::string_view rest = spelling; !rest.empty();) {
+    const std::string_view digits = rest.substr(0, rest.find_first_of("x,"));
+    Index dim = 0;
+    if (!detail::parse_number(digits, dim) || dim < 0 || rest.size() == digits.size() + 1) {
+      throw UsageError{text("--shape takes dimensions such as 1x128, found ", Quoted{spelling})};
+    }
+    shape.push_back(dim);
+    rest.remove_prefix(std::min(rest.size(), digits.size() + 1));
+  }
+  return shape;
+}
+
+// Floats are seeded noise. Integers are 1, which is a valid mask, token and size alike.
+Tensor make_up(const ValueInfo& input, const Shape& shape) {
+  Tensor tensor{input.type, shape};
+  if (!input.type.is_plain()) return tensor;
+  std::memset(tensor.mutable_data(), 0, tensor.bytes());
+  std::mt19937 generator{1};
+  std::normal_distribution<float> noise;
+  with_number_type(input.type, [&]<class T>(T) {
+    for (T& value : tensor.mutable_view<T>())
+      value = ops::ConvertTo<T>{}(std::integral<T> ? 1 : noise(generator));
+  });
+  return tensor;
+}
+
+// A free dimension takes the size that a given input has for its name, or else 1.
+Shape likely_shape(const Session& session, const ValueInfo& input,
+                   const std::vector<NamedTensor>& given) {
+  if (!input.type.is_tensor()) return {};
+  if (!input.dimensions)
+    fail("input ", Quoted{input.name}, " has no declared rank: give it with --shape or --input");
+  Shape shape;
+  for (const Dimension& dimension : *input.dimensions) {
+    Index size = dimension.is_fixed() ? dimension.size : 1;
+    for (std::size_t i = 0; i < given.size() && !dimension.name.empty(); ++i) {
+      const ValueInfo* other = find_input(session, given[i].name);
+      if (other == nullptr || !other->dimensions || !other->accepts(given[i].tensor.shape()))
+        continue;
+      for (Index axis = 0; axis < given[i].tensor.shape().rank(); ++axis) {
+        if ((*other->dimensions)[axis].name == dimension.name) size = given[i].tensor.shape()[axis];
+      }
+    }
+    shape.push_back(size);
+  }
+  return shape;
+}
+
+Tensor read_input_file(const std::filesystem::path& path, const ValueInfo* input) {
+  if (path.extension() == ".pb")
+    return load_onnx_value(path, input == nullptr ? DataType{} : input->type).tensor;
+  return load_npy(path);
+}
+
+}  // namespace
+
+std::vector<NamedTensor> read_input_folder(const Session& session,
+                                           const std::filesystem::path& folder) {
+  if (!std::filesystem::is_directory(folder)) fail(Quoted{folder.string()}, " is not a folder");
+  std::set<std::string_view> known;
+  for (const auto* list :
+       {&session.inputs(), &session.overridable_initializers(), &session.constant_initializers()}) {
+    for (const ValueInfo& value : *list) known.insert(value.name);
+  }
+  const std::vector<ValueInfo>& required = session.inputs();
+  std::vector<NamedTensor> inputs;
+  for (std::size_t i = 0; std::filesystem::exists(folder / text("input_", i, ".pb")); ++i) {
+    const std::filesystem::path path = folder / text("input_", i, ".pb");
+    NamedTensor input = load_onnx_value(path, i < required.size() ? required[i].type : DataType{});
+    if (!known.contains(input.name)) {
+      if (i >= required.size()) {
+        fail(Quoted{path.string()}, ": the model has no input ", Quoted{input.name}, ", and only ",
+             required.size(), " required ones");
+      }
+      input.name = required[i].name;
+    }
+    inputs.push_back(std::move(input));
+  }
+  return inputs;
+}
+
+std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags) {
+  std::vector<NamedTensor> inputs;
+  if (!flags.folder.empty()) inputs = read_input_folder(session, flags.folder);
+  const auto replace = [&](const std::string& name, const Tensor& value) {
+    std::erase_if(inputs, [&](const NamedTensor& input) { return input.name == name; });
+    inputs.push_back({name, value});
+  };
+  for (const std::string& argument : flags.shapes) {
+    const auto [name, spelling] = split_assignment("--shape", "NAME=1x128", argument);
+    const Shape shape = parse_shape(spelling);
+    const ValueInfo* input = find_input(session, name);
+    // The session words the refusal of an unknown name.
+    replace(name, input == nullptr ? Tensor{} : make_up(*input, shape));
+  }
+  for (const std::string& argument : flags.files) {
+    const auto [name, path] = split_assignment("--input", "NAME=FILE", argument);
+    replace(name, read_input_file(path, find_input(session, name)));
+  }
+  if (!flags.make_up) return inputs;
+  const std::vector<NamedTensor> given = inputs;
+  for (const ValueInfo& input : session.inputs()) {
+    const auto is_it = [&](const NamedTensor& one) { return one.name == input.name; };
+    if (std::none_of(given.begin(), given.end(), is_it))
+      inputs.push_back({input.name, make_up(input, likely_shape(session, input, given))});
+  }
+  return inputs;
+}
+
+Binding bind_inputs(const Session& session, const std::vector<NamedTensor>& inputs) {
+  Binding binding = session.bind();
+  for (const NamedTensor& input : inputs) binding.set_input(input.name, input.tensor);
+  return binding;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include <numeric>
+#include <tenon/io/npy.hpp>
+#include <tenon/io/onnx.hpp>
+
+#include "inputs.hpp"
+#include "numbers.hpp"
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+std::string summarize(const Tensor& tensor) {
+  constexpr Index most_shown = 6;
+  const std::vector<double> values = as_doubles(tensor);
+  const bool is_text = tensor.type() == type_of<std::string>;
+  if (values.empty() && !is_text) return text(tensor);
+  std::string first;
+  for (Index i = 0; i < std::min(most_shown, tensor.size()); ++i) {
+    append_item(first, is_text ? text(Quoted{tensor.view<std::string>()[i]})
+                               : fmt::format("{:.7g}", values[i]));
+  }
+  if (tensor.size() <= most_shown) return text(tensor, " ", first);
+  if (is_text) return text(tensor, " ", first, ", ...");
+  const auto low = std::min_element(values.begin(), values.end());
+  const auto high = std::max_element(values.begin(), values.end());
+  const double mean =
+      std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  return fmt::format("{} {}, ... (min {:.7g}, mean {:.7g}, max {:.7g} at {})", text(tensor), first,
+                     *low, mean, *high, high - values.begin());
+}
+
+void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
+                   const std::string& format) {
+  for (const NamedTensor& output : outputs) {
+    if (format == "npy" && !npy_can_hold(output.tensor.type())) {
+      fail("output ", Quoted{output.name}, " is ", output.tensor.type(),
+           ", which .npy cannot hold; use --format pb");
+    }
+  }
+  std::error_code fault;
+  std::filesystem::create_directories(folder, fault);
+  if (fault) fail(Quoted{folder.string()}, ": cannot make the folder: ", fault.message());
+  Index position = 0;
+  for (const NamedTensor& output : outputs) {
+    const std::filesystem::path path = folder / text("output_", position++, ".", format);
+    if (format == "npy") {
+      save_npy(output.tensor, path);
+    } else {
+      save_onnx_value(output, path);
+    }
+  }
+}
+
+}  // namespace
+
+int run(const KernelTable& kernels, const RunFlags& flags) {
+  const Setup setup{kernels, flags.session};
+  const Session session = setup.build(setup.load(flags.model));
+  const std::vector<NamedTensor> inputs = gather_inputs(session, flags.inputs);
+  if (inputs.empty() && !session.inputs().empty()) {
+    std::string needed;
+    for (const ValueInfo& input : session.inputs())
+      append_item(needed, text(Quoted{input.name}, " (", describe_type(input), ")"));
+    fail("missing input ", needed, "; use --input NAME=FILE, --input-dir DIR or --make-up-inputs");
+  }
+  const Outputs outputs = session.run(inputs);
+  if (!flags.output_folder.empty()) write_outputs(outputs, flags.output_folder, flags.format);
+  setup.finish();
+  for (const NamedTensor& output : outputs)
+    fmt::print("{}: {}\n", printable(output.name), summarize(output.tensor));
+  return 0;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,37 @@
+// From flags to a session.
+#pragma once
+
+#include <tenon/runtime/session.hpp>
+
+#include "commands.hpp"
+#include "tracers.hpp"
+
+namespace tenon::cli {
+
+// Splits "KEY=VALUE". `form` shows what `flag` takes.
+std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view form,
+                                                     const std::string& argument);
+
+// A name from a model, safe to print on a terminal.
+std::string printable(std::string_view name);
+
+class Setup {
+ public:
+  Setup(const KernelTable& kernels, const SessionFlags& flags);
+
+  Graph load(const std::string& model) const;
+
+  // `tracer` takes the place of the one that --trace asks for.
+  Session build(Graph graph, std::shared_ptr<Tracer> tracer = nullptr) const;
+
+  // Writes the trace, if one was asked for.
+  void finish() const;
+
+ private:
+  const KernelTable& kernels_;
+  ConfigOptions config_;
+  std::string trace_file_;
+  std::shared_ptr<ChromeTrace> trace_;
+};
+
+}  // namespace tenon::cli

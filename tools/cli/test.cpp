@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <set>
+#include <tenon/io/onnx.hpp>
+
+#include "compare.hpp"
+#include "inputs.hpp"
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> find_cases(const std::vector<std::string>& folders) {
+  std::set<fs::path> cases;
+  for (const std::string& folder : folders) {
+    if (!fs::is_directory(folder)) fail(Quoted{folder}, " is not a folder");
+    bool found = false;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
+      if (entry.path().filename() != "model.onnx") continue;
+      cases.insert(entry.path().parent_path());
+      found = true;
+    }
+    if (!found) fail(Quoted{folder}, " holds no model.onnx");
+  }
+  return cases;
+}
+
+// One session serves all of a case's data sets.
+void run_case(const Setup& setup, const fs::path& folder, Comparison& comparison) {
+  const Session session = setup.build(setup.load(folder / "model.onnx"));
+  std::set<fs::path> data_sets;
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
+    if (entry.path().filename().string().starts_with("test_data_set_"))
+      data_sets.insert(entry.path());
+  }
+  if (data_sets.empty()) fail("the case has no test_data_set_N folder");
+  for (const fs::path& data : data_sets) {
+    Index position = 0;
+    for (const NamedTensor& output : session.run(read_input_folder(session, data))) {
+      const Tensor expected =
+          load_onnx_value(data / text("output_", position++, ".pb"), output.tensor.type()).tensor;
+      try {
+        comparison.expect_equal(output.tensor, expected);
+      } catch (const Error& difference) {
+        fail(data.filename().string(), ", output ", Quoted{output.name}, ": ", difference.what());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+int test(const KernelTable& kernels, const TestFlags& flags) {
+  const Setup setup{kernels, flags.session};
+  int passed = 0;
+  int failed = 0;
+  int skipped = 0;
+  for (const fs::path& folder : find_cases(flags.folders)) {
+    const std::string name = printable(folder.string());
+    try {
+      Comparison comparison{flags.relative_l2};
+      run_case(setup, folder, comparison);
+      fmt::print("PASS {}{}\n", name,
+                 flags.relative_l2
+                     ? fmt::format(": relative L2 error {:.2e}", comparison.worst_relative_l2())
+                     : "");
+      ++passed;
+    } catch (const UnsupportedNodes& refusal) {
+      std::set<std::string> reasons;
+      std::string listed;
+      for (const auto& entry : refusal.entries()) {
+        if (reasons.insert(entry.reason).second)
+          append_item(listed, text(entry.node, ": ", entry.reason), " | ");
+      }
+      fmt::print("{} {}: {}\n", flags.allow_unsupported ? "SKIP" : "FAIL", name, listed);
+      ++(flags.allow_unsupported ? skipped : failed);
+    } catch (const Error& fault) {
+      fmt::print("FAIL {}: {}\n", name, fault.what());
+      ++failed;
+    }
+  }
+  setup.finish();
+  fmt::print("{} passed, {} failed{}\n", passed, failed,
+             skipped > 0 ? text(", ", skipped, " skipped") : "");
+  if (failed > 0) fail(failed, " of ", passed + failed + skipped, " cases failed");
+  return 0;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,51 @@
+#include "tracers.hpp"
+
+#include <algorithm>
+#include <tenon/io/file.hpp>
+
+#include "json.hpp"
+
+namespace tenon::cli {
+
+void ChromeTrace::record(const TraceSpan& span) {
+  // A long benchmark would otherwise fill the memory, with a file that no viewer opens.
+  constexpr std::size_t most_events = 500'000;
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  const std::lock_guard lock{mutex_};
+  if (events_.size() == most_events) return;
+  const std::size_t thread =
+      threads_.emplace(std::this_thread::get_id(), threads_.size()).first->second;
+  events_.push_back({std::string{span.category}, std::string{span.name}, std::string{span.detail},
+                     Microseconds{span.start - origin_}.count(),
+                     Microseconds{span.end - span.start}.count(), thread});
+}
+
+void ChromeTrace::save(const std::string& path) const {
+  std::string events;
+  for (const Event& event : events_) {
+    Json entry{{"name", event.name},   {"cat", event.category},    {"ph", "X"},
+               {"ts", event.start_us}, {"dur", event.duration_us}, {"pid", 0},
+               {"tid", event.thread}};
+    if (!event.detail.empty()) entry["args"]["op_type"] = event.detail;
+    append_item(events, to_text(entry), ",\n");
+  }
+  detail::write_file(path, {"{\"traceEvents\": [\n", events, "\n]}\n"});
+}
+
+void NodeTimes::record(const TraceSpan& span) {
+  if (span.category != "node") return;
+  const std::lock_guard lock{mutex_};
+  totals_[{std::string{span.name}, std::string{span.detail}}] +=
+      std::chrono::duration<double, std::milli>{span.end - span.start}.count();
+}
+
+std::vector<NodeTimes::Entry> NodeTimes::take() {
+  std::vector<Entry> entries;
+  for (const auto& [node, total] : std::exchange(totals_, {}))
+    entries.push_back({node.first, node.second, total});
+  std::sort(entries.begin(), entries.end(),
+            [](const Entry& a, const Entry& b) { return a.milliseconds > b.milliseconds; });
+  return entries;
+}
+
+}  // namespace tenon::cli
