@@ -43,7 +43,9 @@ def write_case(model: Model, path: Path, case: Path) -> None:
 
 
 def run_tenon(tenon: Path, *arguments: object) -> str:
-    done = subprocess.run([tenon, *map(str, arguments)], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [tenon, *map(str, arguments)], capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         sys.exit(done.stdout + done.stderr)
     return done.stdout

@@ -4,9 +4,8 @@
 #include <set>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
-#include <tenon/ops/common/convert.hpp>
+#include <tenon/testing/compare.hpp>
 
-#include "numbers.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -43,7 +42,7 @@ Tensor make_up(const ValueInfo& input, const Shape& shape) {
   std::memset(tensor.mutable_data(), 0, tensor.bytes());
   std::mt19937 generator{1};
   std::normal_distribution<float> noise;
-  with_number_type(input.type, [&]<class T>(T) {
+  testing::with_number_type(input.type, [&]<class T>(T) {
     for (T& value : tensor.mutable_view<T>())
       value = ops::ConvertTo<T>{}(std::integral<T> ? 1 : noise(generator));
   });

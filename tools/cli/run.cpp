@@ -3,9 +3,9 @@
 #include <numeric>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
+#include <tenon/testing/compare.hpp>
 
 #include "inputs.hpp"
-#include "numbers.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -13,7 +13,7 @@ namespace {
 
 std::string summarize(const Tensor& tensor) {
   constexpr Index most_shown = 6;
-  const std::vector<double> values = as_doubles(tensor);
+  const std::vector<double> values = testing::as_doubles(tensor);
   const bool is_text = tensor.type() == type_of<std::string>;
   if (values.empty() && !is_text) return text(tensor);
   std::string first;

@@ -2,8 +2,8 @@
 
 #include <set>
 #include <tenon/io/onnx.hpp>
+#include <tenon/testing/compare.hpp>
 
-#include "compare.hpp"
 #include "inputs.hpp"
 #include "setup.hpp"
 
@@ -27,8 +27,23 @@ std::set<fs::path> find_cases(const std::vector<std::string>& folders) {
   return cases;
 }
 
-// One session serves all of a case's data sets.
-void run_case(const Setup& setup, const fs::path& folder, Comparison& comparison) {
+// Returns the relative L2 error. With a limit on that, floats are judged as a whole.
+double judge(const Tensor& found, const Tensor& expected, std::optional<double> limit) {
+  const ElementType element = expected.type().element;
+  const double relative = element == ElementType::float16    ? 0x1p-8
+                          : element == ElementType::bfloat16 ? 0x1p-6
+                                                             : 1e-3;
+  const bool whole = limit && testing::is_float(expected.type());
+  testing::expect_close(found, expected, {whole ? HUGE_VAL : 1e-5, relative});
+  const double error = whole ? testing::relative_l2_error(found, expected) : 0;
+  if (whole && error > *limit)
+    fail(fmt::format("expected a relative L2 error within {:.3g}, found {:.3g}", *limit, error));
+  return error;
+}
+
+// One session serves all of a case's data sets. Returns the worst error.
+double run_case(const Setup& setup, const fs::path& folder, std::optional<double> limit) {
+  double worst = 0;
   const Session session = setup.build(setup.load(folder / "model.onnx"));
   std::set<fs::path> data_sets;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
@@ -42,12 +57,13 @@ void run_case(const Setup& setup, const fs::path& folder, Comparison& comparison
       const Tensor expected =
           load_onnx_value(data / text("output_", position++, ".pb"), output.tensor.type()).tensor;
       try {
-        comparison.expect_equal(output.tensor, expected);
+        worst = std::max(worst, judge(output.tensor, expected, limit));
       } catch (const Error& difference) {
         fail(data.filename().string(), ", output ", Quoted{output.name}, ": ", difference.what());
       }
     }
   }
+  return worst;
 }
 
 }  // namespace
@@ -60,12 +76,9 @@ int test(const KernelTable& kernels, const TestFlags& flags) {
   for (const fs::path& folder : find_cases(flags.folders)) {
     const std::string name = printable(folder.string());
     try {
-      Comparison comparison{flags.relative_l2};
-      run_case(setup, folder, comparison);
+      const double error = run_case(setup, folder, flags.relative_l2);
       fmt::print("PASS {}{}\n", name,
-                 flags.relative_l2
-                     ? fmt::format(": relative L2 error {:.2e}", comparison.worst_relative_l2())
-                     : "");
+                 flags.relative_l2 ? fmt::format(": relative L2 error {:.2e}", error) : "");
       ++passed;
     } catch (const UnsupportedNodes& refusal) {
       std::set<std::string> reasons;

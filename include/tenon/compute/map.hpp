@@ -1,13 +1,13 @@
 // Applies a functor, written for any vector, along rows.
 #pragma once
 
+#include <new>
 #include <tenon/compute/dispatch.hpp>
 #include <tenon/core/threads.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
-// y = functor(x). The two may be the same array. The functor's type is erased from the signature
-// so that the variants of a kernel can share one pointer.
+// y = functor(x). The two may be the same array.
 template <class Functor>
 struct MapRow {
   template <class V>
@@ -18,15 +18,35 @@ struct MapRow {
   }
 };
 
+// A functor resolved for an instruction set, ready to apply to arrays of T. One member of this type
+// can hold any of a kernel's variants.
 template <class T>
-using MapPointer = void (*)(const void* functor, const T* x, T* y, Index count);
+class Map {
+ public:
+  Map() = default;
 
-template <class T>
-void map(const Threads& threads, MapPointer<T> row, const void* functor, const T* x, T* y,
-         Index count) {
-  threads.for_ranges(
-      count, 1, [&](Index begin, Index end) { row(functor, x + begin, y + begin, end - begin); });
-}
+  template <class Functor>
+  Map(const Cpu& cpu, const Functor& functor) : row_{resolve<MapRow<Functor>, T>(cpu)} {
+    static_assert(std::is_trivially_copyable_v<Functor> && sizeof functor <= sizeof state_,
+                  "a functor's state must be a few plain values");
+    new (state_.data()) Functor{functor};
+  }
+
+  void operator()(const Threads& threads, const T* x, T* y, Index count) const {
+    with(state_.data(), threads, x, y, count);
+  }
+
+  // Applies another value of the same functor type, for one whose state changes from run to run.
+  void with(const void* functor, const Threads& threads, const T* x, T* y, Index count) const {
+    threads.for_ranges(count, 1, [&](Index begin, Index end) {
+      row_(functor, x + begin, y + begin, end - begin);
+    });
+  }
+
+ private:
+  void (*row_)(const void* functor, const T* x, T* y, Index count) = nullptr;
+  alignas(double) std::array<std::byte, 32> state_{};
+};
 
 // y = Functor{}(a, b). A step is 1, or 0 to repeat one element.
 template <class Functor>

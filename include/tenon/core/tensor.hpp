@@ -55,6 +55,30 @@ class Tensor {
     return tensor;
   }
 
+  // The same for memory that may also be written.
+  static Tensor wrap(DataType type, const Shape& shape, void* data, std::shared_ptr<void> owner) {
+    Tensor tensor = adopt(type, shape, data, std::move(owner));
+    tensor.read_only_ = false;
+    return tensor;
+  }
+
+  // A sequence of tensors, or an optional with one item or none.
+  static Tensor container(DataType type, std::vector<Tensor> items) {
+    if (type.is_tensor()) fail("expected a sequence or optional type, found ", type);
+    if (type.container != Container::sequence && items.size() > 1)
+      fail("an optional cannot hold ", items.size(), " items");
+    const DataType item_type{type.element, type.container == Container::optional_sequence
+                                               ? Container::sequence
+                                               : Container::tensor};
+    for (Tensor& item : items) {
+      if (item.type() != item_type) fail("a ", type, " cannot hold ", item.type());
+      if (item.borrowed()) item = item.clone();
+    }
+    Tensor tensor{type, {}};
+    *static_cast<std::vector<Tensor>*>(tensor.data_) = std::move(items);
+    return tensor;
+  }
+
   template <ValueType T>
   static Tensor of(const Shape& shape, const std::vector<T>& values) {
     if (std::ssize(values) != shape.count()) {
@@ -100,6 +124,12 @@ class Tensor {
   std::vector<T> to_vector() const {
     const auto values = view<T>();
     return {values.begin(), values.end()};
+  }
+
+  // What a container holds.
+  const std::vector<Tensor>& items() const {
+    if (type_.is_tensor()) fail("expected a sequence or an optional, found ", type_);
+    return *static_cast<const std::vector<Tensor>*>(data_);
   }
 
   Tensor clone() const;

@@ -8,20 +8,6 @@ namespace tenon::detail {
 inline constexpr int holds_tensors = 1;
 inline constexpr int holds_sequences = 3;
 
-inline const std::vector<Tensor>& items_of(const Tensor& container) {
-  return *static_cast<const std::vector<Tensor>*>(container.data());
-}
-
-inline Tensor make_container(DataType type, std::vector<Tensor> items) {
-  for (const Tensor& item : items) {
-    if (item.type().element != type.element)
-      fail("expected ", type, ", but it holds ", item.type());
-  }
-  Tensor container{type, {}};
-  *static_cast<std::vector<Tensor>*>(container.mutable_data()) = std::move(items);
-  return container;
-}
-
 inline Tensor value_from(tenon_onnx::TensorProto& proto, ElementType /*element*/,
                          Container /*container*/) {
   return tensor_from(proto, std::nullopt);
@@ -32,21 +18,17 @@ inline Tensor value_from(tenon_onnx::SequenceProto& proto, ElementType element,
   std::vector<Tensor> items;
   for (auto& item : *proto.mutable_tensor_values())
     items.push_back(tensor_from(item, std::nullopt));
-  return make_container({element, Container::sequence}, std::move(items));
+  return Tensor::container({element, Container::sequence}, std::move(items));
 }
 
 inline Tensor value_from(tenon_onnx::OptionalProto& proto, ElementType element,
                          Container container) {
-  const DataType type{element, container};
-  const bool of_tensor = container == Container::optional;
-  if (of_tensor ? proto.has_sequence_value() : proto.has_tensor_value())
-    fail("expected ", type, ", but it holds another kind of value");
   std::vector<Tensor> items;
   if (proto.has_tensor_value())
     items.push_back(tensor_from(*proto.mutable_tensor_value(), std::nullopt));
   if (proto.has_sequence_value())
     items.push_back(value_from(*proto.mutable_sequence_value(), element, container));
-  return make_container(type, std::move(items));
+  return Tensor::container({element, container}, std::move(items));
 }
 
 inline void write_value(const Tensor& value, const std::string& name,
@@ -58,13 +40,13 @@ inline void write_value(const Tensor& value, const std::string& name,
                         tenon_onnx::SequenceProto& proto) {
   proto.set_name(name);
   proto.set_elem_type(holds_tensors);
-  for (const Tensor& item : items_of(value)) write_tensor(item, "", *proto.add_tensor_values());
+  for (const Tensor& item : value.items()) write_tensor(item, "", *proto.add_tensor_values());
 }
 
 inline void write_value(const Tensor& value, const std::string& name,
                         tenon_onnx::OptionalProto& proto) {
   proto.set_name(name);
-  for (const Tensor& item : items_of(value)) {
+  for (const Tensor& item : value.items()) {
     proto.set_elem_type(item.type().is_tensor() ? holds_tensors : holds_sequences);
     if (item.type().is_tensor()) {
       write_value(item, "", *proto.mutable_tensor_value());

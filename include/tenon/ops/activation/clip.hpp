@@ -29,8 +29,7 @@ struct Clip11 {
   template <class T>
   class Kernel {
    public:
-    explicit Kernel(const KernelInfo& info)
-        : row_{compute::resolve<compute::MapRow<compute::Clamp<T>>, T>(info.cpu())} {
+    explicit Kernel(const KernelInfo& info) : clamp_{info.cpu(), compute::Clamp<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -38,11 +37,11 @@ struct Clip11 {
       compute::Clamp<T> limits;
       if (low) limits.low = low->value();
       if (high) limits.high = high->value();
-      compute::map(context.threads(), row_, &limits, x.data(), y.data(), x.size());
+      clamp_.with(&limits, context.threads(), x.data(), y.data(), x.size());
     }
 
    private:
-    compute::MapPointer<T> row_;
+    compute::Map<T> clamp_;
   };
 };
 

@@ -12,8 +12,7 @@ template <class T, class Pinned>
 class ActivationKernel {
  public:
   void run(RunContext& context, In<T> x, Out<T> y) const {
-    const char no_state = 0;
-    compute::map(context.threads(), row_, &no_state, x.data(), y.data(), x.size());
+    map_(context.threads(), x.data(), y.data(), x.size());
   }
 
  protected:
@@ -23,15 +22,15 @@ class ActivationKernel {
     if constexpr (std::same_as<T, float>) {
       info.report_variant(info.config().as_text(options::activations));
       Pinned::template select<options::activations>(info.config(), [&](auto mode) {
-        row_ = compute::resolve<compute::MapRow<Function<mode()>>>(info.cpu());
+        map_ = {info.cpu(), Function<mode()>{}};
       });
     } else {
-      row_ = compute::resolve<compute::MapRow<Function<Activations::exact>>, T>(info.cpu());
+      map_ = {info.cpu(), Function<Activations::exact>{}};
     }
   }
 
  private:
-  compute::MapPointer<T> row_ = nullptr;
+  compute::Map<T> map_;
 };
 
 template <class T, class Pinned, template <Activations> class Function>

@@ -12,13 +12,12 @@ namespace tenon::ops::inline TENON_ABI {
 template <class T, class Function>
 class UnaryKernel {
  public:
-  explicit UnaryKernel(const KernelInfo& info)
-      : function_{make(info)}, row_{compute::resolve<compute::MapRow<Function>, T>(info.cpu())} {
+  explicit UnaryKernel(const KernelInfo& info) : map_{info.cpu(), make(info)} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
   void run(RunContext& context, In<T> x, Out<T> y) const {
-    compute::map(context.threads(), row_, &function_, x.data(), y.data(), x.size());
+    map_(context.threads(), x.data(), y.data(), x.size());
   }
 
  private:
@@ -30,8 +29,7 @@ class UnaryKernel {
     }
   }
 
-  Function function_;
-  compute::MapPointer<T> row_;
+  compute::Map<T> map_;
 };
 
 // `Function` has a `V operator()(V, V) const` for any vector V, and no state.

@@ -169,7 +169,7 @@ struct FusedConv {
           clamp_{info.attribute("min", compute::least<T>),
                  info.attribute("max", compute::greatest<T>)},
           add_row_{compute::resolve<compute::ZipRow<compute::Plus>>(info.cpu())},
-          clamp_row_{compute::resolve<compute::MapRow<compute::Clamp<T>>>(info.cpu())} {
+          clamp_pass_{info.cpu(), clamp_} {
       if (info.has_input(3)) info.report_variant("+add");
       if (clamp_.limits()) info.report_variant("+clamp");
     }
@@ -194,15 +194,14 @@ struct FusedConv {
       core_.run(context, plan.core, x.data(), w.data(), sums, {.bias = data_or_null(b)});
       compute::zip<T, T, T>(context.threads(), *plan.addition, add_row_, sums, data_or_null(z),
                             y.data());
-      if (clamp_.limits())
-        compute::map<T>(context.threads(), clamp_row_, &clamp_, y.data(), y.data(), y.size());
+      if (clamp_.limits()) clamp_pass_(context.threads(), y.data(), y.data(), y.size());
     }
 
    private:
     detail::ConvCore core_;
     compute::Clamp<T> clamp_;
     compute::ZipPointer<T> add_row_;
-    compute::MapPointer<T> clamp_row_;
+    compute::Map<T> clamp_pass_;
   };
 };
 

@@ -48,7 +48,7 @@ struct BatchNormalization {
           momentum_{info.attribute("momentum", 0.9F)},
           training_{info.attribute("training_mode", false)},
           moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
-          normalize_{compute::resolve<compute::MapRow<Normalize<T>>, T>(info.cpu())} {
+          normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -66,7 +66,7 @@ struct BatchNormalization {
                                       bias[c]};
           for (Index image = 0; image < batch; ++image) {
             const Index at = (image * count + c) * length;
-            normalize_(&function, x.data() + at, y.data() + at, length);
+            normalize_.with(&function, Threads{}, x.data() + at, y.data() + at, length);
           }
           if (running_mean) (*running_mean)[c] = mean[c] * momentum_ + used.mean * (1 - momentum_);
           if (running_variance)
@@ -95,7 +95,7 @@ struct BatchNormalization {
     T momentum_;
     bool training_;
     compute::RoutinePointer<compute::RowMoments, T> moments_;
-    compute::MapPointer<T> normalize_;
+    compute::Map<T> normalize_;
   };
 };
 

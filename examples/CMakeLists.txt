@@ -1,0 +1,5 @@
+if(TENON_BUILD_ONNX)
+  add_subdirectory(digits)
+endif()
+add_subdirectory(custom_kernel)
+add_subdirectory(tour)

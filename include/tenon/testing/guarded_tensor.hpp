@@ -1,0 +1,52 @@
+// Tensors that end at an unmapped page, so that reading or writing past them faults at once.
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <tenon/core/tensor.hpp>
+
+namespace tenon::testing {
+
+class GuardedBytes {
+ public:
+  // Filled with 0xff, which is NaN as any float.
+  explicit GuardedBytes(Index bytes) {
+    const Index page = sysconf(_SC_PAGESIZE);
+    const Index usable = round_up(bytes, page);
+    const Index mapped = usable + 2 * page;
+    void* start = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) fail("cannot map ", mapped, " bytes");
+    mapping_ = {start, [mapped](void* memory) { munmap(memory, mapped); }};
+    std::byte* first = static_cast<std::byte*>(start) + page;
+    if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0)
+      fail("cannot unprotect ", usable, " bytes");
+    std::memset(first, 0xff, usable);
+    data_ = first + usable - bytes;
+  }
+
+  std::byte* data() const { return data_; }
+
+  // A writable tensor that shares these bytes.
+  Tensor tensor(DataType type, const Shape& shape) const {
+    return Tensor::wrap(type, shape, data_, mapping_);
+  }
+
+ private:
+  std::shared_ptr<void> mapping_;
+  std::byte* data_;
+};
+
+// Strings and containers get ordinary memory.
+inline Tensor guarded_like(const Tensor& model) {
+  if (!model.type().is_plain()) return {model.type(), model.shape()};
+  return GuardedBytes{model.bytes()}.tensor(model.type(), model.shape());
+}
+
+inline Tensor guarded_copy(const Tensor& source) {
+  Tensor copy = guarded_like(source);
+  copy_elements(source.type(), source.data(), copy.mutable_data(), source.size());
+  return copy;
+}
+
+}  // namespace tenon::testing
