@@ -1,0 +1,38 @@
+find_package(doctest REQUIRED)
+
+# The tests spend their time in the libraries, so their own code is built for speed of compiling.
+add_library(test_support OBJECT allocations.cpp main.cpp support.cpp)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_options(test_support PUBLIC -Og)
+target_link_libraries(test_support PUBLIC tenon::stock doctest::doctest)
+
+# One program per folder: <layer>_test.
+function(add_layer_test layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*_test.cpp)
+  add_executable(${layer}_test ${sources})
+  target_link_libraries(${layer}_test PRIVATE test_support ${ARGN})
+  add_test(NAME ${layer} COMMAND ${layer}_test)
+endfunction()
+
+add_library(headers_only STATIC headers_only.cpp)
+target_compile_options(headers_only PRIVATE -Og)
+target_link_libraries(headers_only PRIVATE tenon::headers)
+
+add_layer_test(core)
+add_layer_test(compute)
+add_layer_test(kernel headers_only)
+add_layer_test(ops)
+add_layer_test(graph)
+add_layer_test(runtime)
+add_layer_test(testing)
+if(TENON_BUILD_ONNX)
+  add_layer_test(io tenon::onnx)
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  tenon_add_engine(pinned_engine CLASS FixedEngine OPS Sigmoid "Only<MatMul, float>"
+    PINS options::activations=Activations::exact options::gemm_precision=Precision::fp32)
+  add_executable(pinned pinned_main.cpp)
+  target_link_libraries(pinned PRIVATE pinned_engine)
+endif()

@@ -1,0 +1,84 @@
+#include "allocations.hpp"
+#include "support.hpp"
+
+namespace tenon::tests {
+namespace {
+
+std::shared_ptr<const Graph> branch(const std::string& op_type,
+                                    const std::vector<std::string>& inputs) {
+  return GraphBuilder{}.node(op_type, inputs, {"result"}).output("result").build_subgraph();
+}
+
+Attributes branches(std::shared_ptr<const Graph> then_branch,
+                    std::shared_ptr<const Graph> else_branch) {
+  return {{"then_branch", std::move(then_branch)}, {"else_branch", std::move(else_branch)}};
+}
+
+TEST_CASE("branches read values from every enclosing graph, and may differ in shape") {
+  GraphBuilder middle;
+  middle.initializer("shadowed", floats({}, {100})).output("chosen");
+  middle.node(
+      "If", {"second"}, {"chosen"},
+      branches(branch("Sum", {"x", "copy", "outer", "shadowed"}), branch("Neg", {"outer"})));
+  GraphBuilder graph;
+  graph.input<float>("x", {2}).input<bool>("first", {}).input<bool>("second", {});
+  graph.initializer("outer", floats({}, {10})).initializer("shadowed", floats({}, {1000}));
+  graph.node("If", {"first"}, {"picked"},
+             branches(middle.build_subgraph(), branch("Identity", {"shadowed"})));
+  graph.node("Mul", {"x", "x"}, {"square"})
+      .node("Identity", {"square"}, {"copy"})
+      .node("Abs", {"picked"}, {"y"})
+      .output("y");
+  const Graph model = graph.build();
+
+  for (const Optimize level : {Optimize::all, Optimize::none}) {
+    Binding binding = stock().set(options::optimize, level).build(model).bind();
+    const auto run = [&](bool first, bool second) {
+      binding.set_input("x", floats({2}, {2, 3}))
+          .set_input("first", Tensor::scalar(first))
+          .set_input("second", Tensor::scalar(second))
+          .run();
+      return binding.output("y").clone();
+    };
+    expect_close(run(false, true), floats({}, {1000}));
+    expect_close(run(true, false), floats({}, {10}));
+    expect_close(run(true, true), floats({2}, {116, 122}));
+    CHECK(allocations_in([&] { binding.run(); }) == 0);
+  }
+}
+
+Graph choice_between(const std::shared_ptr<const Graph>& then_branch,
+                     const std::shared_ptr<const Graph>& else_branch) {
+  GraphBuilder graph;
+  graph.input<float>("x", {}).input<bool>("flag", {}).initializer("zero", list({0}));
+  return graph.node("If", {"flag"}, {"y"}, branches(then_branch, else_branch)).output("y").build();
+}
+
+TEST_CASE("options reach the kernels of a subgraph") {
+  const Graph model = choice_between(branch("Sigmoid", {"x"}), branch("Neg", {"x"}));
+  const auto run = [&](Activations mode) {
+    return stock()
+        .set(options::activations, mode)
+        .build(model)
+        .run({{"x", floats({}, {-87})}, {"flag", Tensor::scalar(true)}})[0]
+        .view<float>()[0];
+  };
+  CHECK(run(Activations::exact) > 0);
+  CHECK(run(Activations::fast) == 0);
+}
+
+TEST_CASE("a fault in a branch names the way to it, and only if the branch runs") {
+  CHECK_REFUSED(stock().build(choice_between(branch("Neg", {"x"}), branch("Frobnicate", {"x"}))),
+                "node #0 (If), in 'else_branch', node #0 (Frobnicate)");
+  const Session session =
+      stock().build(choice_between(branch("Neg", {"zero"}), branch("Div", {"zero", "zero"})));
+  const auto run = [&](bool flag) {
+    return session.run({{"x", floats({}, {1})}, {"flag", Tensor::scalar(flag)}})[0];
+  };
+  CHECK_REFUSED(run(false),
+                "node #0 (If): in 'else_branch': node #0 (Div): integer division by zero");
+  expect_close(run(true), list({0}));
+}
+
+}  // namespace
+}  // namespace tenon::tests

@@ -1,0 +1,55 @@
+"""Fixtures for the tests that run the built programs. TENON_BUILD names the build folder."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/dev")).resolve()
+RELEASE = ROOT / "build/release"
+DIGITS = ROOT / "examples/digits/digits.onnx"
+NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=False, **options
+    )
+    assert status is None or done.returncode == status, done.stdout[-2000:] + done.stderr
+    return done
+
+
+def tenon(*arguments, **options):
+    return run(BUILD / "bin/tenon", *arguments, **options)
+
+
+def declare(name, shape, dtype=onnx.TensorProto.FLOAT):
+    return helper.make_tensor_value_info(name, dtype, shape)
+
+
+def make_model(nodes, inputs, outputs, weights=(), opset=21, ir_version=10):
+    outputs = [onnx.ValueInfoProto(name=name) for name in outputs]
+    graph = helper.make_graph(nodes, "graph", inputs, outputs, weights)
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=ir_version
+    )
+
+
+@pytest.fixture
+def dense(tmp_path):
+    """A model of y = Sigmoid(x @ w), its input file, and the expected output."""
+    w = np.arange(6, dtype=np.float32).reshape(3, 2) / 4
+    x = np.array([[1, -2, 0.5]], np.float32)
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["s"], name="product"),
+        helper.make_node("Sigmoid", ["s"], ["y"], name='gate "\x1b'),
+    ]
+    weights = [numpy_helper.from_array(w, "w")]
+    onnx.save(make_model(nodes, [declare("x", ["n", 3])], ["y"], weights), tmp_path / "model.onnx")
+    np.save(tmp_path / "x.npy", x)
+    return tmp_path / "model.onnx", tmp_path / "x.npy", 1 / (1 + np.exp(-x @ w))

@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Run clang-tidy on a built Ninja tree, skipping each unit that has passed unchanged before."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+TIDY = "clang-tidy-16"
+
+# Protobuf's output is not ours. A per-ISA unit reads the headers of its baseline twin, plus the
+# vector code, which one unit for each instruction set covers.
+SKIPPED = re.compile(r"\.pb\.cc$|(?<!/products)\.(sse2|avx2|avx512|neon|portable)\.cpp$")
+
+
+def dependencies(build: Path) -> dict[Path, list[Path]]:
+    """The files that each source read when it was last compiled."""
+    log = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
+    found = {}
+    for entry in log.split("\n\n"):
+        paths = [resolve(build, line.strip()) for line in entry.strip().splitlines()[1:]]
+        if paths:
+            found[paths[0]] = paths
+    return found
+
+
+@functools.cache
+def resolve(build: Path, name: str) -> Path:
+    return (build / name).resolve()
+
+
+@functools.cache
+def digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def fingerprint(command: str, paths: list[Path]) -> str:
+    """The same in any checkout."""
+    total = hashlib.sha256(command.replace(str(ROOT), "").encode())
+    for path in [*paths, ROOT / ".clang-tidy"]:
+        total.update(digest(path))
+    return total.hexdigest()
+
+
+def check(build: Path, source: Path, stamp: Path) -> bool:
+    command: list[str | Path] = [TIDY, "-p", build, "--quiet", source]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == 0:
+        stamp.touch()
+    else:
+        print(done.stdout, done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    args = parser.parse_args()
+    build = args.build.resolve()
+    args.cache.mkdir(parents=True, exist_ok=True)
+
+    read = dependencies(build)
+    stamps = {}
+    for unit in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(unit["file"]).resolve()
+        if not SKIPPED.search(unit["file"]):
+            stamps[source] = args.cache / fingerprint(unit["command"], read[source])
+    changed = [source for source, stamp in stamps.items() if not stamp.exists()]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(lambda source: check(build, source, stamps[source]), changed))
+    print(f"clang-tidy: {len(stamps)} units, {len(changed)} changed, {passed.count(False)} faulty")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
