@@ -72,5 +72,21 @@ TEST_CASE("a quoted name cannot control a terminal") {
   CHECK(text(Quoted{"a\x1b[2J\n"}) == "'a\\x1b[2J\\x0a'");
 }
 
+template <class T>
+constexpr bool viewable = requires(T&& tensor) { std::forward<T>(tensor).template view<float>(); };
+
+// Neither a temporary tensor nor a temporary set of outputs hands out what would dangle.
+static_assert(viewable<Tensor&> && !viewable<Tensor>);
+static_assert(std::same_as<decltype(std::declval<Outputs>()["y"]), Tensor> &&
+              std::same_as<decltype(std::declval<Outputs>()[0]), Tensor>);
+
+TEST_CASE("a tensor that has been moved from is undefined") {
+  std::vector<Tensor> tensors{noise({2}), {}};
+  tensors[1] = std::move(tensors[0]);
+  CHECK(!tensors[0].defined());
+  CHECK(tensors[0].data() == nullptr);
+  CHECK(tensors[1].size() == 2);
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -47,11 +47,18 @@ TEST_CASE("Constant nodes become initializers") {
                 "'value_int' cannot hold a float");
 }
 
-TEST_CASE("a graph keeps nothing that it borrowed") {
+TEST_CASE("a graph keeps nothing that its caller can change") {
   std::vector<float> values{1, 2};
-  const Graph graph = GraphBuilder{}.initializer("w", view(values)).output("w").build();
-  values[0] = 9;
-  expect_close(stock().build(graph).run({})[0], floats({2}, {1, 2}));
+  Tensor owned = floats({2}, values);
+  const Graph graph = GraphBuilder{}
+                          .initializer("w", view(values))
+                          .initializer("v", owned)
+                          .output("w")
+                          .output("v")
+                          .build();
+  values[0] = owned.mutable_view<float>()[0] = 9;
+  for (const NamedTensor& output : stock().build(graph).run({}))
+    expect_close(output.tensor, floats({2}, {1, 2}));
 }
 
 TEST_CASE("all unsupported nodes are reported at once") {

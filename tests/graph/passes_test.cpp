@@ -89,8 +89,8 @@ TEST_CASE("folding uses the session's options") {
                           .build();
   const Session exact = stock().set(options::activations, Activations::exact).build(model);
   CHECK(exact.nodes().empty());
-  CHECK(exact.run({})[0].view<float>()[0] > 0);
-  CHECK(stock().build(model).run({})[0].view<float>()[0] == 0);
+  CHECK(exact.run({})[0].to_vector<float>()[0] > 0);
+  CHECK(stock().build(model).run({})[0].to_vector<float>()[0] == 0);
 }
 
 GraphBuilder conv_block() {
@@ -191,6 +191,16 @@ TEST_CASE(
     CHECK_NOTHROW(expect_close(plain.build(graph).run(inputs)[0],
                                plain.build(with_all_outputs(graph)).run(inputs)[0]));
   }
+}
+
+TEST_CASE("a fused Clip keeps its finite default limits") {
+  GraphBuilder graph;
+  graph.input<float>("x", {1, 1, 1})
+      .initializer("w", floats({1, 1, 1}, {1}))
+      .node("Conv", {"x", "w"}, {"c"})
+      .node("Clip", {"c"}, {"y"});
+  CHECK(optimized(graph.output("y").build(), {{"x", floats({1, 1, 1}, {inf})}}) ==
+        "Transpose FusedConv Transpose");
 }
 
 }  // namespace

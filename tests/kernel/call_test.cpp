@@ -103,5 +103,39 @@ TEST_CASE("a two-layer network gives the same bits by call and by session, with 
   CHECK((alone.isa == Isa::sse2 || alone.isa == Isa::neon));
 }
 
+TEST_CASE("a typed call refuses an overlap that its kernel cannot bear, and another constant") {
+  std::vector<float> a(5);
+  std::vector<float> b(4);
+  std::vector<float> c(4);
+  const TensorView<float> square{a.data(), {2, 2}};
+  const TensorView<float> w = view(b, {2, 2});
+  const TensorView<float> y = view(c, {2, 2});
+  CHECK_REFUSED(call<ops::Gemm>(square, w, none, square),
+                "argument 3, an output, overlaps argument 0");
+  CHECK_REFUSED(call<ops::Relu>(square, TensorView<float>{a.data() + 1, {2, 2}}), "overlaps");
+  CHECK_NOTHROW(call<ops::Relu>(square, square));
+  auto gemm = prepare<ops::Gemm>({}, square, constant(w), none, y);
+  CHECK_REFUSED(gemm(square, constant(square), none, y), "not the constant");
+}
+
+struct Greeting {
+  static constexpr Option<std::string_view> words{"test.words", "", "What to write"};
+  static constexpr auto schema = tenon::schema("Greeting", opsets(1, 1), output<std::string>("Y"));
+  static constexpr auto shape = no_shapes;
+
+  struct Kernel {
+    explicit Kernel(const KernelInfo& info) : kept{info.config()[words]} {}
+    void run(RunContext& /*context*/, Out<std::string> y) const { y[0] = kept; }
+    std::string_view kept;
+  };
+};
+
+TEST_CASE("the options of a typed call live as long as its kernel") {
+  const std::string words(100, 'w');
+  std::string written;
+  call<Greeting>({.config = ConfigOptions{}.set(Greeting::words, words)}, TensorView{&written, {}});
+  CHECK(written == words);
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -85,7 +85,7 @@ TEST_CASE("a fusion does not swallow a replaced operator") {
   graph.input<float>("x", {1, 1, 1, 1}).initializer("w", noise({1, 1, 1, 1}));
   graph.node("Conv", {"x", "w"}, {"c"}).node("Relu", {"c"}, {"y"}).output("y");
   const Session session{graph.build(), {{built_in.entries(), own.entries()}, {}}};
-  CHECK(session.run({{"x", noise({1, 1, 1, 1})}})[0].view<float>()[0] == 42);
+  CHECK(session.run({{"x", noise({1, 1, 1, 1})}})[0].to_vector<float>()[0] == 42);
 }
 
 TEST_CASE("a constructor sees attributes, shapes, constants and the final options") {

@@ -61,7 +61,7 @@ TEST_CASE("options reach the kernels of a subgraph") {
         .set(options::activations, mode)
         .build(model)
         .run({{"x", floats({}, {-87})}, {"flag", Tensor::scalar(true)}})[0]
-        .view<float>()[0];
+        .to_vector<float>()[0];
   };
   CHECK(run(Activations::exact) > 0);
   CHECK(run(Activations::fast) == 0);
@@ -78,6 +78,14 @@ TEST_CASE("a fault in a branch names the way to it, and only if the branch runs"
   CHECK_REFUSED(run(false),
                 "node #0 (If): in 'else_branch': node #0 (Div): integer division by zero");
   expect_close(run(true), list({0}));
+}
+
+TEST_CASE("the nodes of subgraphs are listed with their variants") {
+  const Session session =
+      stock().build(choice_between(branch("Sigmoid", {"x"}), branch("Neg", {"x"})));
+  CHECK(operators_of(session) == "If Sigmoid Neg");
+  CHECK(session.nodes()[1].name == "#0/then_branch/#0");
+  CHECK_SAYS(session.nodes()[1].variant, "fast");
 }
 
 }  // namespace

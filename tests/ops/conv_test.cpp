@@ -218,5 +218,16 @@ TEST_CASE("MaxPool gives the positions of its maxima, in either order") {
       .expect({y, ints({1, 2, 1, 2}, {2, 2, 7, 11})});
 }
 
+TEST_CASE("a window just too large gives an empty output, and an empty auto_pad is NOTSET") {
+  for (const int stride : {1, 2}) {
+    node("AveragePool", 21, {{"kernel_shape", {3}}, {"strides", {stride}}})
+        .input(noise({1, 1, 2}))
+        .expect(noise({1, 1, 0}));
+  }
+  node("MaxPool", 21, {{"kernel_shape", {2}}, {"auto_pad", ""}})
+      .input(floats({1, 1, 2}, {1, 2}))
+      .expect(floats({1, 1, 1}, {2}));
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -111,7 +111,7 @@ TEST_CASE("gemm.precision reaches MatMul, Gemm and 1x1 Conv, and says where it d
         .output("y");
     const Session session =
         stock().set(options::gemm_precision, Precision::bf16).build(graph.build());
-    CHECK(session.run({{"x", floats(shape, {1})}})[0].view<float>()[0] == 1);
+    CHECK(session.run({{"x", floats(shape, {1})}})[0].to_vector<float>()[0] == 1);
     CHECK_SAYS(bf16(op_type).input(noise(shape)).weights(noise(shape)).describe().variant, "bf16");
   }
   const NodeInfo wide =

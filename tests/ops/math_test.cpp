@@ -116,9 +116,13 @@ TEST_CASE("functions of one input") {
   node("Abs").input(list({-3, 2})).expect(list({3, 2}));
 }
 
-TEST_CASE("Clip takes either limit, and the upper one wins") {
+TEST_CASE("Clip takes either limit, defaults to finite ones, and lets the upper one win") {
   const Tensor x = floats({4}, {-inf, 0, 5, nan});
-  node("Clip").input(x).input({}).input(floats({}, {1})).expect(floats({4}, {-inf, 0, 1, nan}));
+  node("Clip")
+      .input(x)
+      .input({})
+      .input(floats({}, {1}))
+      .expect(floats({4}, {std::numeric_limits<float>::lowest(), 0, 1, nan}));
   node("Clip")
       .input(x)
       .input(floats({}, {2}))

@@ -191,5 +191,30 @@ TEST_CASE("BatchNormalization, for inference and for training") {
       .expect({normalized(means, variances), running(centre, means), running(spread, variances)});
 }
 
+TEST_CASE("an integer mean is right where its sum overflows") {
+  node("ReduceMean")
+      .input(Tensor::of({4}, std::vector(4, 1 << 30)))
+      .expect(Tensor::of<int>({1}, {1 << 30}));
+  node("ReduceMean").input(list({INT64_MIN, INT64_MIN + 2})).expect(list({INT64_MIN + 1}));
+}
+
+TEST_CASE("a large constant row normalises to zero") {
+  node("LayerNormalization")
+      .input(floats({768}, std::vector(768, 1000.1F)))
+      .input(floats({1}, {1}))
+      .expect(floats({768}, std::vector(768, 0.0F)));
+}
+
+TEST_CASE("BatchNormalization with spatial = 0 has parameters for each position") {
+  const Tensor ones = floats({1, 2}, {1, 1});
+  node("BatchNormalization", 7, {{"spatial", 0}, {"epsilon", 0.0F}})
+      .input(floats({2, 1, 2}, {1, 2, 3, 4}))
+      .input(floats({1, 2}, {1, 10}))
+      .input(ones)
+      .input(ones)
+      .input(ones)
+      .expect(floats({2, 1, 2}, {1, 11, 3, 31}));
+}
+
 }  // namespace
 }  // namespace tenon::tests

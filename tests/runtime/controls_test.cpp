@@ -126,50 +126,5 @@ TEST_CASE("a run can be cancelled, a kernel's exception gains its node, and the 
   expect_close(binding.output("y"), floats({}, {4}));
 }
 
-// A pair of operators on sequences, written with the public API alone.
-struct Collect {
-  static constexpr auto schema =
-      tenon::schema("Collect", opsets(1, 1), domain("test"), input("items", "T", Arg::variadic),
-                    output("list", "T", Arg::sequence), constraint("T", types<float, std::string>));
-  static constexpr auto shape = no_shapes;
-
-  template <class T>
-  struct Kernel {
-    static void run(RunContext& /*context*/, Variadic<In<T>> items, Out<Sequence<T>> list) {
-      for (const In<T> item : items) list.value().push_back(item.clone());
-    }
-  };
-};
-
-struct Last {
-  static constexpr auto schema =
-      tenon::schema("Last", opsets(1, 1), domain("test"), input("list", "T", Arg::sequence),
-                    output("item", "T", Arg::late), constraint("T", tensor_types));
-  static constexpr auto shape = no_shapes;
-
-  struct Kernel {
-    static void run(RunContext& /*context*/, In<Sequence<Any>> list, LateOut<Any> item) {
-      item.copy_from(list.value().back());
-    }
-  };
-};
-
-TEST_CASE("a user's kernels can take and give sequences and strings") {
-  GraphBuilder graph;
-  graph.opset("test", 1)
-      .input<std::string>("a", {})
-      .input<std::string>("b", {"n"})
-      .output("y")
-      .output("list");
-  graph.node({"Collect", {"a", "b"}, {"list"}, {}, "", "test"})
-      .node({"Last", {"list"}, {"y"}, {}, "", "test"});
-  Binding binding = SessionBuilder<Engine<Collect, Last>>{}.build(graph.build()).bind();
-  const Tensor b = Tensor::of<std::string>({2}, {"p", "q"});
-  binding.set_input("a", Tensor::scalar<std::string>("o")).set_input("b", b).run();
-  binding.run();
-  expect_close(binding.output("y"), b);
-  CHECK(binding.output("list").items().size() == 2);
-}
-
 }  // namespace
 }  // namespace tenon::tests

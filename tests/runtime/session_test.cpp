@@ -152,7 +152,8 @@ TEST_CASE("an output may be an input, a constant, a view or a repeat, and is alw
   std::vector<float> x{1, 2};
   const Outputs outputs = session.run({{"x", view(x)}});
   x[0] = 9;
-  Tensor{outputs[1]}.mutable_view<float>()[0] = 9;
+  Tensor shared = outputs[1];
+  shared.mutable_view<float>()[0] = 9;
   expect_close(outputs[0], floats({2}, {1, 2}));
   for (const int i : {2, 3}) expect_close(outputs[i], floats({2, 1}, {1, 2}));
   expect_close(session.run({{"x", view(x)}})[1], floats({1}, {7}));
@@ -202,8 +203,8 @@ TEST_CASE("sessions with different options coexist") {
   auto builder = stock();
   const Session fast = builder.build(graph);
   const Session exact = builder.set("math.activations", "exact").build(graph);
-  CHECK(exact.run({{"x", floats({}, {-87})}})[0].view<float>()[0] > 0);
-  CHECK(fast.run({{"x", floats({}, {-87})}})[0].view<float>()[0] == 0);
+  CHECK(exact.run({{"x", floats({}, {-87})}})[0].to_vector<float>()[0] > 0);
+  CHECK(fast.run({{"x", floats({}, {-87})}})[0].to_vector<float>()[0] == 0);
   CHECK(fast.nodes()[0].variant == text(fast.cpu().isa, " fast"));
 }
 
@@ -223,6 +224,29 @@ TEST_CASE("a run past the memory limit is refused, and the session goes on") {
   CHECK_REFUSED(session.run({{"x", noise({251})}}),
                 "needs 1004 bytes, but memory.limit_bytes is 1000");
   CHECK(session.run({{"x", noise({250})}})[0].size() == 250);
+}
+
+TEST_CASE("a refused run does not advance carried state") {
+  GraphBuilder graph;
+  graph.input<float>("total", {"n"})
+      .node("Add", {"total", "total"}, {"next"})
+      .node("Neg", {"total"}, {"other"});
+  Binding binding = stock().build(graph.output("next").output("other").build()).bind();
+  binding.carry("next", "total")
+      .set_input("total", floats({1}, {1}))
+      .set_output("other", noise({2}));
+  CHECK_REFUSED(binding.run(), "its buffer has shape [2]");
+  binding.set_output("other", noise({1})).run();
+  expect_close(binding.output("next"), floats({1}, {2}));
+}
+
+TEST_CASE("an output can be fed back as a tensor, but not as a view of its memory") {
+  Binding binding = stock().build(negation()).bind();
+  binding.set_input("x", floats({1}, {1})).run();
+  binding.set_input("x", binding.output("y")).run();
+  expect_close(binding.output("y"), floats({1}, {1}));
+  CHECK_REFUSED(binding.set_input("x", binding.output("y").view<float>()).run(),
+                "output 'y' overlaps input 'x'");
 }
 
 }  // namespace

@@ -15,6 +15,10 @@ function(tenon_add_engine name)
   if(NOT arg_HEADER)
     set(arg_HEADER ${name}.hpp)
   endif()
+  if(arg_HEADER IN_LIST arg_HEADERS)
+    message(FATAL_ERROR "tenon_add_engine(${name}): the generated ${arg_HEADER} would hide your "
+                        "header of that name; give it another with HEADER")
+  endif()
   get_property(built_in GLOBAL PROPERTY TENON_OPERATORS)
   list(TRANSFORM arg_OPS REPLACE "^ALL$" "${built_in}")
   set(operators ${arg_OPS})
@@ -25,7 +29,10 @@ function(tenon_add_engine name)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   _tenon_add_library(${name})
   target_link_libraries(${name} PUBLIC ${routines})
-  target_include_directories(${name} PUBLIC ${folder}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC ${folder}/include)
+  if(arg_HEADERS)
+    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
 
   # A large engine is compiled family by family, so that a change rebuilds little of it.
   list(LENGTH operators count)
@@ -79,7 +86,7 @@ function(tenon_add_engine name)
   list(JOIN calls ", " calls)
   _tenon_add_unit(${name} ${folder}/table.cpp "${includes}${prelude}${declarations}
 // Conflicts can cross the parts, so the whole list is checked here.
-static_assert(sizeof(Engine<\n    ${all_types}>) > 0);
+static_assert(std::is_empty_v<Engine<\n    ${all_types}>>);
 inline KernelTable table() { return {{${calls}}, tenon::detail::pins_of<${pins}>}; }
 }
 tenon::KernelTable ${arg_CLASS}::table() { return tenon::${identifier}_parts::table(); }

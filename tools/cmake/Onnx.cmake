@@ -3,8 +3,11 @@
 
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
-  # Debian's protobuf has no CMake files, but does have static libraries.
-  set(Protobuf_USE_STATIC_LIBS ON)
+  # Debian's protobuf has no CMake files. Its static library cannot go into a shared one, and the
+  # choice is cached for the whole build, so a project that includes tenon makes it for itself.
+  if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED Protobuf_USE_STATIC_LIBS)
+    set(Protobuf_USE_STATIC_LIBS ON)
+  endif()
   find_package(Protobuf REQUIRED MODULE)
 endif()
 find_file(TENON_ONNX_PROTO onnx/onnx.proto REQUIRED)

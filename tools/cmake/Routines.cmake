@@ -78,6 +78,9 @@ function(_tenon_routines_library result mask)
   _tenon_add_library(${name})
   target_link_libraries(${name} PUBLIC tenon::headers)
   target_compile_definitions(${name} PUBLIC TENON_LINKED_ISAS=${mask})
+  # CMake then refuses a target that links engines with different instruction sets.
+  set_target_properties(${name} PROPERTIES
+    INTERFACE_TENON_ISAS ${mask} COMPATIBLE_INTERFACE_STRING TENON_ISAS)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   foreach(unit runtime/session graph/graph_builder compute/eigen_gemm)
     get_filename_component(stem ${unit} NAME)

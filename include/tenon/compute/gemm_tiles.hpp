@@ -78,10 +78,8 @@ struct FloatTiles : Weights {
         const std::byte* ahead = column + width < columns
                                      ? block->weights + (column / width + 1) * block->panel_bytes
                                      : block->next_weights;
-        auto next = reinterpret_cast<std::uintptr_t>(ahead);
-        for (Index row = 0; row < rows; row += tall, next += share * steps) {
-          tile_of_height<V, tall>(rows - row, *block, row, column,
-                                  reinterpret_cast<const std::byte*>(next), share);
+        for (Index row = 0; row < rows; row += tall, ahead += share * steps) {
+          tile_of_height<V, tall>(rows - row, *block, row, column, ahead, share);
         }
       }
     }

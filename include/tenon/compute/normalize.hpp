@@ -10,12 +10,15 @@ struct Moments {
   T variance;
 };
 
-// Two passes, since a sum of squares cancels when the mean is large.
+// Both passes sum differences, since a large mean would swamp the digits that matter.
 struct RowMoments {
   template <class V>
   static void run(const Lane<V>* x, Index length, Moments<Lane<V>>* moments) {
     using T = Lane<V>;
-    const T mean = reduce_row<Plus, V>(x, length) / static_cast<T>(length);
+    const T first = length > 0 ? x[0] : 0;
+    const T excess = reduce_terms<Plus, V>(
+        length, [&](Index i, auto access) { return access.load(x + i, first) - first; });
+    const T mean = first + excess / static_cast<T>(length);
     const T squares = reduce_terms<Plus, V>(length, [&](Index i, auto access) {
       const V deviation = access.load(x + i, mean) - mean;
       return deviation * deviation;

@@ -21,8 +21,8 @@ namespace tenon::compute::inline TENON_ABI::detail {
 // The compiler's own vector type, for what is the same everywhere: bit operations and conversions.
 template <class T, int Bytes>
 struct Builtin {
-  typedef T Type __attribute__((
-      vector_size(Bytes)));  // NOLINT(modernize-use-using): GCC ignores the attribute on an alias
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
+  typedef T Type __attribute__((vector_size(Bytes)));
 };
 
 #if TENON_VECTOR_ISA == TENON_PORTABLE_BIT

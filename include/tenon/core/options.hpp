@@ -66,7 +66,8 @@ inline constexpr Option<Bytes> fold_limit{
     "Most that folding one node may add to the size of the constants"};
 
 inline constexpr Option<Bytes> memory_limit{
-    "memory.limit_bytes", Bytes{0}, "Most that a run's arena and outputs may take; 0 is no limit"};
+    "memory.limit_bytes", Bytes{0},
+    "Most that one plan may take for its arena and outputs; 0 is no limit"};
 
 inline constexpr std::array<const OptionInfo*, 11> built_in{
     &activations,      &flush_denormals,  &gemm_precision, &isa,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/tensor_view.hpp>
+#include <utility>
 #include <vector>
 
 namespace tenon {
@@ -33,6 +34,22 @@ using Stored = typename detail::Storage<T>::type;
 class Tensor {
  public:
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor& operator=(const Tensor&) = default;
+  ~Tensor() = default;
+
+  // A tensor that has been moved from is undefined.
+  Tensor(Tensor&& other) noexcept { *this = std::move(other); }
+  Tensor& operator=(Tensor&& other) noexcept {
+    type_ = std::exchange(other.type_, {});
+    read_only_ = other.read_only_;
+    shape_ = std::exchange(other.shape_, {});
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, 0);
+    data_ = std::exchange(other.data_, nullptr);
+    owner_ = std::move(other.owner_);
+    return *this;
+  }
 
   // Allocates. Plain elements are left uninitialised.
   Tensor(DataType type, const Shape& shape) { reset(type, shape); }
@@ -96,6 +113,8 @@ class Tensor {
 
   bool defined() const { return type_.defined(); }
   bool borrowed() const { return defined() && owner_ == nullptr; }
+  // Whether the tensor owns its memory, and no other shares it.
+  bool exclusive() const { return owner_.use_count() == 1; }
   bool read_only() const { return read_only_; }
   DataType type() const { return type_; }
   const Shape& shape() const { return shape_; }
@@ -109,13 +128,17 @@ class Tensor {
   }
 
   template <ValueType T>
-  TensorView<const Stored<T>> view() const {
+  TensorView<const Stored<T>> view() const& {
     expect(type_of<T>);
     return {static_cast<const Stored<T>*>(data_), shape_};
   }
 
+  // A view of a temporary would dangle: name the tensor, or use `to_vector`.
   template <ValueType T>
-  TensorView<Stored<T>> mutable_view() {
+  void view() const&& = delete;
+
+  template <ValueType T>
+  TensorView<Stored<T>> mutable_view() & {
     expect(type_of<T>);
     return {static_cast<Stored<T>*>(mutable_data()), shape_};
   }
@@ -134,6 +157,9 @@ class Tensor {
 
   Tensor clone() const;
 
+  // Makes the tensor undefined, but keeps its memory for `reset`.
+  void clear() { describe({}, {0}); }
+
   // Gives the tensor a new type and shape, and unspecified elements. It keeps its memory if that
   // is large enough and shared with no other tensor.
   [[gnu::noinline]] void reset(DataType type, const Shape& shape) {
@@ -144,7 +170,7 @@ class Tensor {
       own(std::make_shared<std::vector<std::vector<Tensor>>>(1), 0);
     } else if (const Index needed = type.bytes(count); !type.is_plain()) {
       own(std::make_shared<std::vector<std::string>>(count), 0);
-    } else if (owner_.use_count() != 1 || capacity_ == 0 || capacity_ < needed) {
+    } else if (!exclusive() || capacity_ == 0 || capacity_ < needed) {
       const Index capacity = std::max<Index>(needed, 1);
       own(std::make_shared<Buffer>(capacity), capacity);
     }
@@ -179,9 +205,9 @@ class Tensor {
   std::shared_ptr<const void> owner_;
 };
 
-// Copies `count` elements of any type between arrays that do not overlap.
+// Copies `count` elements of any type between arrays that are the same or do not overlap.
 inline void copy_elements(DataType type, const void* from, void* to, Index count) {
-  if (count == 0) return;
+  if (count == 0 || from == to) return;
   if (type.is_plain()) {
     std::memcpy(to, from, type.bytes(count));
   } else if (type.is_tensor()) {

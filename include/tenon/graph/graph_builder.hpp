@@ -45,9 +45,10 @@ class GraphBuilder {
     return input({std::move(name), type_of<T>, std::move(dimensions)});
   }
 
-  // Borrowed memory is copied, so the graph depends on nothing of the caller's.
-  GraphBuilder& initializer(std::string name, const Tensor& value) {
-    initializers_.push_back({std::move(name), value.borrowed() ? value.clone() : value});
+  // The elements are copied, unless the tensor is moved in and shares them with no other.
+  GraphBuilder& initializer(std::string name, Tensor value) {
+    initializers_.push_back(
+        {std::move(name), value.exclusive() ? std::move(value) : value.clone()});
     return *this;
   }
 

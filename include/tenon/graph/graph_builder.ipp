@@ -91,7 +91,7 @@ class GraphBuilder::Assembly {
     try {
       for (Attribute& attribute : node.attributes) {
         Tensor* tensor = std::get_if<Tensor>(&attribute.value);
-        if (tensor != nullptr && tensor->borrowed()) *tensor = tensor->clone();
+        if (tensor != nullptr && !tensor->exclusive()) *tensor = tensor->clone();
       }
       if (node.is("Constant")) {
         if (!spec.inputs.empty() || spec.outputs.size() != 1)

@@ -61,9 +61,10 @@ inline Tensor adopt_raw(tenon_onnx::TensorProto& proto, DataType type, const Sha
     fail(type, shape, " needs ", type.bytes(shape.count()), " bytes, found ", raw->size());
   }
   normalize_bools(type, raw->data(), shape.count());
-  const Tensor adopted = Tensor::adopt(type, shape, raw->data(), raw);
+  Tensor adopted = Tensor::adopt(type, shape, raw->data(), raw);
   // A short string lies inside its object, which need not be aligned for the elements.
-  return std::ssize(*raw) < buffer_alignment ? adopted.clone() : adopted;
+  if (std::ssize(*raw) < buffer_alignment) return adopted.clone();
+  return adopted;
 }
 
 // Each entry of a typed field holds `width` bytes of the tensor, in its low end.

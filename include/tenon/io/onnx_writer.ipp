@@ -63,6 +63,7 @@ class OnnxWriter {
     for (const ValueId id : node.inputs) proto.add_input(id == no_value ? "" : names_[id]);
     for (const ValueId id : node.outputs) proto.add_output(id == no_value ? "" : names_[id]);
     std::vector<std::string> captured_names;
+    captured_names.reserve(node.captures.size());
     for (const ValueId id : node.captures) captured_names.push_back(names_[id]);
     std::span<const std::string> captured = captured_names;
     for (const Attribute& attribute : node.attributes) {

@@ -21,6 +21,13 @@ struct Slot {
 
   bool present() const { return type.defined(); }
   bool has_values() const { return shape != nullptr && (data != nullptr || size == 0); }
+  bool overlaps(const Slot& other) const {
+    const auto ours = reinterpret_cast<std::uintptr_t>(data);
+    const auto theirs = reinterpret_cast<std::uintptr_t>(other.data);
+    if (size == 0 || other.size == 0) return false;
+    return ours < theirs ? ours + type.bytes(size) > theirs
+                         : theirs + other.type.bytes(other.size) > ours;
+  }
   Tensor borrow() const { return Tensor::adopt(type, *shape, data, nullptr); }
 };
 
@@ -90,7 +97,7 @@ using In = Argument<T, false>;
 template <class T>
 using Out = Argument<T, true>;
 
-// An output marked `Arg::late`. The kernel must allocate it exactly once.
+// An output marked `Arg::late`. The kernel must allocate it in every run, even if it is empty.
 template <class T>
 class LateOut {
  public:

@@ -37,6 +37,7 @@ class BoundKernel {
 
   const Schema& schema() const { return *schema_; }
   const KernelReport& report() const { return report_; }
+  std::span<const NamedSubgraph> subgraphs() const { return subgraphs_; }
   const void* instance() const { return instance_.get(); }
   auto run_function() const { return functions_->run; }
 

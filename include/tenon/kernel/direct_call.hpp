@@ -27,6 +27,8 @@ class DirectCall {
       : schema_{&schema},
         flush_denormals_{settings.config[options::flush_denormals]},
         threads_{settings.executor, flush_denormals_},
+        environment_{std::make_unique<KernelEnvironment>(
+            KernelEnvironment{std::move(settings.config), cpu})},
         input_count_{input_count},
         slots_(std::max(arguments.size(), input_count + schema.outputs.size())),
         kept_(slots_.size()),
@@ -36,7 +38,7 @@ class DirectCall {
       add_type_attributes(settings.attributes);
       check_attributes(schema, settings.attributes);
       kernel_.emplace(schema, shape_rule, functions, std::move(settings.attributes), slots(),
-                      KernelEnvironment{std::move(settings.config), cpu});
+                      *environment_);
       check_output_shapes();
       plan_ = kernel_->plan(slots(), threads_.count());
       if (plan_.scratch_bytes > 0) scratch_ = Buffer{plan_.scratch_bytes};
@@ -60,12 +62,17 @@ class DirectCall {
       fail(schema_->name, ": argument ", position,
            " decides shapes, so it must keep the values it was prepared with");
     }
+    if (argument.constant && given.data != slot.data && !fixed_[position]) {
+      fail(schema_->name, ": argument ", position,
+           " is not the constant that the call was prepared with");
+    }
     slot.data = given.data;
   }
 
   template <auto Run>
   void run() {
     if (plan_.idle) return;
+    refuse_overlaps();
     const DenormalFlush flush{flush_denormals_};
     RunContext context{threads_, slots(), scratch_.data()};
     guarded([&] { Run(kernel_->instance(), plan_.state.get(), context); });
@@ -83,6 +90,22 @@ class DirectCall {
 
   Slots slots() const {
     return {slots_.data(), input_count_, static_cast<int>(slots_.size()) - input_count_};
+  }
+
+  void refuse_overlaps() const {
+    for (Index out = input_count_; out < std::ssize(slots_); ++out) {
+      const Slot& output = slots_[out];
+      for (Index i = 0; i < out; ++i) {
+        const Slot& other = slots_[i];
+        if (!output.overlaps(other)) continue;
+        const bool may_share = i < input_count_ && out == input_count_ &&
+                               other.data == output.data && other.type == output.type &&
+                               (schema_->input(i).is(Arg::aliased) ||
+                                (schema_->input(i).is(Arg::reusable) && other.size == output.size));
+        if (!may_share)
+          fail(schema_->name, ": argument ", out, ", an output, overlaps argument ", i);
+      }
+    }
   }
 
   void keep(Index position, const CallArgument& argument) {
@@ -127,6 +150,7 @@ class DirectCall {
   const Schema* schema_;
   bool flush_denormals_;
   Threads threads_;
+  std::unique_ptr<KernelEnvironment> environment_;  // a kernel may keep references into it
   int input_count_;
   std::vector<Slot> slots_;
   std::vector<Tensor> kept_;  // each argument's shape, and its values if they decide shapes

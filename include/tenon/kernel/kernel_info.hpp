@@ -54,7 +54,11 @@ class KernelInfo : public NodeView {
 
   // Says that the kernel has made its own copy of a constant input, as by packing it. The session
   // may then free the original, and `run` may find its `data()` null.
-  void release(Index i) const { report_->released_inputs.push_back(i); }
+  void release(Index i) const {
+    std::vector<Index>& released = report_->released_inputs;
+    if (has_input(i) && std::find(released.begin(), released.end(), i) == released.end())
+      released.push_back(i);
+  }
 
   // A graph attribute, ready to run. It lives as long as the kernel.
   const Subgraph& subgraph(std::string_view name) const {

@@ -33,7 +33,9 @@ class NodeView {
 
   Index input_count() const { return slots_.input_count; }
   Index output_count() const { return slots_.output_count; }
-  bool has_input(Index i) const { return i < input_count() && slots_.inputs()[i].present(); }
+  bool has_input(Index i) const {
+    return i >= 0 && i < input_count() && slots_.inputs()[i].present();
+  }
   bool has_output(Index i) const { return i < output_count() && slots_.outputs()[i].present(); }
   DataType input_type(Index i) const { return slots_.inputs()[i].type; }
   DataType output_type(Index i) const { return slots_.outputs()[i].type; }

@@ -23,7 +23,8 @@ class BindingState {
   }
 
   void set_input(Index position, const Tensor& value) {
-    signature_.check_input(position, value);
+    check_input(signature_.inputs[position], value);
+    rebound_ = true;
     input(position) = value;
     for (Output& output : outputs_)
       output.carry_due = output.carry_due && output.carried_to != position;
@@ -44,6 +45,7 @@ class BindingState {
     if (output.carried_to >= 0)
       fail("output ", Quoted{info.name}, " is carried, so it cannot have a buffer");
     output.target = target;
+    rebound_ = true;
     if (output.in_workspace) workspace_.direct(program_.outputs[position], &output.target);
     finished_ = false;
   }
@@ -59,6 +61,7 @@ class BindingState {
       fail("output ", Quoted{output.name}, " has a buffer, so it cannot be carried");
     if (outputs_[from].carried_to >= 0) fail("output ", Quoted{output.name}, " is carried already");
     outputs_[from].carried_to = to;
+    if (outputs_[from].in_workspace) workspace_.donate(program_.inputs[to], program_.outputs[from]);
   }
 
   void run(const CancelFlag* cancel) {
@@ -69,11 +72,13 @@ class BindingState {
         fail("input ", Quoted{signature_.inputs[i].name}, " (", describe_type(signature_.inputs[i]),
              ") is missing");
     }
-    refuse_overlaps();
+    if (rebound_) refuse_overlaps();
+    rebound_ = false;
     const Runtime& runtime = *program_.runtime;
     const DenormalFlush flush{runtime.flush_denormals};
     traced(runtime.tracer.get(), "run", "run", [&] { workspace_.run(cancel); });
     for (Index i = 0; i < std::ssize(outputs_); ++i) deliver(i);
+    for (Output& output : outputs_) output.carry_due = output.carried_to >= 0;
     finished_ = true;
   }
 
@@ -108,31 +113,28 @@ class BindingState {
     for (Index i = 0; i < std::ssize(outputs_); ++i) {
       Output& output = outputs_[i];
       if (!output.carry_due) continue;
-      signature_.check_input(output.carried_to, result(i));
+      check_input(signature_.inputs[output.carried_to], result(i));
       std::swap(input(output.carried_to), result(i));
       output.carry_due = false;
     }
   }
 
   void refuse_overlaps() {
-    const auto overlap = [](const Tensor& a, const Tensor& b) {
-      const auto first = reinterpret_cast<std::uintptr_t>(a.data());
-      const auto second = reinterpret_cast<std::uintptr_t>(b.data());
-      return a.size() > 0 && b.size() > 0 && first < second + b.bytes() &&
-             second < first + a.bytes();
-    };
     for (Index i = 0; i < std::ssize(outputs_); ++i) {
-      if (!outputs_[i].target.defined()) continue;
+      const bool has_target = outputs_[i].target.defined();
+      if (!has_target && result(i).borrowed()) continue;  // a carried input, which is never written
+      const Slot written = Slot::of(has_target ? outputs_[i].target : result(i));
       const auto refuse = [&](std::string_view kind, const ValueInfo& other) {
-        fail("the buffer for output ", Quoted{signature_.outputs[i].name}, " overlaps ", kind, " ",
+        fail("the memory of output ", Quoted{signature_.outputs[i].name}, " overlaps ", kind, " ",
              Quoted{other.name});
       };
       for (Index k = 0; k < std::ssize(signature_.inputs); ++k) {
-        if (overlap(outputs_[i].target, input(k))) refuse("input", signature_.inputs[k]);
+        // An input that shares ownership of an earlier result makes the next one move elsewhere.
+        if ((has_target || input(k).borrowed()) && written.overlaps(Slot::of(input(k))))
+          refuse("input", signature_.inputs[k]);
       }
-      for (Index k = 0; k < i; ++k) {
-        if (overlap(outputs_[i].target, outputs_[k].target))
-          refuse("output", signature_.outputs[k]);
+      for (Index k = 0; k < i && has_target; ++k) {
+        if (written.overlaps(Slot::of(outputs_[k].target))) refuse("output", signature_.outputs[k]);
       }
     }
   }
@@ -140,14 +142,12 @@ class BindingState {
   void deliver(Index position) {
     Output& output = outputs_[position];
     const Tensor& value = workspace_.value(program_.outputs[position]);
-    output.carry_due = output.carried_to >= 0;
     if (output.target.defined()) {
       if (output.target.shape() != value.shape()) {
         fail("output ", Quoted{signature_.outputs[position].name}, " has shape ", value.shape(),
              ", but its buffer has shape ", output.target.shape());
       }
-      if (output.target.data() != value.data())
-        copy_elements(value.type(), value.data(), output.target.mutable_data(), value.size());
+      copy_elements(value.type(), value.data(), output.target.mutable_data(), value.size());
     } else if (!output.in_workspace) {
       output.copy.reset(value.type(), value.shape());
       copy_elements(value.type(), value.data(), output.copy.mutable_data(), value.size());
@@ -158,6 +158,7 @@ class BindingState {
   const Program& program_;
   Workspace workspace_;
   std::vector<Output> outputs_;
+  bool rebound_ = false;
   bool finished_ = false;
 };
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <tenon/graph/optimize.hpp>
+#include <tenon/runtime/pool.hpp>
 #include <tenon/runtime/segments.hpp>
+#include <tenon/runtime/signature.hpp>
 #include <tenon/runtime/workspace.hpp>
 
 namespace tenon::detail {
@@ -13,9 +15,12 @@ class CompiledSubgraph final : public Subgraph {
  public:
   // The graph's captures are those of its node from `first_capture` on.
   CompiledSubgraph(std::string name, Graph graph, const Runtime& runtime, std::size_t first_capture)
-      : name_{std::move(name)},
-        program_{compile(std::move(graph), runtime)},
-        first_capture_{first_capture} {}
+      : name_{std::move(name)}, first_capture_{first_capture} {
+    for (const ValueId id : graph.inputs) inputs_.push_back(graph.values[id].info());
+    program_ = compile(std::move(graph), runtime);
+  }
+
+  const Program& program() const { return *program_; }
 
   Index input_count() const override { return std::ssize(program_->inputs); }
   Index output_count() const override { return std::ssize(program_->outputs); }
@@ -39,9 +44,7 @@ class CompiledSubgraph final : public Subgraph {
     if (std::ssize(inputs) != input_count())
       fail("expected ", input_count(), " inputs, found ", inputs.size());
     for (Index i = 0; i < input_count(); ++i) {
-      const ProgramValue& input = program_->values[program_->inputs[i]];
-      if (inputs[i].type() != input.type)
-        fail("input ", Quoted{input.name}, " must be ", input.type, ", found ", inputs[i].type());
+      check_input(inputs_[i], inputs[i]);
       workspace.held(program_->inputs[i]) = Slot::of(inputs[i]).borrow();
     }
     for (const ValueId id : program_->captures) {
@@ -51,6 +54,7 @@ class CompiledSubgraph final : public Subgraph {
   }
 
   std::string name_;
+  std::vector<ValueInfo> inputs_;
   std::unique_ptr<const Program> program_;
   std::size_t first_capture_;
   mutable Pool<Workspace> workspaces_;
@@ -92,7 +96,9 @@ inline ProgramNode construct_node(const Graph& graph, Node& node, const KernelMa
 inline void release_constants(Graph& graph, const ProgramNode& node, std::vector<int>& uses) {
   for (const Index input : node.kernel.report().released_inputs) {
     const ValueId id = node.arguments.ids[input];
-    if (id == no_value || !graph.values[id].is_constant() || --uses[id] > 0) continue;
+    // Planning reads these, whatever the kernel has copied.
+    if (node.kernel.schema().input(input).is(Arg::decides_shape | Arg::aliased)) continue;
+    if (!graph.values[id].is_constant() || --uses[id] > 0) continue;
     Tensor& constant = graph.values[id].initializer;
     constant = Tensor::adopt(constant.type(), constant.shape(), nullptr, nullptr);
   }

@@ -31,8 +31,9 @@ struct Plan {
   struct HeldOutput {
     int held;
     DataType type;
-    const Shape* shape;
+    const Shape* shape;  // null if the kernel allocates it
     const ProgramNode* node;
+    int may_overwrite = -1;  // a held input that nothing reads afterwards
   };
 
   std::vector<Step> steps;

@@ -23,6 +23,9 @@ class Planner {
       } else if (value.is_input) {
         set_shape(i, held[whole.held].shape());
         place.held = whole.held;
+        // An empty buffer takes no room, but follows the lifetime of the input and its views.
+        place.buffer = new_buffer(0, 0);
+        buffers_.back().last_use = value.is_read_later ? INT32_MAX : value.last_use;
         if (value.decides_shape) place.slot.data = const_cast<void*>(held[whole.held].data());
       }
     }
@@ -48,7 +51,7 @@ class Planner {
   // A result this small is cheaper to keep in the plan than to compute in every run.
   static constexpr Index largest_kept_result = 1024;
 
-  // Where a value's elements are: in an arena buffer, in a held tensor, or else at `slot.data`.
+  // Where a value's elements are: in a held tensor, else in an arena buffer, else at `slot.data`.
   struct Place {
     Slot slot;
     int buffer = -1;
@@ -151,8 +154,8 @@ class Planner {
            (at == &segment_.nodes.back() || at[1].wave != node.wave);
   }
 
-  // An input's buffer that the first output may overwrite, or -1.
-  int reusable_buffer(const ProgramNode& node, const Slot& output) const {
+  // An input that the first output may overwrite, among those that are held or those that are not.
+  const Place* reusable_input(const ProgramNode& node, const Slot& output, bool held) const {
     const NodeArguments& arguments = node.arguments;
     const Schema& schema = node.kernel.schema();
     const auto fits = [&](Index i) {
@@ -162,31 +165,34 @@ class Planner {
     };
     for (Index i = 0; i < arguments.input_count; ++i) {
       if (arguments.ids[i] == no_value || !fits(i)) continue;
-      const int buffer = places_[arguments.ids[i]].buffer;
-      bool free = buffer >= 0 && buffers_[buffer].last_use == node.wave && is_alone_in_wave(node);
+      const Place& input = places_[arguments.ids[i]];
+      const int buffer = input.buffer;
+      bool free = buffer >= 0 && (input.held >= 0) == held &&
+                  buffers_[buffer].last_use == node.wave && is_alone_in_wave(node);
       // The node may also read the same memory as another argument, or through a view.
       for (Index k = 0; free && k < std::ssize(arguments.ids); ++k) {
         const ValueId other = arguments.ids[k];
         free = other == no_value || places_[other].buffer != buffer || fits(k);
       }
-      if (free) return buffer;
+      if (free) return &input;
     }
-    return -1;
+    return nullptr;
   }
 
   void place_output(const ProgramNode& node, ValueId local, bool is_first) {
     Place& place = places_[local];
     place.held = held_number(local);
+    const Place* reused =
+        is_first && !place.late ? reusable_input(node, place.slot, place.held >= 0) : nullptr;
     if (place.held >= 0) {
-      if (place.late) return;
       count_bytes(node, place.slot, outside_arena_);
-      plan_.held_outputs.push_back({place.held, place.slot.type, place.slot.shape, &node});
+      plan_.held_outputs.push_back({place.held, place.slot.type, place.slot.shape, &node,
+                                    reused == nullptr ? -1 : reused->held});
       return;
     }
-    const int reused = is_first ? reusable_buffer(node, place.slot) : -1;
     Index bytes = 0;
     count_bytes(node, place.slot, bytes);
-    share_buffer(local, reused >= 0 ? reused : new_buffer(bytes, node.wave));
+    share_buffer(local, reused != nullptr ? reused->buffer : new_buffer(bytes, node.wave));
   }
 
   int new_buffer(Index bytes, int wave) {
@@ -204,7 +210,7 @@ class Planner {
       const Place place = id == no_value ? Place{} : places_[id];
       const int slot = static_cast<int>(plan_.slots.size());
       plan_.slots.push_back(place.slot);
-      if (place.buffer >= 0) plan_.in_arena.push_back({slot, place.buffer});
+      if (place.held < 0 && place.buffer >= 0) plan_.in_arena.push_back({slot, place.buffer});
       if (place.held >= 0) (place.late ? plan_.late : plan_.in_held).push_back({slot, place.held});
     }
   }

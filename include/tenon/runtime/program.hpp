@@ -41,7 +41,8 @@ struct ProgramNode {
 struct SegmentValue {
   ValueId id;  // in the program
   int last_use = 0;
-  bool is_input = false;  // held since before the segment
+  bool is_input = false;      // held since before the segment
+  bool is_read_later = true;  // by another segment, or as an output
   bool decides_shape = false;
 };
 

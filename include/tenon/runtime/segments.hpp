@@ -13,8 +13,12 @@ class Segmenter {
   void run() {
     for (const std::vector<ValueId>* ids :
          {&program_.inputs, &program_.captures, &program_.outputs}) {
-      for (const ValueId id : *ids) hold(id);
+      for (const ValueId id : *ids) {
+        ProgramValue& value = program_.values[id];
+        if (value.held < 0 && !value.constant.defined()) value.held = program_.held_count++;
+      }
     }
+    for (const ValueId id : program_.outputs) facts_[id].is_output = true;
     const std::span<ProgramNode> nodes = program_.nodes;
     std::size_t first = 0;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -25,6 +29,7 @@ class Segmenter {
       add(nodes[i]);
     }
     if (first < nodes.size()) close(nodes.subspan(first));
+    hold_intermediates();
   }
 
  private:
@@ -35,13 +40,31 @@ class Segmenter {
     int wave = 0;
     bool from_shapes = false;
     bool late = false;
+    bool is_output = false;
   };
 
   Index current() const { return std::ssize(program_.segments); }
 
-  void hold(ValueId id) {
-    ProgramValue& value = program_.values[id];
-    if (value.held < 0 && !value.constant.defined()) value.held = program_.held_count++;
+  // A held tensor passes to another value once the last segment that reads it has run.
+  void hold_intermediates() {
+    std::vector<int> spare;
+    for (Index number = 0; number < current(); ++number) {
+      std::vector<int> released;
+      for (SegmentValue& local : program_.segments[number].values) {
+        const Facts& facts = facts_[local.id];
+        ProgramValue& value = program_.values[local.id];
+        local.is_read_later = facts.is_output || facts.numbered_in > number;
+        if (!value.computed || facts.is_output) continue;
+        if (facts.segment == number &&
+            (local.is_read_later || facts.late || !value.type.is_plain())) {
+          if (spare.empty()) spare.push_back(program_.held_count++);
+          value.held = spare.back();
+          spare.pop_back();
+        }
+        if (value.held >= 0 && !local.is_read_later) released.push_back(value.held);
+      }
+      spare.insert(spare.end(), released.begin(), released.end());
+    }
   }
 
   // Calls `visit(value, flags)` for each value that the node reads.
@@ -79,16 +102,17 @@ class Segmenter {
       const bool known = program_.values[id].constant.defined() || (local && facts.from_shapes);
       node.from_shapes = node.from_shapes && (known || parameter.is(Arg::shape_only));
       if (local) node.wave = std::max(node.wave, facts.wave + 1);
-      if (!local) hold(id);
     });
     for (Index i = 0; i < node.arguments.output_count; ++i) {
       const ValueId id = outputs(node)[i];
       if (id == no_value) continue;
       const bool late = node.kernel.schema().output(i).is(Arg::late);
-      facts_[id] = {
-          .segment = current(), .wave = node.wave, .from_shapes = node.from_shapes, .late = late};
+      facts_[id] = {.segment = current(),
+                    .wave = node.wave,
+                    .from_shapes = node.from_shapes,
+                    .late = late,
+                    .is_output = facts_[id].is_output};
       program_.values[id].computed = true;
-      if (late || !program_.values[id].type.is_plain()) hold(id);
     }
   }
 

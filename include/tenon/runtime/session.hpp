@@ -28,7 +28,8 @@ struct RunOptions {
 
 // A node as the session will run it, after the passes.
 struct NodeInfo {
-  std::string name;  // "#N" for the model's Nth node, if it has no name
+  std::string
+      name;  // "#N" for the model's Nth node, if it has no name; "outer/branch/inner" in a subgraph
   std::string domain;
   std::string op_type;
   std::string types;    // the bound constraints, such as "T=float32"
@@ -48,18 +49,24 @@ class Outputs {
   auto end() const { return values_.end(); }
 
   template <std::integral Position>
-  const Tensor& operator[](Position position) const {
+  const Tensor& operator[](Position position) const& {
     if (std::cmp_less(position, 0) || std::cmp_greater_equal(position, size())) {
       fail("there are ", size(), " outputs, so none is number ", position);
     }
     return values_[position].tensor;
   }
 
-  const Tensor& operator[](std::string_view name) const {
+  const Tensor& operator[](std::string_view name) const& {
     for (const NamedTensor& value : values_) {
       if (value.name == name) return value.tensor;
     }
     fail("the model has no output ", Quoted{name});
+  }
+
+  // A reference into a temporary would dangle.
+  template <class Key>
+  Tensor operator[](const Key& key) const&& {
+    return (*this)[key];
   }
 
  private:
@@ -83,6 +90,8 @@ class Binding {
   Binding& set_output(std::string_view name, const Tensor& target);
 
   // Makes each run's output the next run's input, without a copy. Setting the input starts afresh.
+  // Where the node marks that input `Arg::reusable` and is its last reader, the state is updated in
+  // place, and so is unspecified after a run that fails.
   Binding& carry(std::string_view output, std::string_view input);
 
   void run(const RunOptions& options = {});

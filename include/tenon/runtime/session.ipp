@@ -77,7 +77,12 @@ struct SessionState {
     PlanKey key;
     make_plan_key(*program, segment, held, key);
     const std::shared_ptr<const Plan> plan = plan_for(*program, segment, held, &key);
-    if (program->segments.size() == 1) arena_bytes = plan->arena_bytes;
+    const auto has_subgraphs = [](const ProgramNode& node) {
+      return !node.kernel.subgraphs().empty();
+    };
+    if (program->segments.size() == 1 &&
+        std::none_of(segment.nodes.begin(), segment.nodes.end(), has_subgraphs))
+      arena_bytes = plan->arena_bytes;
   }
 };
 
@@ -104,6 +109,20 @@ inline NodeInfo describe_node(const Program& program, const Segment& segment,
         .push_back(program.values[segment.values[id].id].name);
   }
   return info;
+}
+
+inline void describe_nodes(const Program& program, const std::string& scope,
+                           std::vector<NodeInfo>& nodes) {
+  for (const Segment& segment : program.segments) {
+    for (const ProgramNode& node : segment.nodes) {
+      nodes.push_back(describe_node(program, segment, node));
+      const std::string name = nodes.back().name.insert(0, scope);
+      for (const NamedSubgraph& inner : node.kernel.subgraphs()) {
+        describe_nodes(static_cast<const CompiledSubgraph&>(*inner.subgraph).program(),
+                       text(name, "/", inner.name, "/"), nodes);
+      }
+    }
+  }
 }
 
 }  // namespace tenon::detail
@@ -138,10 +157,7 @@ TENON_DEFINE std::optional<Index> Session::arena_bytes() const { return state_->
 
 TENON_DEFINE std::vector<NodeInfo> Session::nodes() const {
   std::vector<NodeInfo> nodes;
-  for (const detail::Segment& segment : state_->program->segments) {
-    for (const detail::ProgramNode& node : segment.nodes)
-      nodes.push_back(detail::describe_node(*state_->program, segment, node));
-  }
+  detail::describe_nodes(*state_->program, "", nodes);
   return nodes;
 }
 

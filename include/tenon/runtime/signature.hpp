@@ -7,6 +7,12 @@
 
 namespace tenon::detail {
 
+inline void check_input(const ValueInfo& input, const Tensor& value) {
+  if (value.type() != input.type || !input.accepts(value.shape())) {
+    fail("input ", Quoted{input.name}, " must be ", describe_type(input), ", found ", value);
+  }
+}
+
 struct Signature {
   explicit Signature(const Graph& graph) : ir_version{graph.ir_version} {
     for (const ValueId id : graph.inputs) {
@@ -42,13 +48,6 @@ struct Signature {
     if (const auto found = output_positions.find(name); found != output_positions.end())
       return found->second;
     refuse_name("output", name, output_positions);
-  }
-
-  void check_input(Index position, const Tensor& value) const {
-    const ValueInfo& input = inputs[position];
-    if (value.type() != input.type || !input.accepts(value.shape())) {
-      fail("input ", Quoted{input.name}, " must be ", describe_type(input), ", found ", value);
-    }
   }
 
   using Positions = std::map<std::string, Index, std::less<>>;

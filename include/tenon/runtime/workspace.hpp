@@ -43,6 +43,7 @@ class Workspace {
       : program_{&program},
         held_(program.held_count),
         targets_(program.held_count),
+        donors_(program.held_count, -1),
         states_(program.segments.size()) {}
 
   // Where an input goes before a run, and where a computed output is after it.
@@ -56,6 +57,11 @@ class Workspace {
   // Asks for a computed value to be written straight into `target`, if that has the right shape.
   void direct(ValueId id, const Tensor* target) { targets_[program_->values[id].held] = target; }
 
+  // Lets a computed value overwrite an input, where the plan allows and no other tensor shares it.
+  void donate(ValueId input, ValueId output) {
+    donors_[program_->values[output].held] = program_->values[input].held;
+  }
+
   Index arena_bytes() const { return arena_.size(); }
 
   void run(const CancelFlag* cancel) {
@@ -64,6 +70,10 @@ class Workspace {
       choose_plan(program_->segments[i], state);
       attach_memory(state);
       execute(state, cancel);
+      for (const Plan::HeldOutput& output : state.plan->held_outputs) {
+        if (!held_[output.held].defined())
+          fail(output.node->label(), ": the kernel did not allocate a late output");
+      }
     }
   }
 
@@ -100,13 +110,8 @@ class Workspace {
       state.arena = arena_.data();
     }
     for (const Plan::HeldOutput& output : plan.held_outputs) {
-      const Tensor* target = targets_[output.held];
       try {
-        if (target != nullptr && target->shape() == *output.shape) {
-          held_[output.held] = *target;
-        } else {
-          held_[output.held].reset(output.type, *output.shape);
-        }
+        provide(output);
       } catch (...) {
         rethrow_in(output.node->label());
       }
@@ -114,6 +119,25 @@ class Workspace {
     for (const Plan::Patch& patch : plan.in_held) {
       state.slots[patch.slot].data = const_cast<void*>(held_[patch.source].data());
     }
+  }
+
+  void provide(const Plan::HeldOutput& output) {
+    Tensor& tensor = held_[output.held];
+    if (output.shape == nullptr) return tensor.clear();
+    if (const Tensor* target = targets_[output.held];
+        target != nullptr && target->shape() == *output.shape) {
+      tensor = *target;
+      return;
+    }
+    if (output.may_overwrite >= 0 && output.may_overwrite == donors_[output.held]) {
+      const Tensor& donor = held_[output.may_overwrite];
+      if (tensor.data() == donor.data()) tensor = {};
+      if (donor.exclusive() && !donor.read_only()) {
+        tensor = donor;
+        return;
+      }
+    }
+    tensor.reset(output.type, *output.shape);
   }
 
   void run_step(const Step& step, const Slot* slots, const CancelFlag* cancel) const {
@@ -159,32 +183,10 @@ class Workspace {
   const Program* program_;
   std::vector<Tensor> held_;
   std::vector<const Tensor*> targets_;
+  std::vector<int> donors_;
   std::vector<SegmentState> states_;
   PlanKey key_;
   Buffer arena_;
-};
-
-// Idle workspaces, or anything else that one run at a time may use.
-template <class Item>
-class Pool {
- public:
-  // Lends an idle item, or one from `make`, to `work`. One whose work failed is dropped.
-  template <class Make, class Work>
-  void borrow(const Make& make, const Work& work) {
-    std::unique_ptr<Item> item;
-    if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
-      item = std::move(idle_.back());
-      idle_.pop_back();
-    }
-    if (item == nullptr) item = make();
-    work(*item);
-    const std::lock_guard lock{mutex_};
-    idle_.push_back(std::move(item));
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Item>> idle_;
 };
 
 }  // namespace tenon::detail

@@ -19,7 +19,7 @@ class GuardedBytes {
     if (start == MAP_FAILED) fail("cannot map ", mapped, " bytes");
     mapping_ = {start, [mapped](void* memory) { munmap(memory, mapped); }};
     std::byte* first = static_cast<std::byte*>(start) + page;
-    if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0)
+    if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0)
       fail("cannot unprotect ", usable, " bytes");
     std::memset(first, 0xff, usable);
     data_ = first + usable - bytes;

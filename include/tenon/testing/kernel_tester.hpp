@@ -131,7 +131,7 @@ class KernelTester {
       node.outputs.push_back(output.defined() ? text("output", node.outputs.size()) : "");
       if (output.defined()) graph.output(node.outputs.back());
     }
-    graph.opset(node.domain, opset_).node(std::move(node));
+    graph.opset(node_.domain, opset_).node(std::move(node));
     ConfigOptions config = config_;
     config.set(options::isa, way.isa).set(options::intra_op_threads, way.executor ? 0 : 1);
     return {graph.build(), kernels_, {.config = config, .executor = way.executor}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <tenon/graph/passes/pass.hpp>
 
 namespace tenon::detail {
@@ -9,12 +10,15 @@ inline std::optional<Attributes> clamp_attributes(const Graph& graph, const Node
                                                   const PassContext& context) {
   if (context.is_standard(node, "Relu")) return Attributes{{"min", 0.0F}};
   if (!context.is_standard(node, "Clip")) return std::nullopt;
-  Attributes limits = node.attributes;  // where opsets before 11 keep them
+  // Opsets before 11 keep them in attributes.
+  Attributes limits{
+      {"min", read_attribute(node.attributes, "min", std::numeric_limits<float>::lowest())},
+      {"max", read_attribute(node.attributes, "max", std::numeric_limits<float>::max())}};
   for (std::size_t i = 1; i < node.inputs.size(); ++i) {
     if (node.inputs[i] == no_value) continue;
     const Value& limit = graph.values[node.inputs[i]];
     if (!limit.is_constant() || limit.initializer.size() != 1) return std::nullopt;
-    limits.emplace_back(i == 1 ? "min" : "max", limit.initializer.view<float>()[0]);
+    limits[i - 1].value = limit.initializer.view<float>()[0];
   }
   return limits;
 }
@@ -52,8 +56,7 @@ inline void fuse_conv(Graph& graph, const PassContext& context) {
       }
     }
     if (node.domain != internal_domain || node.op_type != "FusedConv") continue;
-    const bool clamped = find_attribute(node.attributes, "min") != nullptr ||
-                         find_attribute(node.attributes, "max") != nullptr;
+    const bool clamped = find_attribute(node.attributes, "min") != nullptr;
     if (!clamped && uses[node.outputs[0]] == 1) open_conv[node.outputs[0]] = i;
   }
   drop_nodes(graph, dropped);

@@ -4,6 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// An omitted limit is the lowest or the highest finite value.
 struct Clip6 : FloatFunction {
   static constexpr auto schema = unary_schema("Clip", opsets(6, 10), float_types,
                                               attribute<float>("min"), attribute<float>("max"));
@@ -11,8 +12,8 @@ struct Clip6 : FloatFunction {
   template <class T>
   struct Function : compute::Clamp<T> {
     explicit Function(const KernelInfo& info)
-        : compute::Clamp<T>{info.attribute("min", compute::least<float>),
-                            info.attribute("max", compute::greatest<float>)} {}
+        : compute::Clamp<T>{info.attribute("min", std::numeric_limits<float>::lowest()),
+                            info.attribute("max", std::numeric_limits<float>::max())} {}
   };
   template <class T>
   using Kernel = UnaryKernel<T, Function<T>>;
@@ -34,7 +35,7 @@ struct Clip11 {
     }
 
     void run(RunContext& context, In<T> x, OptionalIn<T> low, OptionalIn<T> high, Out<T> y) const {
-      compute::Clamp<T> limits;
+      compute::Clamp<T> limits{std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max()};
       if (low) limits.low = low->value();
       if (high) limits.high = high->value();
       clamp_.with(&limits, context.threads(), x.data(), y.data(), x.size());

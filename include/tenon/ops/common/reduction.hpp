@@ -54,6 +54,16 @@ class Reducer {
     }
     const Index length = plan.length;
     const Index inner = plan.inner;
+    if constexpr (Averages && std::integral<T>) {
+      // The mean fits in T even where the sum does not.
+      for (Index i = 0; i < y.size(); ++i) {
+        __int128_t sum = 0;
+        for (Index k = 0; k < length; ++k)
+          sum += from[(i / inner * length + k) * inner + i % inner];
+        y[i] = static_cast<T>(sum / std::max<Index>(length, 1));
+      }
+      return;
+    }
     context.threads().for_ranges(y.size(), length, [&](Index begin, Index end) {
       if (inner == 1) return rows_(from + begin * length, y.data() + begin, end - begin, length);
       for (Index i = begin, count = 0; i < end; i += count) {
@@ -61,8 +71,8 @@ class Reducer {
         columns_(from + i / inner * length * inner + i % inner, y.data() + i, count, length, inner);
       }
     });
-    if (Averages && (length > 0 || std::floating_point<T>)) {
-      for (T& value : y) value = static_cast<T>(value / static_cast<T>(length));
+    if constexpr (Averages && std::floating_point<T>) {
+      for (T& value : y) value /= static_cast<T>(length);
     }
   }
 

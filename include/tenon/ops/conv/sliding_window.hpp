@@ -26,8 +26,7 @@ class SlidingWindow {
     expect_rank("X", x, axes_ + 2);
     batch = x[0];
     channels = x[layout == Layout::channels_first ? 1 : axes_ + 1];
-    const auto padding = static_cast<Padding>(
-        node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+    const Padding padding = read_padding(node);
     const Shape strides = list(node, "strides", axes_, 1);
     const Shape dilations = list(node, "dilations", axes_, 1);
     const Shape pads = list(node, "pads", 2 * axes_, 0);
@@ -63,6 +62,13 @@ class SlidingWindow {
  private:
   enum class Padding : std::uint8_t { given, none, same_upper, same_lower };
 
+  // Some converters write an empty string for NOTSET.
+  static Padding read_padding(const NodeView& node) {
+    if (node.attribute<std::string_view>("auto_pad").empty()) return Padding::given;
+    return static_cast<Padding>(
+        node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+  }
+
   // The least value is also the default.
   static Shape list(const NodeView& node, std::string_view name, Index size, Index least) {
     const auto values = node.attribute<Ints>(name);
@@ -87,10 +93,12 @@ class SlidingWindow {
     }
     const Index overhang = rounds_up && padding == Padding::given ? axis.stride - 1 : 0;
     const Index room = checked_add(axis.input, axis.pad_begin + axis.pad_end + overhang) - span;
-    if (room < 0) fail("a window of ", span, " does not fit in a padded input of ", axis.padded());
-    axis.output = room / axis.stride + 1;
+    if (room < -axis.stride)
+      fail("a window of ", span, " does not fit in a padded input of ", axis.padded());
+    axis.output = room < 0 ? 0 : room / axis.stride + 1;
     // Rounding up adds no window that starts beyond the input.
-    if (overhang > 0 && axis.source(axis.output - 1, 0) >= axis.input) --axis.output;
+    if (overhang > 0 && axis.output > 0 && axis.source(axis.output - 1, 0) >= axis.input)
+      --axis.output;
   }
 
   Layout layout_;

@@ -16,19 +16,24 @@ struct BatchNormalization {
       attribute<bool>("training_mode"), attribute<bool>("spatial"));
   static constexpr auto built_for = kernel_types(native_float_types);
 
-  static Index channels(const Shape& x) { return x.rank() == 1 ? 1 : x[1]; }
+  // With spatial = 0, of opsets 7 and 8, every position in an image is a channel.
+  static Shape channels(const ShapedNode& node) {
+    const Shape& x = node.shape(0);
+    if (x.rank() == 1) return {1};
+    return Shape{x.dims(1, node.attribute("spatial", true) ? 2 : x.rank())};
+  }
 
   static void shape(ShapeContext& node) {
     const Shape& x = node.shape(0);
     expect_least_rank("X", x, 1);
     for (Index i = 1; i < node.input_count(); ++i)
-      expect_shape(schema.view().inputs[i].name, node.shape(i), {channels(x)});
+      expect_shape(schema.view().inputs[i].name, node.shape(i), channels(node));
     if ((node.has_output(1) || node.has_output(2)) && !node.attribute("training_mode", false)) {
       fail("the running statistics are outputs only with training_mode = 1");
     }
     node.set_output(0, x);
-    node.set_output(1, {channels(x)});
-    node.set_output(2, {channels(x)});
+    node.set_output(1, channels(node));
+    node.set_output(2, channels(node));
   }
 
   template <class T>
@@ -55,8 +60,8 @@ struct BatchNormalization {
     void run(RunContext& context, In<T> x, In<T> scale, In<T> bias, In<T> mean, In<T> variance,
              Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance) const {
       const Index batch = x.shape()[0];
-      const Index count = channels(x.shape());
-      const Index length = x.shape().count(std::min<Index>(2, x.shape().rank()), x.shape().rank());
+      const Index count = scale.size();
+      const Index length = x.size() / std::max<Index>(batch * count, 1);
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
         for (Index c = begin; c < end; ++c) {
           const compute::Moments<T> used =
