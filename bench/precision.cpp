@@ -1,22 +1,15 @@
 // Times MatMul with gemm.precision=bf16 against fp32, in turns, after checking the outputs.
 #include <cstdio>
-#include <random>
 #include <tenon/graph/graph_builder.hpp>
 #include <tenon/runtime/session_builder.hpp>
 #include <tenon/stock.hpp>
 #include <tenon/testing/compare.hpp>
 
+#include "timing.hpp"
+
 namespace {
 
 using namespace tenon;
-
-Tensor noise(const Shape& shape) {
-  std::mt19937 generator{1};
-  std::normal_distribution<float> normal;
-  Tensor tensor{type_of<float>, shape};
-  for (float& value : tensor.mutable_view<float>()) value = normal(generator);
-  return tensor;
-}
 
 Binding product(const Tensor& a, const Tensor& b, Precision precision, int threads) {
   GraphBuilder graph;
@@ -30,41 +23,17 @@ Binding product(const Tensor& a, const Tensor& b, Precision precision, int threa
   return binding;
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
-double milliseconds(Binding& binding) {
-  std::vector<double> times;
-  for (int i = 0; i < 9; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    binding.run();
-    times.push_back(
-        std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}
-            .count());
-  }
-  return median(times);
-}
-
 void compare(Index rows, Index depth, Index columns, int threads) {
-  const Tensor a = noise({rows, depth});
-  const Tensor b = noise({depth, columns});
+  const Tensor a = bench::noise({rows, depth});
+  const Tensor b = bench::noise({depth, columns});
   Binding fp32 = product(a, b, Precision::fp32, threads);
   Binding bf16 = product(a, b, Precision::bf16, threads);
   const double error = testing::relative_l2_error(bf16.output("y"), fp32.output("y"));
   if (!(error < 5e-3)) fail("bf16 differs from fp32 by ", error);
-  std::vector<double> slow;
-  std::vector<double> fast;
-  std::vector<double> ratios;
-  for (int round = 0; round < 21; ++round) {
-    slow.push_back(milliseconds(fp32));
-    fast.push_back(milliseconds(bf16));
-    ratios.push_back(slow.back() / fast.back());
-  }
+  const auto times = bench::time_in_turns([&] { fp32.run(); }, [&] { bf16.run(); });
   std::printf("| %s | %d | %.1e | %.2f | %.2f | %.2f |\n",
-              text(rows, "x", depth, "x", columns).c_str(), threads, error, median(slow),
-              median(fast), median(ratios));
+              text(rows, "x", depth, "x", columns).c_str(), threads, error, times.baseline_ms,
+              times.subject_ms, times.speed);
 }
 
 }  // namespace

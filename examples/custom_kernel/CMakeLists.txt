@@ -1,8 +1,12 @@
-tenon_add_engine(swish_engine CLASS SwishEngine HEADERS swish.hpp OPS example::Swish)
+cmake_minimum_required(VERSION 3.25)
+project(custom_kernel CXX)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(tenon REQUIRED)
+endif()
 
-# The same engine with the option fixed, and so without the code of the other variant.
-tenon_add_engine(hard_swish_engine CLASS HardSwishEngine HEADERS swish.hpp OPS example::Swish
-  PINS example::swish_gate=example::Gate::hard)
-
-add_executable(custom_kernel main.cpp)
-target_link_libraries(custom_kernel PRIVATE swish_engine hard_swish_engine)
+find_package(benchmark REQUIRED)
+tenon_add_engine(silu_engine CLASS SiluEngine HEADERS silu.hpp OPS example::Silu)
+add_executable(silu_test test.cpp)
+target_link_libraries(silu_test PRIVATE silu_engine)
+add_executable(silu_bench bench.cpp)
+target_link_libraries(silu_bench PRIVATE silu_engine benchmark::benchmark_main)

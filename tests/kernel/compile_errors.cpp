@@ -43,6 +43,8 @@ struct Mistaken : Twice {
   };
 #elif CASE == 6
   static constexpr auto built_for = kernel_types(types<float>, types<float>);
+#elif CASE == 14
+  static constexpr auto fuses = patterns(schema, "Add(A, C)");
 #endif
 };
 

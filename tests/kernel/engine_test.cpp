@@ -84,7 +84,8 @@ TEST_CASE("a fusion does not swallow a replaced operator") {
   GraphBuilder graph;
   graph.input<float>("x", {1, 1, 1, 1}).initializer("w", noise({1, 1, 1, 1}));
   graph.node("Conv", {"x", "w"}, {"c"}).node("Relu", {"c"}, {"y"}).output("y");
-  const Session session{graph.build(), {{built_in.entries(), own.entries()}, {}}};
+  const Session session{graph.build(),
+                        {{built_in.entries(), own.entries()}, {}, {TENON_BUILT_ISAS}}};
   CHECK(session.run({{"x", noise({1, 1, 1, 1})}})[0].to_vector<float>()[0] == 42);
 }
 

@@ -1,7 +1,9 @@
 """Fixtures for the tests that run the built programs. TENON_BUILD names the build folder."""
 
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,11 @@ BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/dev")).resolve()
 RELEASE = ROOT / "build/release"
 DIGITS = ROOT / "examples/digits/digits.onnx"
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
+# Outside the checkout, and the same in every run, so that ccache knows the files.
+OUTSIDE = Path(tempfile.gettempdir()) / f"tenon-tests-{os.getuid()}"
+
+# For tests that build projects of their own, which take most of the time.
+packaged = pytest.mark.packaged
 
 
 def run(*command, status=0, **options):
@@ -26,6 +33,36 @@ def run(*command, status=0, **options):
 
 def tenon(*arguments, **options):
     return run(BUILD / "bin/tenon", *arguments, **options)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside():
+    shutil.rmtree(OUTSIDE, ignore_errors=True)
+    OUTSIDE.mkdir(mode=0o700)
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """The release build's tarball, unpacked somewhere that it was not built for."""
+    run("cpack", "-B", OUTSIDE / "packages", cwd=RELEASE)
+    (tarball,) = OUTSIDE.glob("packages/*.tar.gz")
+    folder = OUTSIDE / "moved here"
+    folder.mkdir()
+    run("tar", "--extract", "--file", tarball, "--directory", folder, "--strip-components", 1)
+    return folder
+
+
+def build_project(source, name, *options):
+    """Returns the build folder."""
+    built = OUTSIDE / "build" / name
+    usual = [
+        "-GNinja",
+        "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    ]
+    run("cmake", "-S", ROOT / source, "-B", built, *usual, *options)
+    run("cmake", "--build", built)
+    return built
 
 
 def declare(name, shape, dtype=onnx.TensorProto.FLOAT):

@@ -51,6 +51,14 @@ def test_a_pinned_engine_holds_only_its_variants():
 
 
 def test_only_the_loader_brings_protobuf():
-    assert "protobuf" not in symbols(BUILD / "bin/tour")
-    assert "protobuf" not in run("ldd", BUILD / "bin/tour").stdout
+    for program in ("direct_calls", "minimal_engine", "streaming_lstm"):
+        assert "protobuf" not in symbols(BUILD / "bin" / program)
+        assert "protobuf" not in run("ldd", BUILD / "bin" / program).stdout
     assert "protobuf" in symbols(BUILD / "bin/digits")
+
+
+def test_a_compiled_model_holds_no_graph_and_no_other_kernels():
+    held = symbols(BUILD / "bin/streaming_lstm")
+    assert "::LSTM" in held
+    for dropped in ("tenon::Graph", "Session", "ThreadPool", "KernelTable", "Eigen::", "Bf16"):
+        assert dropped not in held

@@ -20,6 +20,7 @@ EXPECTED = {
     11: "arguments_do_not_match_the_inputs_and_outputs_of_the_schema<Twice>",
     12: "arguments_do_not_match_the_inputs_and_outputs_of_the_schema<Twice>",
     13: "operator_needs_a_schema_a_shape_rule_and_a_kernel<Shapeless>",
+    14: "pattern_is_malformed",
 }
 
 

@@ -1,44 +1,89 @@
+"""Each example, as built inside the tree and as a project of its own against the package."""
+
+import os
 import re
+import sys
+from pathlib import Path
 
+import matplotlib
 import pytest
-from conftest import BUILD, DIGITS, ROOT, run, tenon
+from conftest import BUILD, DIGITS, ROOT, build_project, packaged, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = ROOT / "examples"
 
 
-def test_digits():
-    last_line = run(BUILD / "bin/digits", DIGITS).stdout.splitlines()[-1]
+@pytest.fixture(params=["in the tree", pytest.param("standalone", marks=packaged)])
+def programs(request):
+    """The folder with the programs of the example that the test is named after."""
+    if request.param == "in the tree":
+        return BUILD / "bin"
+    name = request.function.__name__.removeprefix("test_")
+    prefix = request.getfixturevalue("prefix")
+    return build_project(EXAMPLES / name, name, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_no_example_is_left_out():
+    assert all(f"test_{path.name}" in globals() for path in EXAMPLES.iterdir() if path.is_dir())
+
+
+def test_digits(programs):
+    last_line = run(programs / "digits", DIGITS).stdout.splitlines()[-1]
     assert last_line.split()[::2] == ["2", "0", "7", "4"]
     assert DIGITS.stat().st_size < 200_000
 
 
-def test_tour():
+def test_direct_calls(programs):
     # The hidden layer is [0.5, 1, 1] and the scores are [0.25, 0.5].
-    lines = run(BUILD / "bin/tour").stdout.splitlines()
-    assert lines == [f"{way}: 0.4378 0.5622" for way in ("direct", "prepared", "engine")]
+    lines = run(programs / "direct_calls").stdout.splitlines()
+    assert lines == ["direct: 0.4378 0.5622", "prepared: 0.4378 0.5622"]
 
 
-def test_custom_kernel():
-    default, *others = run(BUILD / "bin/custom_kernel").stdout.splitlines()
+def test_minimal_engine(programs):
+    assert run(programs / "minimal_engine").stdout == "engine: 0.4378 0.5622\n"
+
+
+def test_kernel_options(programs):
+    default, *others = run(programs / "kernel_options").stdout.splitlines()
     assert default == "default: smooth -0.072 0.731 3.928"
     assert others == [f"{way}: hard -0.000 0.667 4.000" for way in ("typed", "text", "pinned")]
 
 
-def squeeze(code):
-    return "".join(code.split())
+def test_custom_kernel(programs):
+    run(programs / "silu_test")
+    report = run(programs / "silu_bench", "--benchmark_min_time=0").stdout
+    for types in ("float32", "float64"):
+        assert re.search(rf"example.Silu-1/{types}/\w+ .* %peak=\S+ GB/s=", report)
+    files = (EXAMPLES / "custom_kernel").iterdir()
+    assert sum(len(path.read_text().splitlines()) for path in files) < 60
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_in_the_docs_is_from_files_that_are_built(page):
-    paths = [path for folder in ("examples", "tests") for path in (ROOT / folder).rglob("*")]
-    built = [squeeze(path.read_text()) for path in paths if path.suffix in (".cpp", ".hpp", ".txt")]
-    for block in re.findall(r"```(?:cpp|cmake)\n(.*?)```", page.read_text(), re.DOTALL):
-        assert any(squeeze(block) in source for source in built), block
+def test_streaming_lstm(programs):
+    report = run(programs / "streaming_lstm").stdout
+    noisy, clean, forgetful = map(float, re.findall(r"(\S+) dB", report))
+    assert clean > noisy + 5
+    assert clean > forgetful + 1
 
 
-def test_the_docs_list_every_operator_and_option():
-    page = (ROOT / "docs/operators.md").read_text()
-    assert page.endswith(tenon("ops", "--markdown").stdout), "paste in `tenon ops --markdown`"
-    page = (ROOT / "docs/options.md").read_text()
-    for key in re.findall(r"^([\w.]+)=", tenon("options").stdout, re.MULTILINE):
-        assert f"`{key}`" in page
+def test_own_runner(programs, tmp_path):
+    listed = run(programs / "own_runner", "ops").stdout
+    assert re.search(r"Gemm .* T in float32\n", listed)
+    assert "LSTM" not in listed
+    run(programs / "own_runner", "pack", DIGITS, "-o", tmp_path / "digits")
+    assert "float32[1, 10]" in run(tmp_path / "digits", "run", "--make-up-inputs").stdout
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tenon/photo"
+    if not (folder / "labels.txt").exists():
+        run(sys.executable, EXAMPLES / "classify_photo/get_model.py", folder)
+    return folder / "resnet18.onnx", folder / "labels.txt"
+
+
+def test_classify_photo(programs, classifier):
+    portrait = Path(matplotlib.get_data_path()) / "sample_data/grace_hopper.jpg"
+    assert "uniform" in run(programs / "classify_photo", *classifier, portrait).stdout
+    refused = run(programs / "classify_photo", *classifier, DIGITS, status=1)
+    assert "cannot read the photo" in refused.stderr
+    needed = run(BUILD / "bin/tenon", "ops", classifier[0]).stdout
+    assert needed == (EXAMPLES / "classify_photo/operators.txt").read_text()

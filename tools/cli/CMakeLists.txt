@@ -1,9 +1,18 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
+# tenon::cli is the whole program but for its engine, so any engine can be given a command line.
+_tenon_add_library(tenon_cli)
+target_sources(tenon_cli PRIVATE
+  arguments.cpp bench.cpp catalog.cpp compile.cpp inputs.cpp inspect.cpp model_file.cpp pack.cpp
+  program.cpp run.cpp setup.cpp test.cpp tracers.cpp)
+target_compile_definitions(tenon_cli PRIVATE TENON_LINKED_ISAS=0)
+target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx PRIVATE
+  "$<BUILD_INTERFACE:CLI11::CLI11;fmt::fmt-header-only;nlohmann_json::nlohmann_json>")
+add_library(tenon::cli ALIAS tenon_cli)
 
-add_executable(tenon
-  bench.cpp catalog.cpp inputs.cpp inspect.cpp main.cpp run.cpp setup.cpp test.cpp
-  tracers.cpp)
-target_link_libraries(tenon PRIVATE
-  tenon::stock tenon::onnx CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+add_executable(tenon_program EXCLUDE_FROM_ALL main.cpp)
+set_target_properties(tenon_program PROPERTIES OUTPUT_NAME tenon)
+target_link_libraries(tenon_program PRIVATE tenon::cli tenon::stock)
+add_executable(tenon::program ALIAS tenon_program)
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(tenon ALL)
+  add_dependencies(tenon tenon_program)
+endif()

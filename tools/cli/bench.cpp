@@ -76,8 +76,8 @@ void print_profile(const std::vector<NodeTimes::Entry>& entries) {
 
 }  // namespace
 
-int bench(const KernelTable& kernels, const BenchFlags& flags) {
-  const Setup setup{kernels, flags.session};
+int bench(const Host& host, const BenchFlags& flags) {
+  const Setup setup{host.kernels, flags};
   const Clock::time_point start = Clock::now();
   const Session session = setup.build(setup.load(flags.model));
   const double load_ms = milliseconds_since(start);

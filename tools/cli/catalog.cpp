@@ -1,9 +1,10 @@
 // What this program holds: `tenon ops` and `tenon options`.
 #include <fmt/core.h>
 
-#include <tenon/kernel/kernel_table.hpp>
+#include <tenon/codegen/needed_kernels.hpp>
+#include <tenon/core/file.hpp>
 
-#include "commands.hpp"
+#include "setup.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -22,9 +23,29 @@ std::string describe_values(const OptionInfo& option) {
   return "TEXT";
 }
 
+int list_needed_kernels(const Host& host, const OpsFlags& flags) {
+  detail::NeededKernels needed;
+  for (const std::string& path : flags.models) {
+    const ModelFlags one{ModelFile::open(path), flags.session, {}};
+    Graph graph = one.model.load();
+    const Setup setup{host.kernels, one};
+    detail::naming_file(path, [&] { needed.add(std::move(graph), host.kernels, setup.config()); });
+  }
+  const std::string list = needed.list(host.sources);
+  if (flags.output.empty()) {
+    fmt::print("{}", list);
+  } else {
+    detail::write_file(flags.output, {list});
+  }
+  return 0;
+}
+
 }  // namespace
 
-int list_operators(const KernelTable& kernels, bool markdown) {
+int list_operators(const Host& host, const OpsFlags& flags) {
+  if (!flags.models.empty()) return list_needed_kernels(host, flags);
+  const KernelTable& kernels = host.kernels;
+  const bool markdown = flags.markdown;
   if (markdown) fmt::print("| Operator | Opsets | Types |\n|---|---|---|\n");
   for (const detail::OperatorEntry* entry : kernels.entries()) {
     const Schema& schema = entry->schema;
@@ -39,14 +60,15 @@ int list_operators(const KernelTable& kernels, bool markdown) {
   if (markdown) return 0;
   std::string built;
   for (std::size_t i = 0; i < isa_names.size(); ++i) {
-    if (is_built(static_cast<Isa>(i))) append_item(built, isa_names[i]);
+    if (kernels.isas().contains(static_cast<Isa>(i))) append_item(built, isa_names[i]);
   }
   fmt::print("\nProviders: cpu\nInstruction sets: {}; this processor uses {}\n", built,
-             text(select_cpu().isa));
+             text(kernels.isas().select().isa));
   return 0;
 }
 
-int list_options(const KernelTable& kernels) {
+int list_options(const Host& host) {
+  const KernelTable& kernels = host.kernels;
   const ConfigOptions defaults = kernels.with_pins({});
   for (const OptionInfo* option : kernels.options()) {
     const std::string value = defaults.as_text(*option);

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-namespace tenon {
-class KernelTable;
-}
+#include "model_file.hpp"
 
 namespace tenon::cli {
+
+struct Host;
 
 // The command line itself is wrong, as against a file or a model.
 class UsageError : public std::runtime_error {
@@ -34,9 +34,11 @@ struct InputFlags {
 };
 
 struct ModelFlags {
-  std::string model;
+  ModelFile model;
   SessionFlags session;
   InputFlags inputs;
+  // The model is another program's, whose own options this one may not know.
+  bool only_looks = false;
 };
 
 struct RunFlags : ModelFlags {
@@ -62,11 +64,35 @@ struct TestFlags {
   bool allow_unsupported = false;
 };
 
-int run(const KernelTable& kernels, const RunFlags& flags);
-int bench(const KernelTable& kernels, const BenchFlags& flags);
-int inspect(const KernelTable& kernels, const InspectFlags& flags);
-int test(const KernelTable& kernels, const TestFlags& flags);
-int list_operators(const KernelTable& kernels, bool markdown);
-int list_options(const KernelTable& kernels);
+struct CompileFlags : ModelFlags {
+  std::string name;
+  std::string output_folder;
+  std::vector<std::string> carried;  // OUTPUT=INPUT
+  bool freeze_initializers = false;
+};
+
+struct PackFlags : ModelFlags {
+  std::string output;
+  std::string runner;
+};
+
+struct OpsFlags {
+  std::vector<std::string> models;
+  SessionFlags session;
+  std::string output;
+  bool markdown = false;
+};
+
+int run(const Host& host, const RunFlags& flags);
+int bench(const Host& host, const BenchFlags& flags);
+int inspect(const Host& host, const InspectFlags& flags);
+int test(const Host& host, const TestFlags& flags);
+int compile(const Host& host, const CompileFlags& flags);
+int pack(const Host& host, const PackFlags& flags);
+int list_operators(const Host& host, const OpsFlags& flags);
+int list_options(const Host& host);
+
+// Parses the command line and runs its command. `own` is the model packed in this program, if any.
+int dispatch(int argc, char** argv, const Host& host, const ModelFile& own);
 
 }  // namespace tenon::cli

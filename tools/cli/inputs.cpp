@@ -21,20 +21,6 @@ const ValueInfo* find_input(const Session& session, std::string_view name) {
   return nullptr;
 }
 
-Shape parse_shape(std::string_view spelling) {
-  Shape shape;
-  for (std::string_view rest = spelling; !rest.empty();) {
-    const std::string_view digits = rest.substr(0, rest.find_first_of("x,"));
-    Index dim = 0;
-    if (!detail::parse_number(digits, dim) || dim < 0 || rest.size() == digits.size() + 1) {
-      throw UsageError{text("--shape takes dimensions such as 1x128, found ", Quoted{spelling})};
-    }
-    shape.push_back(dim);
-    rest.remove_prefix(std::min(rest.size(), digits.size() + 1));
-  }
-  return shape;
-}
-
 // Floats are seeded noise. Integers are 1, which is a valid mask, token and size alike.
 Tensor make_up(const ValueInfo& input, const Shape& shape) {
   Tensor tensor{input.type, shape};
@@ -78,6 +64,20 @@ Tensor read_input_file(const std::filesystem::path& path, const ValueInfo* input
 }
 
 }  // namespace
+
+Shape parse_shape(std::string_view spelling) {
+  Shape shape;
+  for (std::string_view rest = spelling; !rest.empty();) {
+    const std::string_view digits = rest.substr(0, rest.find_first_of("x,"));
+    Index dim = 0;
+    if (!detail::parse_number(digits, dim) || dim < 0 || rest.size() == digits.size() + 1) {
+      throw UsageError{text("--shape takes dimensions such as 1x128, found ", Quoted{spelling})};
+    }
+    shape.push_back(dim);
+    rest.remove_prefix(std::min(rest.size(), digits.size() + 1));
+  }
+  return shape;
+}
 
 std::vector<NamedTensor> read_input_folder(const Session& session,
                                            const std::filesystem::path& folder) {

@@ -8,6 +8,9 @@
 
 namespace tenon::cli {
 
+// From "1x128".
+Shape parse_shape(std::string_view spelling);
+
 // A folder's input_N.pb files. Each binds by its stored name where the graph has that name, and
 // otherwise by its position among the required inputs.
 std::vector<NamedTensor> read_input_folder(const Session& session,

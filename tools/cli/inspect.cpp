@@ -17,6 +17,7 @@ struct Report {
   std::vector<NodeInfo> nodes;
   std::optional<Index> arena_bytes;
   std::vector<UnsupportedNodes::Entry> unsupported;
+  std::optional<std::vector<std::string>> packed_settings{};
 };
 
 Report make_report(const Setup& setup, const InspectFlags& flags) {
@@ -36,6 +37,7 @@ Report make_report(const Setup& setup, const InspectFlags& flags) {
                 {},
                 {},
                 {}};
+  if (flags.model.packed != nullptr) report.packed_settings = flags.model.settings();
   try {
     const Session session = setup.build(std::move(graph));
     report.outputs = session.outputs();
@@ -63,6 +65,12 @@ void print_text(const Report& report) {
   for (const OpsetImport& import : report.opsets) {
     append_item(opsets, text(import.domain.empty() ? "ai.onnx" : printable(import.domain), " ",
                              import.version));
+  }
+  if (report.packed_settings) {
+    std::string settings;
+    for (const std::string& setting : *report.packed_settings)
+      append_item(settings, printable(setting));
+    fmt::print("Packed program; options: {}\n", settings.empty() ? "none" : settings);
   }
   fmt::print("IR version {}; opsets: {}\n", report.ir_version, opsets);
   const auto print_values = [](const char* title, const std::vector<ValueInfo>& values) {
@@ -109,6 +117,7 @@ void print_json(const Report& report) {
             {"nodes", Json::array()},
             {"arena_bytes", report.arena_bytes ? Json(*report.arena_bytes) : Json{}},
             {"unsupported", Json::array()}};
+  if (report.packed_settings) json["packed"]["options"] = *report.packed_settings;
   for (const OpsetImport& import : report.opsets) json["opsets"][import.domain] = import.version;
   for (const NodeInfo& node : report.nodes) {
     json["nodes"].push_back({{"name", node.name},
@@ -169,8 +178,8 @@ void print_dot(const Report& report) {
 
 }  // namespace
 
-int inspect(const KernelTable& kernels, const InspectFlags& flags) {
-  const Setup setup{kernels, flags.session};
+int inspect(const Host& host, const InspectFlags& flags) {
+  const Setup setup{host.kernels, flags};
   const Report report = make_report(setup, flags);
   setup.finish();
   (flags.json ? print_json : flags.dot ? print_dot : print_text)(report);

@@ -39,9 +39,7 @@ void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
            ", which .npy cannot hold; use --format pb");
     }
   }
-  std::error_code fault;
-  std::filesystem::create_directories(folder, fault);
-  if (fault) fail(Quoted{folder.string()}, ": cannot make the folder: ", fault.message());
+  detail::make_folder(folder);
   Index position = 0;
   for (const NamedTensor& output : outputs) {
     const std::filesystem::path path = folder / text("output_", position++, ".", format);
@@ -55,8 +53,8 @@ void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
 
 }  // namespace
 
-int run(const KernelTable& kernels, const RunFlags& flags) {
-  const Setup setup{kernels, flags.session};
+int run(const Host& host, const RunFlags& flags) {
+  const Setup setup{host.kernels, flags};
   const Session session = setup.build(setup.load(flags.model));
   const std::vector<NamedTensor> inputs = gather_inputs(session, flags.inputs);
   if (inputs.empty() && !session.inputs().empty()) {

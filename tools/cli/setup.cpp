@@ -1,6 +1,6 @@
 #include "setup.hpp"
 
-#include <tenon/io/onnx.hpp>
+#include <algorithm>
 
 namespace tenon::cli {
 
@@ -17,20 +17,40 @@ std::string printable(std::string_view name) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
-Setup::Setup(const KernelTable& kernels, const SessionFlags& flags)
-    : kernels_{kernels}, trace_file_{flags.trace_file} {
-  if (flags.threads) config_.set(options::intra_op_threads, *flags.threads);
-  if (flags.parallel) config_.set(options::inter_op_threads, 0);
-  for (const std::string& setting : flags.settings) {
-    const auto [key, value] = split_assignment("--set", "KEY=VALUE", setting);
-    config_.set_text(key, value, kernels.options());
+std::vector<std::string> all_settings(const ModelFlags& flags) {
+  std::vector<std::string> all = flags.model.settings();
+  const auto add = [&](const std::string& setting) {
+    const std::string start = split_assignment("--set", "KEY=VALUE", setting).first + "=";
+    std::erase_if(all, [&](const std::string& earlier) { return earlier.starts_with(start); });
+    all.push_back(setting);
+  };
+  if (flags.session.threads) add(text(options::intra_op_threads.key, "=", *flags.session.threads));
+  if (flags.session.parallel) add(text(options::inter_op_threads.key, "=0"));
+  for (const std::string& setting : flags.session.settings) add(setting);
+  return all;
+}
+
+Setup::Setup(const KernelTable& kernels, const ModelFlags& flags)
+    : kernels_{kernels}, trace_file_{flags.session.trace_file} {
+  const std::vector<const OptionInfo*> known = kernels.options();
+  const std::vector<std::string> packed = flags.model.settings();
+  for (const std::string& setting : all_settings(flags)) {
+    const std::pair<std::string, std::string> parts =
+        split_assignment("--set", "KEY=VALUE", setting);
+    const auto has_key = [&](const OptionInfo* one) {
+      return one->key == parts.first || one->alias.key == parts.first;
+    };
+    if (flags.only_looks && std::count(packed.begin(), packed.end(), setting) > 0 &&
+        std::none_of(known.begin(), known.end(), has_key))
+      continue;
+    config_.set_text(parts.first, parts.second, known);
   }
   if (!trace_file_.empty()) trace_ = std::make_shared<ChromeTrace>();
 }
 
-Graph Setup::load(const std::string& model) const {
+Graph Setup::load(const ModelFile& model) const {
   Graph graph;
-  traced(trace_.get(), "load", "load", [&] { graph = load_onnx(model); });
+  traced(trace_.get(), "load", "load", [&] { graph = model.load(); });
   return graph;
 }
 

@@ -3,7 +3,7 @@
 
 #include <tenon/runtime/session.hpp>
 
-#include "commands.hpp"
+#include "host.hpp"
 #include "tracers.hpp"
 
 namespace tenon::cli {
@@ -15,11 +15,18 @@ std::pair<std::string, std::string> split_assignment(std::string_view flag, std:
 // A name from a model, safe to print on a terminal.
 std::string printable(std::string_view name);
 
+// Every option that the packed model and then the flags set, as KEY=VALUE, each key once.
+std::vector<std::string> all_settings(const ModelFlags& flags);
+
 class Setup {
  public:
-  Setup(const KernelTable& kernels, const SessionFlags& flags);
+  Setup(const KernelTable& kernels, const ModelFlags& flags);
+  Setup(const KernelTable& kernels, const SessionFlags& flags)
+      : Setup{kernels, ModelFlags{{}, flags, {}}} {}
 
-  Graph load(const std::string& model) const;
+  const ConfigOptions& config() const { return config_; }
+
+  Graph load(const ModelFile& model) const;
 
   // `tracer` takes the place of the one that --trace asks for.
   Session build(Graph graph, std::shared_ptr<Tracer> tracer = nullptr) const;
@@ -30,6 +37,7 @@ class Setup {
  private:
   const KernelTable& kernels_;
   ConfigOptions config_;
+
   std::string trace_file_;
   std::shared_ptr<ChromeTrace> trace_;
 };

@@ -1,7 +1,7 @@
 #include "tracers.hpp"
 
 #include <algorithm>
-#include <tenon/io/file.hpp>
+#include <tenon/core/file.hpp>
 
 #include "json.hpp"
 

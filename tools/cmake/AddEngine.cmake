@@ -1,12 +1,17 @@
-# tenon_add_engine(<target> OPS <operator>... [HEADERS <header>...] [PINS <pin>...]
-#                  [ISAS <isa>...] [CLASS <name>] [HEADER <path>])
+# tenon_add_engine(<target> [MODELS <file>...] [OPS <operator>...] [OPS_FILE <file>]
+#                  [HEADERS <header>...] [PINS <pin>...] [ISAS <isa>...] [PROVIDERS cpu]
+#                  [CLASS <name>] [HEADER <path>] [GENERATOR <program>])
 #
 # Makes a static library with a kernel table for the operators, and their vector routines for each
-# instruction set. docs/engines.md describes the arguments.
+# instruction set. docs/cmake.md describes the arguments.
 function(tenon_add_engine name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "CLASS;HEADER" "OPS;HEADERS;PINS;ISAS")
-  if(arg_UNPARSED_ARGUMENTS OR NOT arg_OPS)
-    message(FATAL_ERROR "tenon_add_engine(${name}): expected OPS and a list of operators")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "CLASS;HEADER;OPS_FILE;GENERATOR"
+                        "MODELS;OPS;HEADERS;PINS;ISAS;PROVIDERS")
+  set(call "tenon_add_engine(${name})")
+  _tenon_refuse_unknown_arguments(${call})
+  list(REMOVE_ITEM arg_PROVIDERS cpu)
+  if(arg_PROVIDERS)
+    message(FATAL_ERROR "${call}: expected providers from 'cpu', found '${arg_PROVIDERS}'")
   endif()
   string(MAKE_C_IDENTIFIER ${name} identifier)
   if(NOT arg_CLASS)
@@ -16,87 +21,148 @@ function(tenon_add_engine name)
     set(arg_HEADER ${name}.hpp)
   endif()
   if(arg_HEADER IN_LIST arg_HEADERS)
-    message(FATAL_ERROR "tenon_add_engine(${name}): the generated ${arg_HEADER} would hide your "
-                        "header of that name; give it another with HEADER")
+    message(FATAL_ERROR "${call}: the generated ${arg_HEADER} would hide your header of that name; "
+                        "give it another with HEADER")
   endif()
   get_property(built_in GLOBAL PROPERTY TENON_OPERATORS)
   list(TRANSFORM arg_OPS REPLACE "^ALL$" "${built_in}")
   set(operators ${arg_OPS})
+  if(arg_OPS_FILE)
+    cmake_path(ABSOLUTE_PATH arg_OPS_FILE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_OPS_FILE})
+    _tenon_read_entries(listed ${arg_OPS_FILE})
+    list(APPEND operators ${listed})
+  endif()
   list(REMOVE_DUPLICATES operators)
+  if(NOT operators AND NOT arg_MODELS)
+    message(FATAL_ERROR "${call}: expected MODELS, OPS or OPS_FILE")
+  endif()
 
   _tenon_choose_isas(isas mask ${arg_ISAS})
   _tenon_routines_library(routines ${mask} ${isas})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   _tenon_add_library(${name})
-  target_link_libraries(${name} PUBLIC ${routines})
-  target_include_directories(${name} PUBLIC ${folder}/include)
+  target_link_libraries(${name} PUBLIC ${routines} tenon::runtime)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${folder}/include>)
   if(arg_HEADERS)
-    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
   endif()
+  list(TRANSFORM arg_PINS REPLACE "^([^=]+)=(.+)$" "Pin<\\1, \\2>")
+  list(JOIN arg_PINS ", " pins)
+  set(pins "Pinned<${pins}>")
+  set(scope ${identifier}_parts)
 
   # A large engine is compiled family by family, so that a change rebuilds little of it.
   list(LENGTH operators count)
   set(parts "")
-  set(all_headers ${arg_HEADERS})
-  set(all_types "")
+  set(held "")
+  set(offered "")
+  set(held_headers ${arg_HEADERS})
   foreach(type IN LISTS operators)
-    set(part own)
-    # The entry is any C++ type, and may wrap built-in operators: Only<Add, float>.
-    string(REGEX MATCHALL "[A-Za-z0-9_]+" words "${type}")
-    set(headers "")
-    foreach(word IN LISTS words)
-      get_property(header GLOBAL PROPERTY TENON_HEADER_OF_${word})
-      list(APPEND headers ${header})
-    endforeach()
-    if(type IN_LIST built_in)
-      set(type tenon::ops::${type})
-      if(count GREATER 16)
-        string(REGEX REPLACE "^tenon/ops/([^/]+)/.*" "\\1" part ${headers})
-      endif()
+    _tenon_describe_entry(headers own "${type}")
+    if(own AND arg_MODELS)
+      list(APPEND offered "${type}")
+      continue()
     endif()
-    list(APPEND parts ${part})
-    list(APPEND headers_${part} ${headers})
+    set(part listed)
+    if(count GREATER 16 AND NOT own)
+      list(GET headers 0 first)
+      string(REGEX REPLACE "^tenon/ops/([^/]+)/.*" "\\1" part ${first})
+    endif()
+    if(NOT part IN_LIST parts)
+      list(APPEND parts ${part})
+      set(types_${part} "")
+    endif()
     list(APPEND types_${part} "${type}")
-    list(APPEND all_headers ${headers})
-    list(APPEND all_types "${type}")
+    list(APPEND held "${type}")
+    list(APPEND held_headers ${headers})
   endforeach()
-  list(REMOVE_DUPLICATES parts)
-
-  list(TRANSFORM arg_PINS REPLACE "^([^=]+)=(.+)$" "Pin<\\1, \\2>")
-  list(JOIN arg_PINS ", " pins)
-  set(pins "Pinned<${pins}>")
-  set(prelude "namespace tenon::ops {}\nnamespace tenon::${identifier}_parts {\nusing namespace ops;\n")
-  set(declarations "")
-  set(calls "")
   foreach(part IN LISTS parts)
-    _tenon_include_lines(includes ${headers_${part}} ${arg_HEADERS})
-    list(JOIN types_${part} ", " types)
-    set(signature "KernelTable::Entries ${part}_entries()")
-    set(definition "${signature} { return tenon::detail::entries<${pins}, ${types}>(); }\n}\n")
-    set(engine "#include <tenon/kernel/engine.hpp>\n${prelude}")
-    _tenon_add_unit(${name} ${folder}/${part}.cpp "${includes}${engine}${definition}")
-    _tenon_add_isa_units(${name} ${folder}/${part}
-      "${includes}#ifdef TENON_HAS_ROUTINES\n${engine}inline ${definition}#endif\n" ${isas})
-    string(APPEND declarations "${signature};\n")
-    list(APPEND calls "${part}_entries()")
+    _tenon_write_part(${folder}/${part}.ipp ${scope} ${part} "${pins}" "${arg_HEADERS}"
+                      ${types_${part}})
   endforeach()
+  if(arg_MODELS)
+    _tenon_generator(generator ${name} "${arg_GENERATOR}" "${offered}" "${arg_HEADERS}")
+    _tenon_add_needed_part(${name} ${folder} ${generator} ${scope} "${pins}" "${arg_HEADERS}"
+                           ${arg_MODELS})
+    list(APPEND parts needed)
+  endif()
+  foreach(part IN LISTS parts)
+    _tenon_add_unit(${name} ${folder}/${part}.cpp "#include \"${part}.ipp\"\n")
+    _tenon_add_isa_units(${name} ${folder}/${part} "#include \"${part}.ipp\"\n" ${isas})
+  endforeach()
+  _tenon_add_engine_class(${name} ${folder} ${arg_CLASS} ${arg_HEADER} ${scope} "${pins}"
+                          "${parts}" "${held}" "${held_headers}")
+endfunction()
 
-  _tenon_include_lines(includes ${arg_HEADER} tenon/kernel/engine.hpp ${all_headers})
-  list(JOIN all_types ",\n    " all_types)
-  list(JOIN calls ", " calls)
-  _tenon_add_unit(${name} ${folder}/table.cpp "${includes}${prelude}${declarations}
+function(_tenon_add_needed_part name folder generator scope pins own_headers)
+  set(models "")
+  foreach(model IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH model)
+    list(APPEND models ${model})
+  endforeach()
+  get_property(operators GLOBAL PROPERTY TENON_OPERATOR_LIST)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WriteNeededPart.cmake)
+  add_custom_command(
+    OUTPUT ${folder}/needed.txt
+    BYPRODUCTS ${folder}/needed.ipp
+    COMMAND ${generator} ops ${models} -o ${folder}/needed.txt
+    COMMAND ${CMAKE_COMMAND} -DOPERATORS=${operators} -DNEEDED=${folder}/needed.txt
+            -DOUTPUT=${folder}/needed.ipp -DSCOPE=${scope} "-DPINS=${pins}"
+            "-DHEADERS=${own_headers}" -P ${script}
+    DEPENDS ${generator} ${models} ${script}
+    COMMENT "Finding the kernels that ${name} needs"
+    VERBATIM)
+  target_sources(${name} PRIVATE ${folder}/needed.txt)
+endfunction()
+
+# The class that users name, whose functions join the parts.
+function(_tenon_add_engine_class name folder class header scope pins parts types headers)
+  set(declarations "")
+  set(entries "")
+  set(sources "")
+  foreach(part IN LISTS parts)
+    string(APPEND declarations
+      "KernelTable::Entries ${part}_entries();\nSources ${part}_sources();\n")
+    list(APPEND entries "${part}_entries()")
+    list(APPEND sources "${part}_sources()")
+  endforeach()
+  list(JOIN entries ", " entries)
+  list(JOIN sources ", " sources)
+  list(JOIN types ",\n    " types)
+  _tenon_include_lines(includes ${header} tenon/kernel/engine.hpp ${headers})
+  _tenon_add_unit(${name} ${folder}/table.cpp "${includes}
+namespace tenon::ops {}
+namespace tenon::${scope} {
+using namespace ops;
+using Sources = std::vector<tenon::detail::OperatorSource>;
+${declarations}
 // Conflicts can cross the parts, so the whole list is checked here.
-static_assert(std::is_empty_v<Engine<\n    ${all_types}>>);
-inline KernelTable table() { return {{${calls}}, tenon::detail::pins_of<${pins}>}; }
+static_assert(std::is_empty_v<Engine<\n    ${types}>>);
+
+inline KernelTable table() {
+  return {{${entries}}, tenon::detail::pins_of<${pins}>, {TENON_BUILT_ISAS}};
 }
-tenon::KernelTable ${arg_CLASS}::table() { return tenon::${identifier}_parts::table(); }
+
+inline Sources sources() {
+  Sources all;
+  for (const Sources& part : {${sources}}) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+}
+tenon::KernelTable ${class}::table() { return tenon::${scope}::table(); }
+tenon::${scope}::Sources ${class}::sources() { return tenon::${scope}::sources(); }
 ")
 
-  string(REGEX MATCH "^((.+)::)?([^:]+)$" unused ${arg_CLASS})
-  set(class "struct ${CMAKE_MATCH_3} {\n  static tenon::KernelTable table();\n};\n")
+  string(REGEX MATCH "^((.+)::)?([^:]+)$" unused ${class})
+  set(code "struct ${CMAKE_MATCH_3} {
+  static tenon::KernelTable table();
+  static std::vector<tenon::detail::OperatorSource> sources();
+};
+")
   if(CMAKE_MATCH_2)
-    set(class "namespace ${CMAKE_MATCH_2} {\n${class}}\n")
+    set(code "namespace ${CMAKE_MATCH_2} {\n${code}}\n")
   endif()
-  _tenon_generate(${folder}/include/${arg_HEADER}
-    "#pragma once\n#include <tenon/kernel/kernel_table.hpp>\n${class}")
+  _tenon_generate(${folder}/include/${header}
+    "#pragma once\n#include <tenon/kernel/kernel_table.hpp>\n${code}")
 endfunction()

@@ -1,17 +1,6 @@
 # tenon::onnx. The messages are compiled from the installed onnx.proto for the lite runtime, under a
 # private package name, so they are small and cannot clash with a host program's own onnx.
 
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  # Debian's protobuf has no CMake files. Its static library cannot go into a shared one, and the
-  # choice is cached for the whole build, so a project that includes tenon makes it for itself.
-  if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED Protobuf_USE_STATIC_LIBS)
-    set(Protobuf_USE_STATIC_LIBS ON)
-  endif()
-  find_package(Protobuf REQUIRED MODULE)
-endif()
-find_file(TENON_ONNX_PROTO onnx/onnx.proto REQUIRED)
-
 block()
   set(folder ${PROJECT_BINARY_DIR}/generated/tenon_onnx)
   set(additions ${PROJECT_SOURCE_DIR}/include/tenon/io/onnx_data.proto)
@@ -34,6 +23,6 @@ block()
   _tenon_add_unit(tenon_onnx ${folder}/onnx.cpp "#include <tenon/io/onnx.ipp>\n")
   target_sources(tenon_onnx PRIVATE ${folder}/tenon_onnx.pb.cc)
   target_include_directories(tenon_onnx SYSTEM PRIVATE ${folder})
-  target_link_libraries(tenon_onnx PUBLIC tenon::headers PRIVATE protobuf::libprotobuf-lite)
+  target_link_libraries(tenon_onnx PUBLIC tenon::headers PRIVATE tenon::protobuf)
   add_library(tenon::onnx ALIAS tenon_onnx)
 endblock()

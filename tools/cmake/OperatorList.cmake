@@ -1,9 +1,11 @@
 # Reads include/tenon/ops/operators.txt into global properties:
+#   TENON_OPERATOR_LIST    the file's path
 #   TENON_OPERATORS        every operator's C++ name
 #   TENON_HEADER_OF_<name> its header
 
-function(_tenon_read_operator_list)
-  set(list_file ${PROJECT_SOURCE_DIR}/include/tenon/ops/operators.txt)
+function(_tenon_read_operator_list list_file)
+  set_property(GLOBAL PROPERTY TENON_OPERATOR_LIST ${list_file})
+  set_property(GLOBAL PROPERTY TENON_OPERATORS)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list_file})
   file(STRINGS ${list_file} lines REGEX "^[^#]")
   foreach(line IN LISTS lines)
@@ -18,8 +20,6 @@ function(_tenon_read_operator_list)
     endforeach()
   endforeach()
 endfunction()
-
-_tenon_read_operator_list()
 
 # Leaves an unchanged file alone, so that configuring again rebuilds nothing.
 function(_tenon_generate path content)

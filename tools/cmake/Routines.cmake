@@ -1,4 +1,4 @@
-# Per-ISA translation units, and the library of everything that is not a template.
+# Per-ISA translation units, and the library of the compute routines that are not templates.
 
 # The instruction sets to use where none are requested, and their mask as core/build.hpp defines it.
 function(_tenon_choose_isas isas_result mask_result)
@@ -58,37 +58,39 @@ function(_tenon_add_isa_units target stem content)
     # Without inlining, helpers would be emitted under names that baseline code shares. Without
     # contraction, a sum rounds alike in every tile shape.
     set_source_files_properties(${path} PROPERTIES
-      COMPILE_OPTIONS "-O2;-ffp-contract=off;${flags_${isa}}" SKIP_UNITY_BUILD_INCLUSION ON)
+      COMPILE_OPTIONS "-O2;-fno-lto;-ffp-contract=off;${flags_${isa}}" SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()
 endfunction()
 
 # A library that is built only if something links it, and whose unused functions the linker can drop.
 function(_tenon_add_library name)
   add_library(${name} STATIC EXCLUDE_FROM_ALL)
-  target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
+  # A plug-in can hold it too. With no build type, kernels would otherwise not be optimised.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
+  target_compile_options(${name} PRIVATE
+    -ffunction-sections -fdata-sections -fno-semantic-interposition $<$<CONFIG:>:-O2>)
 endfunction()
 
 # Engines with the same instruction sets share one such library.
 function(_tenon_routines_library result mask)
   set(name tenon_routines_${mask})
-  set(${result} ${name} PARENT_SCOPE)
-  if(TARGET ${name})
+  set(${result} tenon::routines_${mask} PARENT_SCOPE)
+  if(TARGET tenon::routines_${mask})
     return()
   endif()
   _tenon_add_library(${name})
+  add_library(tenon::routines_${mask} ALIAS ${name})
   target_link_libraries(${name} PUBLIC tenon::headers)
   target_compile_definitions(${name} PUBLIC TENON_LINKED_ISAS=${mask})
   # CMake then refuses a target that links engines with different instruction sets.
   set_target_properties(${name} PROPERTIES
     INTERFACE_TENON_ISAS ${mask} COMPATIBLE_INTERFACE_STRING TENON_ISAS)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
-  foreach(unit runtime/session graph/graph_builder compute/eigen_gemm)
-    get_filename_component(stem ${unit} NAME)
-    _tenon_add_unit(${name} ${folder}/${stem}.cpp "#include <tenon/${unit}.ipp>\n")
-  endforeach()
+  _tenon_add_unit(${name} ${folder}/eigen_gemm.cpp "#include <tenon/compute/eigen_gemm.ipp>\n")
   _tenon_include_lines(moves tenon/compute/strided_walk.ipp tenon/compute/strided_copy.ipp)
   _tenon_add_unit(${name} ${folder}/strided.cpp "${moves}")
-  _tenon_include_lines(products tenon/compute/gemm.ipp tenon/compute/convolution.ipp)
+  _tenon_include_lines(products
+    tenon/compute/gemm.ipp tenon/compute/convolution.ipp tenon/compute/peak.ipp)
   _tenon_add_unit(${name} ${folder}/products.cpp "${products}")
   _tenon_add_isa_units(${name} ${folder}/products "${products}" ${ARGN})
 endfunction()

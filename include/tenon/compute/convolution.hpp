@@ -25,6 +25,7 @@ struct FilterShape {
 
 Index packed_filter_bytes(const Gemm& gemm, const FilterShape& shape);
 
+Index most_packed_filter_bytes(const FilterShape& shape);
 void pack_filters(const Threads& threads, const Gemm& gemm, const FilterShape& shape,
                   const float* weights, std::byte* packed);
 

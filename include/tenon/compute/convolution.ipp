@@ -12,6 +12,12 @@ TENON_DEFINE Index packed_filter_bytes(const Gemm& gemm, const FilterShape& shap
       shape.groups, gemm.packed_bytes(shape.taps * shape.group_channels, shape.group_filters()));
 }
 
+TENON_DEFINE Index most_packed_filter_bytes(const FilterShape& shape) {
+  if (shape.is_depthwise()) return packed_filter_bytes({}, shape);
+  return checked_multiply(shape.groups, Gemm::most_packed_bytes(shape.taps * shape.group_channels,
+                                                                shape.group_filters()));
+}
+
 TENON_DEFINE void pack_filters(const Threads& threads, const Gemm& gemm, const FilterShape& shape,
                                const float* weights, std::byte* packed) {
   const Index taps = shape.taps;

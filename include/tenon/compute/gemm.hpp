@@ -75,6 +75,12 @@ class Gemm {
 
   // A multiple of the buffer alignment.
   Index packed_bytes(Index depth, Index columns) const;
+  // The most that any `Gemm` needs. Scratch of this size gives a compiled model the same arena on
+  // every instruction set.
+  static Index most_packed_bytes(Index depth, Index columns) {
+    return checked_multiply(checked_multiply(round_up(depth, most_depth_step), sizeof(float)),
+                            round_up(columns, most_panel_columns));
+  }
 
   void pack(const Threads& threads, const Matrix<float>& b, std::byte* packed) const {
     pack_rows(threads, b, 0, b.rows, packed);
@@ -93,6 +99,9 @@ class Gemm {
                 const GemmOutput& c) const;
 
  private:
+  static constexpr Index most_depth_step = 4;
+  static constexpr Index most_panel_columns = 32;
+
   using Pack = void(const Matrix<float>& b, Index panel_columns, std::byte* panel);
 
   template <class Routine, class Set>

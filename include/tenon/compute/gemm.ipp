@@ -14,6 +14,9 @@ inline constexpr Index block_depth = 384;
 inline constexpr Index max_block_columns = 512;
 static_assert(block_depth <= max_block_depth);
 
+// The fewest multiplications that repay handing them to another thread.
+inline constexpr Index least_task_cost = Index{1} << 16;
+
 // Writes up to one panel's worth of columns, with zeros beyond the matrix.
 template <class Element, Index Step>
 void pack_panel(const Matrix<float>& b, Index panel_columns, std::byte* panel) {
@@ -45,6 +48,8 @@ inline Index even_part(Index total, Index limit, Index unit) {
 template <class Routine, class Set>
 Gemm Gemm::from_routine() {
   using Element = typename Routine::Element;
+  static_assert(most_depth_step % Routine::depth_step == 0 &&
+                most_panel_columns % Routine::template panel_columns<Set> == 0);
   Gemm gemm;
   gemm.name_ = Routine::name;
   gemm.tile_rows_ = Routine::template tile_rows<Set>;
@@ -78,7 +83,9 @@ TENON_DEFINE Gemm Gemm::bf16(const Cpu& cpu) {
 }
 
 TENON_DEFINE Index Gemm::panel_bytes(Index depth) const {
-  return checked_multiply(round_up(depth, depth_step_), panel_columns_ * element_bytes_);
+  // The step is a power of two.
+  return checked_multiply(checked_add(depth, depth_step_ - 1) & -depth_step_,
+                          panel_columns_ * element_bytes_);
 }
 
 TENON_DEFINE Index Gemm::packed_bytes(Index depth, Index columns) const {
@@ -116,8 +123,7 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
 
   const Index block_rows = detail::even_part(a.count, detail::max_block_rows, tile_rows_);
   const Index row_blocks = divide_up(a.count, block_rows);
-  constexpr Index least_task_cost = Index{1} << 16;
-  const Index worthwhile = depth * c.columns / divide_up(least_task_cost, a.count);
+  const Index worthwhile = depth * c.columns / divide_up(detail::least_task_cost, a.count);
   const Index wanted =
       threads.count() == 1 ? 1 : std::clamp<Index>(worthwhile, 1, Index{8} * threads.count());
   const Index column_unit = panel_columns_ * (a.count == 1 ? 4 : 1);
@@ -172,7 +178,18 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const Matrix<float>& a,
   const auto locate = [&](Index first, std::span<const float*> starts) {
     for (const float*& start : starts) start = a.data + first++ * a.row_stride;
   };
-  constexpr std::array<Index, 1> one_run{0};
+  static constexpr std::array<Index, 1> one_run{0};
+  // Dividing a small product into blocks would take longer than multiplying it.
+  if (a.rows > 0 && a.rows <= detail::max_block_rows && a.columns <= detail::block_depth &&
+      c.columns <= detail::max_block_columns &&
+      a.rows * a.columns * c.columns < detail::least_task_cost) {
+    const float* storage[detail::max_block_rows];
+    const std::span<const float*> starts{storage, storage + a.rows};
+    locate(0, starts);
+    const detail::GemmBlock block{starts, one_run, a.columns, packed, panel_bytes(a.columns),
+                                  packed, c};
+    return run_(&block);
+  }
   multiply(threads, GemmRows{a.rows, locate, one_run, a.columns}, packed, c);
 }
 

@@ -69,6 +69,11 @@ struct FloatTiles : Weights {
         for (; column + panels * width <= columns; column += panels * width) {
           tile<V, 1, panels>(*block, 0, column, block->weights, 0);
         }
+        if (column + 2 * width <= columns) {
+          tile<V, 1, 2>(*block, 0, column, block->weights, 0);
+          column += 2 * width;
+        }
+        if (column == columns) return;
       }
       // Between them, the tiles of one panel fetch the next from memory.
       const Index share = divide_up(width * Index{sizeof(float)}, divide_up(rows, tall));

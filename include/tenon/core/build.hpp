@@ -19,9 +19,11 @@
 
 // TENON_VECTOR_ISA is the instruction set whose vectors are defined in this unit, if any.
 // TENON_ABI names the inline namespace that keeps differently built code apart in one program.
+// TENON_MODE does that for code that is the same whichever instruction sets are linked.
 #ifdef TENON_LINKED_ISAS
 #define TENON_BUILT_ISAS TENON_LINKED_ISAS
 #define TENON_ABI TENON_PASTE(linked_, TENON_LINKED_ISAS)
+#define TENON_MODE linked
 #else
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__)
 #define TENON_VECTOR_ISA TENON_AVX512_BIT
@@ -36,6 +38,7 @@
 #endif
 #define TENON_BUILT_ISAS TENON_VECTOR_ISA
 #define TENON_ABI TENON_PASTE(headers_, TENON_VECTOR_ISA)
+#define TENON_MODE TENON_ABI
 #endif
 
 // Marks a definition in an `.ipp`. A per-ISA unit of a linked build reads the `.ipp` files only to

@@ -59,6 +59,9 @@ class ConfigOptions {
     const auto spell = [&]<class Value>(const Value& value) {
       if constexpr (std::same_as<Value, Index>) {
         if (option.kind == OptionInfo::Kind::choice) return text(option.choices[value]);
+      } else if constexpr (std::same_as<Value, double>) {
+        std::array<char, 32> digits{};
+        return std::string{digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr};
       }
       return text(value);
     };

@@ -55,24 +55,36 @@ inline bool has_fast_bf16([[maybe_unused]] Isa isa) {
 #endif
 }
 
+// Some instruction sets, as a mask like TENON_BUILT_ISAS.
+struct IsaSet {
+  unsigned mask;
+
+  constexpr bool contains(Isa isa) const { return ((mask >> static_cast<int>(isa)) & 1U) != 0; }
+
+  // The best member that the processor has, or exactly the one requested.
+  Cpu select(Isa requested = Isa::automatic) const {
+    std::string usable;
+    for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse2, Isa::neon, Isa::portable}) {
+      if (!contains(isa) || !processor_has(isa)) continue;
+      if (requested == Isa::automatic || requested == isa) return {isa, has_fast_bf16(isa)};
+      append_item(usable, text(isa));
+    }
+    if (usable.empty()) fail("this processor has none of the instruction sets in this build");
+    fail("cpu.isa is ", requested, ", which ",
+         processor_has(requested) ? "is not in this build" : "this processor lacks",
+         "; available: ", usable);
+  }
+};
+
 }  // namespace detail
 
 inline namespace TENON_ABI {
 
-constexpr bool is_built(Isa isa) { return ((TENON_BUILT_ISAS >> static_cast<int>(isa)) & 1) != 0; }
+constexpr bool is_built(Isa isa) { return detail::IsaSet{TENON_BUILT_ISAS}.contains(isa); }
 
 // The best instruction set that is both built and present, or exactly the one requested.
 inline Cpu select_cpu(Isa requested = Isa::automatic) {
-  std::string usable;
-  for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse2, Isa::neon, Isa::portable}) {
-    if (!is_built(isa) || !processor_has(isa)) continue;
-    if (requested == Isa::automatic || requested == isa) return {isa, detail::has_fast_bf16(isa)};
-    append_item(usable, text(isa));
-  }
-  if (usable.empty()) fail("this processor has none of the instruction sets in this build");
-  fail("cpu.isa is ", requested, ", which ",
-       processor_has(requested) ? "is not in this build" : "this processor lacks",
-       "; available: ", usable);
+  return detail::IsaSet{TENON_BUILT_ISAS}.select(requested);
 }
 
 }  // namespace TENON_ABI

@@ -4,7 +4,7 @@
 #include <tenon/core/build.hpp>
 #include <tenon/graph/graph.hpp>
 
-namespace tenon::inline TENON_ABI {
+namespace tenon::inline TENON_MODE {
 
 struct NodeSpec {
   std::string op_type;
@@ -91,7 +91,7 @@ class GraphBuilder {
   std::vector<ValueInfo> outputs_;
 };
 
-}  // namespace tenon::inline TENON_ABI
+}  // namespace tenon::inline TENON_MODE
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/graph/graph_builder.ipp>

@@ -41,7 +41,7 @@ inline Tensor value_of_constant_node(const Attributes& attributes) {
 
 }  // namespace tenon::detail
 
-namespace tenon::inline TENON_ABI {
+namespace tenon::inline TENON_MODE {
 
 // Turns names into value numbers: first every definition, then every use.
 class GraphBuilder::Assembly {
@@ -181,4 +181,4 @@ TENON_DEFINE Graph GraphBuilder::assemble(bool nested) {
   return graph;
 }
 
-}  // namespace tenon::inline TENON_ABI
+}  // namespace tenon::inline TENON_MODE

@@ -5,6 +5,7 @@
 #include <tenon/graph/passes/channels_last.hpp>
 #include <tenon/graph/passes/fold_constants.hpp>
 #include <tenon/graph/passes/fuse_conv.hpp>
+#include <tenon/graph/passes/fuse_patterns.hpp>
 #include <tenon/graph/passes/remove_dead_nodes.hpp>
 #include <tenon/graph/passes/remove_identity.hpp>
 
@@ -22,8 +23,9 @@ inline constexpr std::array<Pass, 2> untyped_passes{{
     {"remove_dead_nodes", remove_dead_nodes, true},
 }};
 
-inline constexpr std::array<Pass, 4> typed_passes{{
+inline constexpr std::array<Pass, 5> typed_passes{{
     {"fold_constants", fold_constants, true},
+    {"fuse_patterns", fuse_patterns, false},
     {"channels_last", use_channels_last, false},
     {"remove_dead_nodes", remove_dead_nodes, true},
     {"fuse_conv", fuse_conv, false},

@@ -9,19 +9,23 @@
 namespace tenon {
 namespace detail {
 
-inline void parse_file(const std::filesystem::path& path, std::string_view expected,
+inline void parse_file(const InputFile& file, std::string_view expected,
                        google::protobuf::MessageLite& message) {
-  const Buffer content = InputFile{path}.read_all();
+  const Buffer content = file.read_all();
   parse_message({content.data(), static_cast<std::size_t>(content.size())}, expected, message);
+}
+
+Graph load_onnx_from(const InputFile& model, const ExternalFiles& external) {
+  tenon_onnx::ModelProto proto;
+  parse_file(model, "an ONNX model", proto);
+  return graph_from(proto, external);
 }
 
 }  // namespace detail
 
 Graph load_onnx(const std::filesystem::path& path) {
   return detail::naming_file(path, [&] {
-    tenon_onnx::ModelProto model;
-    detail::parse_file(path, "an ONNX model", model);
-    return detail::graph_from(model, path.parent_path());
+    return detail::load_onnx_from(detail::InputFile{path}, detail::files_in(path.parent_path()));
   });
 }
 
@@ -29,7 +33,7 @@ Graph load_onnx(std::span<const std::byte> bytes,
                 const std::optional<std::filesystem::path>& data_folder) {
   tenon_onnx::ModelProto model;
   detail::parse_message(bytes, "an ONNX model", model);
-  return detail::graph_from(model, data_folder);
+  return detail::graph_from(model, data_folder ? detail::files_in(*data_folder) : nullptr);
 }
 
 std::string serialize_onnx(const Graph& graph) {
@@ -42,7 +46,7 @@ void save_onnx(const Graph& graph, const std::filesystem::path& path) {
 
 NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared) {
   const auto load = [&](auto proto, std::string_view expected) {
-    detail::parse_file(path, expected, proto);
+    detail::parse_file(detail::InputFile{path}, expected, proto);
     return NamedTensor{proto.name(),
                        detail::value_from(proto, declared.element, declared.container)};
   };

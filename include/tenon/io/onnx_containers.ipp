@@ -10,14 +10,14 @@ inline constexpr int holds_sequences = 3;
 
 inline Tensor value_from(tenon_onnx::TensorProto& proto, ElementType /*element*/,
                          Container /*container*/) {
-  return tensor_from(proto, std::nullopt);
+  return tensor_from(proto, ExternalFiles{});
 }
 
 inline Tensor value_from(tenon_onnx::SequenceProto& proto, ElementType element,
                          Container /*container*/) {
   std::vector<Tensor> items;
   for (auto& item : *proto.mutable_tensor_values())
-    items.push_back(tensor_from(item, std::nullopt));
+    items.push_back(tensor_from(item, ExternalFiles{}));
   return Tensor::container({element, Container::sequence}, std::move(items));
 }
 
@@ -25,7 +25,7 @@ inline Tensor value_from(tenon_onnx::OptionalProto& proto, ElementType element,
                          Container container) {
   std::vector<Tensor> items;
   if (proto.has_tensor_value())
-    items.push_back(tensor_from(*proto.mutable_tensor_value(), std::nullopt));
+    items.push_back(tensor_from(*proto.mutable_tensor_value(), ExternalFiles{}));
   if (proto.has_sequence_value())
     items.push_back(value_from(*proto.mutable_sequence_value(), element, container));
   return Tensor::container({element, container}, std::move(items));

@@ -34,8 +34,8 @@ inline ValueInfo value_info_from(const std::string& name, const tenon_onnx::Type
 
 class OnnxReader {
  public:
-  OnnxReader(Index ir_version, DataFolder folder)
-      : ir_version_{ir_version}, folder_{std::move(folder)} {}
+  OnnxReader(Index ir_version, ExternalFiles external)
+      : ir_version_{ir_version}, external_{std::move(external)} {}
 
   // It empties the message's tensors as it goes.
   GraphBuilder read(tenon_onnx::GraphProto& proto) const {
@@ -57,7 +57,7 @@ class OnnxReader {
   template <class Proto>
   void add_initializer(GraphBuilder& builder, const std::string& name, Proto& proto) const {
     try {
-      builder.initializer(name, tensor_from(proto, folder_));
+      builder.initializer(name, tensor_from(proto, external_));
     } catch (...) {
       rethrow_in(text("initializer ", Quoted{name}));
     }
@@ -87,8 +87,8 @@ class OnnxReader {
       case Proto::INT: return Index{proto.i()};
       case Proto::FLOAT: return proto.f();
       case Proto::STRING: return proto.s();
-      case Proto::TENSOR: return tensor_from(*proto.mutable_t(), folder_);
-      case Proto::SPARSE_TENSOR: return tensor_from(*proto.mutable_sparse_tensor(), folder_);
+      case Proto::TENSOR: return tensor_from(*proto.mutable_t(), external_);
+      case Proto::SPARSE_TENSOR: return tensor_from(*proto.mutable_sparse_tensor(), external_);
       case Proto::INTS: return std::vector<Index>(proto.ints().begin(), proto.ints().end());
       case Proto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
       case Proto::STRINGS:
@@ -101,7 +101,7 @@ class OnnxReader {
   }
 
   Index ir_version_;
-  DataFolder folder_;
+  ExternalFiles external_;
 };
 
 // What a file that is not a model most likely is.
@@ -127,9 +127,9 @@ inline void parse_message(std::span<const std::byte> bytes, std::string_view exp
   }
 }
 
-inline Graph graph_from(tenon_onnx::ModelProto& model, const DataFolder& folder) {
+inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& external) {
   if (!model.has_graph()) fail("expected an ONNX model, but it has no graph");
-  GraphBuilder builder = OnnxReader{model.ir_version(), folder}.read(*model.mutable_graph());
+  GraphBuilder builder = OnnxReader{model.ir_version(), external}.read(*model.mutable_graph());
   // Before IR 3 there were no imports, and only opset 1.
   builder.opset("", model.ir_version() < 3 ? 1 : 0);
   for (const auto& import : model.opset_import()) builder.opset(import.domain(), import.version());

@@ -5,11 +5,10 @@
 
 #include <charconv>
 #include <optional>
+#include <tenon/io/onnx_source.hpp>
 #include <tenon/io/stored_bytes.hpp>
 
 namespace tenon::detail {
-
-using DataFolder = std::optional<std::filesystem::path>;
 
 template <class Dims>
 Shape shape_from(const Dims& dims) {
@@ -30,7 +29,7 @@ inline Index parse_byte_count(const tenon_onnx::StringStringEntryProto& entry) {
 }
 
 inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type, const Shape& shape,
-                            const DataFolder& folder) {
+                            const ExternalFiles& external) {
   std::filesystem::path location;
   Index offset = 0;
   const Index bytes = type.bytes(shape.count());
@@ -48,9 +47,9 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
         location.string().find('\0') != std::string::npos) {
       fail("external data must be named by a relative path inside the model's folder");
     }
-    if (!folder)
+    if (!external)
       fail("the model has external data, so loading it from memory needs the data's folder");
-    return read_tensor(InputFile{*folder / inside}, offset, type, shape);
+    return read_tensor(external(inside), offset, type, shape);
   });
 }
 
@@ -83,14 +82,14 @@ Tensor read_field(const Field& field, Index width, DataType type, const Shape& s
   return tensor;
 }
 
-inline Tensor tensor_from(tenon_onnx::TensorProto& proto, const DataFolder& folder) {
+inline Tensor tensor_from(tenon_onnx::TensorProto& proto, const ExternalFiles& external) {
   using enum ElementType;
   const DataType type = element_type_from_onnx(proto.data_type());
   const Shape shape = shape_from(proto.dims());
   if (type == string)
     return Tensor::of<std::string>(shape, {proto.string_data().begin(), proto.string_data().end()});
   if (proto.data_location() == tenon_onnx::TensorProto::EXTERNAL)
-    return read_external(proto, type, shape, folder);
+    return read_external(proto, type, shape, external);
   if (proto.has_raw_data()) return adopt_raw(proto, type, shape);
   if (type == float32 || type == complex64) return read_field(proto.float_data(), 4, type, shape);
   if (type == float64 || type == complex128) return read_field(proto.double_data(), 8, type, shape);
@@ -101,15 +100,15 @@ inline Tensor tensor_from(tenon_onnx::TensorProto& proto, const DataFolder& fold
 }
 
 // The indices are either flat positions or one row of coordinates per value.
-inline Tensor tensor_from(tenon_onnx::SparseTensorProto& proto, const DataFolder& folder) {
-  const Tensor values = tensor_from(*proto.mutable_values(), folder);
+inline Tensor tensor_from(tenon_onnx::SparseTensorProto& proto, const ExternalFiles& external) {
+  const Tensor values = tensor_from(*proto.mutable_values(), external);
   const Shape shape = shape_from(proto.dims());
   const DataType type = values.type();
   if (type.bits() < 8) fail("a sparse tensor cannot hold ", type);
   Tensor dense{type, shape};
   if (type.is_plain()) std::memset(dense.mutable_data(), 0, dense.bytes());
   if (values.size() == 0) return dense;
-  const Tensor stored = tensor_from(*proto.mutable_indices(), folder);
+  const Tensor stored = tensor_from(*proto.mutable_indices(), external);
   const TensorView<const Index> indices = stored.view<Index>();
   const Shape axes = stored.shape().rank() == 1 ? Shape{dense.size()} : shape;
   if (indices.size() != values.size() * axes.rank())

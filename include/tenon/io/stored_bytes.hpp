@@ -2,8 +2,8 @@
 #pragma once
 
 #include <bit>
+#include <tenon/core/file.hpp>
 #include <tenon/core/tensor.hpp>
-#include <tenon/io/file.hpp>
 
 namespace tenon::detail {
 

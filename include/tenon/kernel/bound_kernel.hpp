@@ -36,6 +36,7 @@ class BoundKernel {
   }
 
   const Schema& schema() const { return *schema_; }
+  const Attributes& attributes() const { return attributes_; }
   const KernelReport& report() const { return report_; }
   std::span<const NamedSubgraph> subgraphs() const { return subgraphs_; }
   const void* instance() const { return instance_.get(); }

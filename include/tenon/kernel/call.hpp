@@ -184,7 +184,7 @@ class Prepared {
   detail::DirectCall call_;
 };
 
-// Where `Op` has several revisions, these use the newest.
+// Where `Op` has several revisions, these use the newest; `AtOpset` names another.
 template <class Op, class... Given>
 Prepared<Op, Given...> prepare(const CallSettings& settings, const Given&... arguments) {
   return Prepared<Op, Given...>{settings, arguments...};

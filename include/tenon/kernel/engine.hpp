@@ -60,6 +60,8 @@ KernelTable::Entries entries() {
 
 }  // namespace detail
 
+inline namespace TENON_ABI {
+
 template <class Pins, class... Ops>
 struct PinnedEngine;
 
@@ -80,11 +82,14 @@ struct PinnedEngine<Pinned<Pins...>, Ops...> {
   using with = PinnedEngine<Pinned<Pins...>, Ops..., More...>;
 
   static KernelTable table() {
-    return {{detail::entries<Pinned<Pins...>, Ops...>()}, detail::pins_of<Pinned<Pins...>>};
+    return {{detail::entries<Pinned<Pins...>, Ops...>()},
+            detail::pins_of<Pinned<Pins...>>,
+            {TENON_BUILT_ISAS}};
   }
 };
 
 template <class... Ops>
 using Engine = PinnedEngine<Pinned<>, Ops...>;
 
+}  // namespace TENON_ABI
 }  // namespace tenon

@@ -80,6 +80,7 @@ inline KernelMatch match_kernel(const KernelTable& table, const NodeQuery& node)
     for (std::size_t i = 0; i < entry->served.size(); ++i) {
       if (!binding.bound[i].defined()) binding.bound[i] = entry->served[i].types[0];
     }
+    if (table.watcher() != nullptr) (*table.watcher())(*entry, node.opset, binding);
     return {entry, &entry->kernels[row], binding};
   }
   return {};

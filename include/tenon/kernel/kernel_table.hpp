@@ -4,18 +4,32 @@
 #include <tenon/kernel/operator_entry.hpp>
 
 namespace tenon {
+namespace detail {
+using MatchWatcher = FunctionRef<void(const OperatorEntry&, Index opset, const TypeBinding&)>;
+}
 
 // What an engine holds, in the form that a session reads. It refers only to static data.
 class KernelTable {
  public:
   using Entries = std::span<const detail::OperatorEntry* const>;
 
-  KernelTable(std::initializer_list<Entries> parts, std::span<const detail::PinnedValue> pins)
-      : pins_{pins} {
-    for (const Entries part : parts) {
-      for (const detail::OperatorEntry* entry : part) insert(entry);
-    }
+  // Where two parts serve one node, the earlier does.
+  KernelTable(std::initializer_list<Entries> parts, std::span<const detail::PinnedValue> pins,
+              detail::IsaSet isas)
+      : pins_{pins}, isas_{isas} {
+    for (const Entries part : parts) add(part);
   }
+
+  void add(Entries part) {
+    for (const detail::OperatorEntry* entry : part) insert(entry);
+  }
+
+  // The instruction sets that the kernels are compiled for.
+  detail::IsaSet isas() const { return isas_; }
+
+  // From now on `watcher`, which must outlive the table and its copies, hears of each kernel found.
+  void watch(const detail::MatchWatcher* watcher) { watcher_ = watcher; }
+  const detail::MatchWatcher* watcher() const { return watcher_; }
 
   // Sorted by domain and name. Within one operator, replacements come first.
   Entries entries() const { return entries_; }
@@ -77,6 +91,19 @@ class KernelTable {
 
   std::vector<const detail::OperatorEntry*> entries_;
   std::span<const detail::PinnedValue> pins_;
+  detail::IsaSet isas_;
+  const detail::MatchWatcher* watcher_ = nullptr;
 };
+
+namespace detail {
+
+// One entry of a `tenon_add_engine` list, which is how generated code names its kernels.
+struct OperatorSource {
+  std::string_view spelling;  // a C++ type, as seen from namespace tenon::ops
+  std::string_view headers;   // separated by semicolons
+  KernelTable::Entries entries;
+};
+
+}  // namespace detail
 
 }  // namespace tenon

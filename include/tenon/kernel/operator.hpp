@@ -3,7 +3,9 @@
 
 #include <tenon/kernel/kernel_info.hpp>
 #include <tenon/kernel/operator_list.hpp>
+#include <tenon/kernel/pattern.hpp>
 #include <tenon/kernel/pinned.hpp>
 #include <tenon/kernel/run_context.hpp>
 #include <tenon/kernel/schema.hpp>
 #include <tenon/kernel/shape_rule.hpp>
+#include <tenon/kernel/workload.hpp>

@@ -63,6 +63,8 @@ struct OperatorEntry : Coverage {
   void (*shape)(ShapeContext&);
   std::span<const KernelFunctions> kernels;  // in the order of `select_kernel`
   std::span<const OptionInfo* const> options;
+  std::span<const Pattern> patterns;
+  bool (*accepts)(const KernelInfo&);  // null if every match of a pattern will do
 };
 
 }  // namespace tenon::detail

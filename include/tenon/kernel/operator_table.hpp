@@ -120,6 +120,24 @@ constexpr std::span<const OptionInfo* const> options_of() {
   }
 }
 
+template <class Op>
+constexpr std::span<const Pattern> patterns_of() {
+  if constexpr (requires { Op::fuses; }) {
+    return Op::fuses;
+  } else {
+    return {};
+  }
+}
+
+template <class Op>
+constexpr decltype(OperatorEntry::accepts) acceptance_of() {
+  if constexpr (requires { &Op::accepts; }) {
+    return &Op::accepts;
+  } else {
+    return nullptr;
+  }
+}
+
 template <class Item>
 constexpr Coverage coverage_of() {
   const auto& served = served_by<typename Item::Op, Item::kept>;
@@ -127,8 +145,11 @@ constexpr Coverage coverage_of() {
 }
 
 template <class Item, class Pins>
-inline constexpr OperatorEntry entry_of{coverage_of<Item>(), Item::Op::shape,
+inline constexpr OperatorEntry entry_of{coverage_of<Item>(),
+                                        Item::Op::shape,
                                         kernels_of<typename Item::Op, Item::kept, Pins>,
-                                        options_of<typename Item::Op>()};
+                                        options_of<typename Item::Op>(),
+                                        patterns_of<typename Item::Op>(),
+                                        acceptance_of<typename Item::Op>()};
 
 }  // namespace tenon::detail

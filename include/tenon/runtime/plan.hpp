@@ -15,6 +15,7 @@ struct Step {
   Erased state;
   const ProgramNode* node;
   Index scratch_offset;
+  Index scratch_bytes;
   int first_slot;
   int input_count;
   int output_count;

@@ -204,7 +204,7 @@ class Planner {
     const NodeArguments& arguments = node.arguments;
     const int scratch = own.scratch_bytes > 0 ? new_buffer(own.scratch_bytes, node.wave) : -1;
     plan_.steps.push_back({node.kernel.run_function(), node.kernel.instance(), std::move(own.state),
-                           &node, scratch, static_cast<int>(plan_.slots.size()),
+                           &node, scratch, own.scratch_bytes, static_cast<int>(plan_.slots.size()),
                            arguments.input_count, arguments.output_count, node.wave});
     for (const ValueId id : arguments.ids) {
       const Place place = id == no_value ? Place{} : places_[id];

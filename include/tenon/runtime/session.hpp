@@ -73,7 +73,7 @@ class Outputs {
   std::vector<NamedTensor> values_;
 };
 
-inline namespace TENON_ABI {
+inline namespace TENON_MODE {
 
 // Inputs, outputs and working memory that stay in place from one run to the next. A run with the
 // same shapes as the last does not allocate. Use a binding from one thread at a time.
@@ -144,7 +144,7 @@ class Session {
   std::shared_ptr<const detail::SessionState> state_;
 };
 
-}  // namespace TENON_ABI
+}  // namespace TENON_MODE
 }  // namespace tenon
 
 #ifndef TENON_LINKED_ISAS

@@ -127,11 +127,11 @@ inline void describe_nodes(const Program& program, const std::string& scope,
 
 }  // namespace tenon::detail
 
-namespace tenon::inline TENON_ABI {
+namespace tenon::inline TENON_MODE {
 
 TENON_DEFINE Session::Session(Graph graph, KernelTable kernels, SessionSettings settings) {
   settings.config = kernels.with_pins(settings.config);
-  const Cpu cpu = select_cpu(settings.config[options::isa]);
+  const Cpu cpu = kernels.isas().select(settings.config[options::isa]);
   state_ = std::make_shared<const detail::SessionState>(
       std::move(graph), detail::make_runtime(std::move(kernels), std::move(settings), cpu));
 }
@@ -218,4 +218,4 @@ TENON_DEFINE const Tensor& Binding::output(std::string_view name) const {
 }
 TENON_DEFINE Index Binding::arena_bytes() const { return state_->arena_bytes(); }
 
-}  // namespace tenon::inline TENON_ABI
+}  // namespace tenon::inline TENON_MODE

@@ -2,7 +2,7 @@
 
 #include <tenon/runtime/session.hpp>
 
-namespace tenon::inline TENON_ABI {
+namespace tenon::inline TENON_MODE {
 
 // Gathers a session's settings. Each `build` freezes a copy, so one builder can make many sessions.
 // `Kernels` is an `Engine`, or any class with a static `table()`.
@@ -51,4 +51,4 @@ class SessionBuilder {
   SessionSettings settings_;
 };
 
-}  // namespace tenon::inline TENON_ABI
+}  // namespace tenon::inline TENON_MODE

@@ -52,7 +52,7 @@ class PackedWeights {
   }
 
   Index scratch_bytes(Index depth, Index columns) const {
-    return is_packed_ ? 0 : gemm_.packed_bytes(depth, columns);
+    return is_packed_ ? 0 : compute::Gemm::most_packed_bytes(depth, columns);
   }
 
   // The matrix numbered `index`: packed already, or else `matrix` packed into `scratch` now.

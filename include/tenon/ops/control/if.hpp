@@ -12,6 +12,8 @@ struct If {
       required_attribute<Graph>("then_branch"), required_attribute<Graph>("else_branch"));
   static constexpr auto shape = no_shapes;
 
+  static Workload workload() { return {{Shape{}}}; }
+
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)

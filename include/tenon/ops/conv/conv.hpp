@@ -63,8 +63,7 @@ class ConvCore {
     const compute::FilterShape filters = filter_shape(node, node.shape(1));
     compute::Convolution convolution{cpu_, gemm_, filters, sliding.window, sliding.batch};
     const Scratch<float> scratch = node.scratch<float>(convolution.scratch_floats());
-    const Index packed_bytes =
-        packed_.size() > 0 ? 0 : compute::packed_filter_bytes(gemm_, filters);
+    const Index packed_bytes = packed_.size() > 0 ? 0 : compute::most_packed_filter_bytes(filters);
     return {std::move(convolution), filters, scratch, node.scratch<std::byte>(packed_bytes)};
   }
 
@@ -101,6 +100,12 @@ struct Conv {
   static void shape(ShapeContext& node) {
     const detail::SlidingWindow sliding = detail::conv_window(node, detail::Layout::channels_first);
     node.set_output(0, sliding.output_shape(node.shape(1)[0]));
+  }
+
+  static Workload workload() {
+    return {{Shape{1, 64, 56, 56}, Workload::weights({64, 64, 3, 3}), Workload::weights({64})},
+            {{"pads", {1, 1, 1, 1}}},
+            2.0 * 56 * 56 * 64 * 64 * 9};
   }
 
   template <class T, class Pinned>
@@ -152,6 +157,12 @@ struct FusedConv {
     const detail::SlidingWindow sliding = detail::conv_window(node, detail::Layout::channels_last);
     node.set_output(0, broadcast(sliding.output_shape(node.shape(1)[0]),
                                  node.has_input(3) ? node.shape(3) : Shape{}));
+  }
+
+  static Workload workload() {
+    return {{Shape{1, 56, 56, 64}, Workload::weights({64, 64, 3, 3}), Workload::weights({64})},
+            {{"pads", {1, 1, 1, 1}}},
+            2.0 * 56 * 56 * 64 * 64 * 9};
   }
 
   template <class T, class Pinned>

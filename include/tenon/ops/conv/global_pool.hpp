@@ -12,6 +12,8 @@ struct GlobalPool {
                     input("X", "T"), output("Y", "T"), constraint("T", float_types));
   static constexpr auto built_for = kernel_types(native_float_types);
 
+  static Workload workload() { return {{Shape{1, 512, 7, 7}}}; }
+
   static void shape(ShapeContext& node) {
     Shape y = node.shape(0);
     expect_least_rank("X", y, 2);

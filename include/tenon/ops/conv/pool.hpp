@@ -20,6 +20,11 @@ struct PoolOperator {
     return {node, L, node.attribute<Ints>("kernel_shape")};
   }
 
+  static Workload workload() {
+    return {{L == Layout::channels_last ? Shape{1, 56, 56, 64} : Shape{1, 64, 56, 56}},
+            {{"kernel_shape", {3, 3}}, {"strides", {2, 2}}}};
+  }
+
   static void shape(ShapeContext& node) {
     const SlidingWindow sliding = sliding_window(node);
     for (Index i = 0; i < node.output_count(); ++i)
@@ -92,6 +97,10 @@ struct MaxPool {
   static constexpr auto shape = Values::shape;
   static constexpr auto built_for =
       kernel_types(native_float_types | types<std::int8_t, std::uint8_t>);
+
+  static Workload workload() {
+    return detail::PoolOperator<detail::Layout::channels_first, compute::Maximum>::workload();
+  }
 
   template <class T>
   class Kernel : public Values::Kernel<T> {

@@ -16,6 +16,8 @@ struct ConstantOfShape {
 
   static void shape(ShapeContext& node) { node.set_output(0, Shape{node.ints(0)}); }
 
+  static Workload workload() { return {{Workload::list({128, 512})}}; }
+
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info) {

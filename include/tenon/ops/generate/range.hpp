@@ -44,6 +44,10 @@ struct Range {
     if (!set_length<std::int32_t>(node)) set_length<std::int64_t>(node);
   }
 
+  static Workload workload() {
+    return {{Tensor::scalar(0), Tensor::scalar(30000), Tensor::scalar(1)}};
+  }
+
   template <class T>
   struct Kernel {
     static void run(RunContext& /*context*/, In<T> start, In<T> /*limit*/, In<T> delta,

@@ -118,6 +118,12 @@ struct Gemm {
     node.set_output(0, {a.rows, b.columns});
   }
 
+  static Workload workload() {
+    return {{Shape{128, 384}, Workload::weights({1536, 384}), Workload::weights({1536})},
+            {{"transB", 1}},
+            2.0 * 128 * 384 * 1536};
+  }
+
   template <class T, class Pinned>
   class Kernel {
    public:

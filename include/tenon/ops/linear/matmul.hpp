@@ -118,6 +118,10 @@ struct MatMul {
 
   static void shape(ShapeContext& node) { node.set_output(0, detail::MatMulShapes{node}.output); }
 
+  static Workload workload() {
+    return {{Shape{128, 384}, Workload::weights({384, 1536})}, {}, 2.0 * 128 * 384 * 1536};
+  }
+
   template <class T, class Pinned>
   struct Kernel {
     explicit Kernel(const KernelInfo& info) { report_eigen_product(info); }

@@ -45,6 +45,11 @@ struct BatchNormalization {
     auto operator()(auto x) const { return fma(x - mean, factor, bias); }
   };
 
+  static Workload workload() {
+    const Workload::Input channels = Workload::weights({64});
+    return {{Shape{1, 64, 32, 32}, channels, channels, channels, channels}};
+  }
+
   template <class T>
   class Kernel {
    public:

@@ -30,6 +30,10 @@ struct LayerNormalization {
     node.set_output(2, x);
   }
 
+  static Workload workload() {
+    return {{Shape{128, 512}, Workload::weights({512}), Workload::weights({512})}};
+  }
+
   template <class T, class U>
   class Kernel {
    public:

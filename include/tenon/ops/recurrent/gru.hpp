@@ -13,6 +13,8 @@ struct GRU {
 
   static void shape(ShapeContext& node) { detail::RecurrentSizes{node, 3}.set_outputs(node); }
 
+  static Workload workload() { return detail::recurrent_workload(3); }
+
   template <class T, class Pinned>
   class Kernel : public detail::RecurrentLayer {
    public:

@@ -27,6 +27,16 @@ inline Direction read_direction(const NodeView& node) {
   return static_cast<Direction>(node.choice("direction", {"forward", "reverse", "bidirectional"}));
 }
 
+inline Workload recurrent_workload(Index gates) {
+  constexpr Index steps = 100;
+  constexpr Index inputs = 80;
+  constexpr Index hidden = 256;
+  return {{Shape{steps, 1, inputs}, Workload::weights({1, gates * hidden, inputs}),
+           Workload::weights({1, gates * hidden, hidden})},
+          {{"hidden_size", hidden}},
+          2.0 * static_cast<double>(steps * gates * hidden * (inputs + hidden))};
+}
+
 struct RecurrentSizes {
   RecurrentSizes(const ShapedNode& node, Index gates)
       : batch_first{node.attribute("layout", false)},

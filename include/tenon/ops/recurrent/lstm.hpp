@@ -21,6 +21,8 @@ struct LSTM {
     sizes.set_outputs(node);
   }
 
+  static Workload workload() { return detail::recurrent_workload(4); }
+
   template <class T, class Pinned>
   class Kernel : public detail::RecurrentLayer {
    public:

@@ -11,6 +11,8 @@ struct RNN {
 
   static void shape(ShapeContext& node) { detail::RecurrentSizes{node, 1}.set_outputs(node); }
 
+  static Workload workload() { return detail::recurrent_workload(1); }
+
   template <class T, class Pinned>
   struct Kernel : detail::RecurrentLayer {
     explicit Kernel(const KernelInfo& info)

@@ -33,6 +33,8 @@ struct Reshape {
     }
     node.set_output(0, result);
   }
+
+  static Workload workload() { return {{Workload::usual_shape(), Workload::list({-1})}}; }
 };
 
 struct Flatten {

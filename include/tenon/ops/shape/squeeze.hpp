@@ -58,11 +58,15 @@ using Squeeze = OperatorList<Squeeze1, Squeeze13>;
 struct Unsqueeze1 : detail::Unsqueezing {
   static constexpr auto schema =
       detail::view_schema("Unsqueeze", opsets(1, 12), required_attribute<Ints>("axes"));
+
+  static Workload workload() { return {{Workload::usual_shape()}, {{"axes", {0, 1}}}}; }
 };
 
 struct Unsqueeze13 : detail::Unsqueezing {
   static constexpr auto schema =
       detail::view_schema("Unsqueeze", opsets(13, 27), input<Index>("axes", Arg::decides_shape));
+
+  static Workload workload() { return {{Workload::usual_shape(), Workload::list({0, 1})}}; }
 };
 
 using Unsqueeze = OperatorList<Unsqueeze1, Unsqueeze13>;

@@ -30,6 +30,10 @@ struct Concat {
     node.set_output(0, result);
   }
 
+  static Workload workload() {
+    return {{Workload::usual_shape(), Workload::usual_shape()}, {{"axis", 1}}};
+  }
+
   struct Kernel {
     // How many slabs of each input are interleaved.
     static Index plan(PlanContext& node) { return node.shape(0).count(0, axis(node)); }

@@ -18,6 +18,8 @@ struct Expand {
     return compute::StridedCopy::broadcasting(node.input_type(0), node.shape(0),
                                               node.output_shape(0));
   }
+
+  static Workload workload() { return {{Shape{1, 512}, Workload::list({128, 512})}}; }
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -32,6 +32,8 @@ struct Gather {
     Index inner;
   };
 
+  static Workload workload() { return {{Shape{128, 512}, Shape{128}}}; }
+
   template <class T, class Tind>
   struct Kernel {
     static Plan plan(PlanContext& node) {

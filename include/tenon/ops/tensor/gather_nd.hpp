@@ -28,6 +28,8 @@ struct GatherND {
     node.set_output(0, result);
   }
 
+  static Workload workload() { return {{Shape{128, 512}, Shape{128, 1}}}; }
+
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info) : batch_{info.attribute<Index>("batch_dims")} {}

@@ -73,6 +73,10 @@ struct Slice1 : detail::Slicing {
       tenon::schema("Slice", opsets(1, 9), input("data", "T"), output("output", "T"),
                     constraint("T", addressable_types), required_attribute<Ints>("starts"),
                     required_attribute<Ints>("ends"), attribute<Ints>("axes"));
+
+  static Workload workload() {
+    return {{Workload::usual_shape()}, {{"starts", {1, 1}}, {"ends", {-1, -1}}}};
+  }
 };
 
 struct Slice10 : detail::Slicing {
@@ -82,6 +86,10 @@ struct Slice10 : detail::Slicing {
       input("axes", "Tind", Arg::optional | Arg::decides_shape),
       input("steps", "Tind", Arg::optional | Arg::decides_shape), output("output", "T"),
       constraint("T", addressable_types), constraint("Tind", index_types));
+
+  static Workload workload() {
+    return {{Workload::usual_shape(), Workload::list({1, 1}), Workload::list({-1, -1})}};
+  }
 };
 
 using Slice = OperatorList<Slice1, Slice10>;

@@ -36,6 +36,8 @@ struct Splitting {
     }
   }
 
+  static Workload workload() { return {.attributes = {{"axis", 1}}, .outputs = 2}; }
+
   struct Kernel {
     // How many slabs of each output are interleaved.
     static Index plan(PlanContext& node) { return node.shape(0).count(0, axis(node)); }

@@ -1,12 +1,11 @@
-// One two-layer network, run by direct calls, by prepared calls and by a five-operator engine.
-// None of it needs protobuf.
+// A two-layer network as typed calls, from the headers alone: no graph, no protobuf, no library.
 #include <cstdio>
+#include <tenon/kernel/call.hpp>
 #include <tenon/ops/activation/relu.hpp>
 #include <tenon/ops/activation/softmax.hpp>
 #include <tenon/ops/linear/gemm.hpp>
 #include <tenon/ops/linear/matmul.hpp>
 #include <tenon/ops/math/arithmetic.hpp>
-#include <tenon/tenon.hpp>
 
 namespace {
 
@@ -45,28 +44,6 @@ struct Network {
     second(hidden, constant(w2), b2, y);
     softmax(y, y);
   }
-
-  Graph graph() const {
-    GraphBuilder builder;
-    builder.input<float>("x", {"batch", 2}).output("y");
-    builder.initializer("w1", w1).initializer("b1", b1).initializer("w2", w2).initializer("b2", b2);
-    builder.node("MatMul", {"x", "w1"}, {"product"}).node("Add", {"product", "b1"}, {"sum"});
-    builder.node("Relu", {"sum"}, {"hidden"}).node("Gemm", {"hidden", "w2", "b2"}, {"scores"});
-    builder.node("Softmax", {"scores"}, {"y"}, {{"axis", 1}});
-    return builder.build();
-  }
-
-  void by_engine(const TensorView<float>& y) const {
-    using Mine = Engine<ops::MatMul, ops::Add, ops::Relu, ops::Gemm, ops::Softmax>;
-    const Session session = SessionBuilder<Mine>{}
-                                .set(options::activations, Activations::exact)
-                                .threads(1)
-                                .build(graph());
-
-    Binding binding = session.bind();
-    binding.set_input("x", x).set_output("y", y);
-    binding.run();
-  }
 };
 
 }  // namespace
@@ -83,8 +60,6 @@ int main() try {
   show("direct");
   network.by_prepared_calls(view(hidden, {1, 3}), view(y, {1, 2}));
   show("prepared");
-  network.by_engine(view(y, {1, 2}));
-  show("engine");
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -1,0 +1,217 @@
+// A model's one plan, with every value's place spelt out. It is the plan that a session would make.
+#pragma once
+
+#include <tenon/codegen/static_graph.hpp>
+#include <tenon/codegen/tables.hpp>
+#include <tenon/core/thread_pool.hpp>
+#include <tenon/runtime/compile.hpp>
+
+namespace tenon::detail {
+
+struct CompileRequest {
+  std::string name;
+  ConfigOptions config{};
+  std::vector<std::pair<std::string, Shape>> shapes{};
+  std::vector<std::pair<std::string, std::string>> carried{};  // an output, and the input it feeds
+  bool freeze_initializers = false;
+};
+
+struct StaticPlan {
+  static constexpr int none = -1;
+
+  struct Operand {
+    codegen::Place place;
+    Index where;   // not yet known for weights
+    Tensor value;  // has elements only for weights
+    std::string name;
+  };
+
+  struct Port {
+    codegen::Port::Role role;
+    std::string name;
+    Tensor shape;  // has no elements
+    int source = none;
+  };
+
+  struct Step {
+    const Schema* schema;
+    Index opset;
+    TypeBinding types;
+    std::string label;
+    Attributes attributes;
+    codegen::ScratchSpace scratch;
+    std::vector<int> inputs{};
+    std::vector<int> outputs{};
+  };
+
+  std::vector<Operand> operands;
+  std::vector<Port> ports;  // in the order of their roles
+  std::vector<Step> steps;
+  Index arena_bytes = 0;
+  int max_threads = 1;
+  ConfigOptions config;
+};
+
+class StaticPlanner {
+ public:
+  StaticPlanner(Graph graph, const KernelTable& table, const CompileRequest& request)
+      : graph_{std::move(graph)}, runtime_{make_runtime(table, table.with_pins(request.config))} {
+    result_.config = runtime_.environment.config;
+    result_.max_threads = runtime_.within_node.count();
+    const DenormalFlush flush{runtime_.flush_denormals};
+    if (request.freeze_initializers) freeze_initializers(graph_);
+    fix_input_shapes(graph_, request.shapes);
+    optimize(graph_, {table, runtime_.environment}, nullptr);
+    refuse_dynamic_nodes(graph_, table);
+
+    // Kernels release the copy's constants as they pack them, and this graph keeps its own.
+    runtime_.environment.config.set(options::optimize, Optimize::none);
+    program_ = compile(graph_, runtime_);
+    held_.resize(program_->held_count);
+    for (const ValueId id : graph_.inputs)
+      held_[held(id)] = shape_only(graph_.values[id].type, *graph_.values[id].fixed_shape());
+    if (!program_->segments.empty())
+      plan_ = Planner{*program_, program_->segments[0], held_}.plan();
+    for (const Plan::HeldOutput& output : plan_.held_outputs)
+      held_[output.held] = shape_only(output.type, *output.shape);
+    result_.arena_bytes = plan_.arena_bytes;
+    add_ports(request.carried);
+    add_steps();
+  }
+
+  StaticPlan result() && { return std::move(result_); }
+
+ private:
+  using Place = codegen::Place;
+  using Port = codegen::Port;
+
+  static Runtime make_runtime(const KernelTable& table, const ConfigOptions& config) {
+    if (config[options::inter_op_threads] != 1)
+      fail("a compiled model runs its nodes in order, so threads.inter_op must be 1");
+    const int threads = config[options::intra_op_threads];
+    if (threads == 0 && config.is_set(options::intra_op_threads))
+      fail("a compiled model needs its largest number of threads, found 0");
+    // Planning runs on this processor, whichever `cpu.isa` the model is for.
+    const auto pool = std::make_shared<ThreadPool>(threads, std::chrono::microseconds{0});
+    const Isa wanted = config[options::isa];
+    const bool is_at_hand = table.isas().contains(wanted) && processor_has(wanted);
+    return {table,
+            {config, table.isas().select(is_at_hand ? wanted : Isa::automatic)},
+            pool,
+            Threads{pool.get()},
+            {},
+            {},
+            {},
+            config[options::memory_limit].count,
+            config[options::flush_denormals]};
+  }
+
+  static Tensor shape_only(DataType type, const Shape& shape) {
+    return Tensor::adopt(type, shape, nullptr, nullptr);
+  }
+
+  int held(ValueId id) const { return program_->values[id].held; }
+
+  int add_operand(Place place, Index where, Tensor value, const std::string& name) {
+    result_.operands.push_back({place, where, std::move(value), name});
+    return static_cast<int>(result_.operands.size()) - 1;
+  }
+
+  void add_ports(std::span<const std::pair<std::string, std::string>> carried) {
+    std::vector<Index> inputs(graph_.inputs.size());
+    std::vector<Index> outputs(graph_.outputs.size());
+    std::iota(inputs.begin(), inputs.end(), 0);
+    std::iota(outputs.begin(), outputs.end(), 0);
+    std::vector<Index> states;
+    std::vector<Index> next_states;
+    for (const auto& [output, input] : carried) {
+      states.push_back(position_of(graph_, graph_.inputs, "input", input));
+      next_states.push_back(position_of(graph_, graph_.outputs, "output", output));
+      if (std::erase(inputs, states.back()) == 0)
+        fail("input ", Quoted{input}, " is carried twice");
+      std::erase(outputs, next_states.back());
+      const Tensor from = shape_of(graph_.outputs[next_states.back()]);
+      const Tensor to = shape_of(graph_.inputs[states.back()]);
+      if (from.type() != to.type() || from.shape() != to.shape())
+        fail("output ", Quoted{output}, " is ", from, ", but input ", Quoted{input}, " is ", to);
+    }
+    std::vector<ValueId> ids;
+    const auto add = [&](Port::Role role, const std::vector<Index>& positions,
+                         const std::vector<ValueId>& among) {
+      for (const Index position : positions) {
+        const ValueId id = ids.emplace_back(among[position]);
+        result_.ports.push_back({role, graph_.values[id].name, shape_of(id)});
+        const bool is_read = role == Port::input || role == Port::state;
+        if (is_read || program_->values[id].computed)
+          port_of_.emplace(held(id), std::ssize(ids) - 1);
+      }
+    };
+    add(Port::input, inputs, graph_.inputs);
+    add(Port::output, outputs, graph_.outputs);
+    add(Port::state, states, graph_.inputs);
+    add(Port::next_state, next_states, graph_.outputs);
+    for (Index i = 0; i < std::ssize(ids); ++i) result_.ports[i].source = source_of_port(i, ids[i]);
+  }
+
+  Tensor shape_of(ValueId id) const {
+    const Tensor& tensor = held(id) < 0 ? graph_.values[id].initializer : held_[held(id)];
+    return shape_only(tensor.type(), tensor.shape());
+  }
+
+  int source_of_port(Index port, ValueId id) {
+    const Value& value = graph_.values[id];
+    if (held(id) >= 0 && port_of_.at(held(id)) != port)
+      return add_operand(Place::port, port_of_.at(held(id)), shape_of(id), value.name);
+    if (!value.initializer.defined()) return StaticPlan::none;
+    return add_operand(Place::weights, 0, value.initializer, value.name);
+  }
+
+  void add_steps() {
+    std::vector<std::pair<Place, Index>> places(plan_.slots.size(), {Place::weights, 0});
+    for (const Plan::Patch& patch : plan_.in_arena)
+      places[patch.slot] = {Place::arena, patch.source};
+    for (const Plan::Patch& patch : plan_.in_held)
+      places[patch.slot] = {Place::port, port_of_.at(static_cast<int>(patch.source))};
+
+    std::map<std::pair<ValueId, Place>, int> numbered;
+    for (const Step& step : plan_.steps) {
+      const ProgramNode& node = *step.node;
+      const Schema& schema = node.kernel.schema();
+      StaticPlan::Step own{
+          &schema,      opset_of(graph_, schema.domain), node.types,
+          node.label(), node.kernel.attributes(),        {step.scratch_offset, step.scratch_bytes}};
+      for (int i = 0; i < step.input_count + step.output_count; ++i) {
+        std::vector<int>& list = i < step.input_count ? own.inputs : own.outputs;
+        const Slot& slot = plan_.slots[step.first_slot + i];
+        if (!slot.present()) {
+          list.push_back(StaticPlan::none);
+          continue;
+        }
+        const ValueId id = program_->segments[0].values[node.arguments.ids[i]].id;
+        const auto [place, where] = places[step.first_slot + i];
+        const auto [entry, is_new] = numbered.try_emplace({id, place});
+        if (is_new)
+          entry->second =
+              add_operand(place, where, content(id, place, slot), graph_.values[id].name);
+        list.push_back(entry->second);
+      }
+      result_.steps.push_back(std::move(own));
+    }
+  }
+
+  // What is in no buffer is a constant, a view of one, or a result that planning worked out.
+  Tensor content(ValueId id, Place place, const Slot& slot) const {
+    if (place != Place::weights) return shape_only(slot.type, *slot.shape);
+    return graph_.values[id].is_constant() ? graph_.values[id].initializer : slot.borrow().clone();
+  }
+
+  Graph graph_;
+  Runtime runtime_;
+  std::unique_ptr<const Program> program_;
+  std::vector<Tensor> held_;
+  Plan plan_;
+  std::map<int, Index> port_of_;  // by held number: the port that has the value first
+  StaticPlan result_;
+};
+
+}  // namespace tenon::detail

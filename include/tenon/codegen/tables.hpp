@@ -1,0 +1,89 @@
+// The constexpr tables in a generated header. Headers that users have stored depend on these names.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <tenon/kernel/attributes.hpp>
+#include <tenon/kernel/pinned.hpp>
+
+namespace tenon::codegen {
+
+struct TensorType {
+  DataType type;
+  Ints dims;
+};
+
+template <Index... Values>
+inline constexpr std::array<Index, sizeof...(Values)> ints{Values...};
+
+template <ValueType T, Index... Dims>
+inline constexpr TensorType tensor{type_of<T>, ints<Dims...>};
+
+enum class Place : std::uint8_t { port, weights, arena };
+
+// A value of the model. `where` is the number of its port, or an offset in bytes.
+struct Operand {
+  Place place;
+  Index where;
+  const TensorType& tensor;
+};
+
+// Memory that changes from run to run.
+struct Port {
+  enum Role : std::uint8_t { input, output, state, next_state };
+
+  Role role;
+  const char* name;
+  const TensorType& tensor;
+  // An input's default, a state's first value, or what an output that no node writes is a copy of.
+  const Operand* source = nullptr;
+};
+
+// An attribute. Tensors, lists of floats and long lists of integers are among the weights.
+struct Literal {
+  struct Stored {
+    AttributeType type;
+    const Operand* values;
+  };
+
+  std::string_view name;
+  std::variant<Index, float, std::string_view, Ints, std::span<const std::string_view>, Stored,
+               TypeValue>
+      value;
+};
+
+// Part of the arena.
+struct ScratchSpace {
+  Index offset = 0;
+  Index bytes = 0;
+};
+
+template <std::size_t Size>
+struct Word {
+  consteval Word(const char (&literal)[Size]) { std::copy_n(literal, Size, letters); }
+  constexpr std::string_view view() const { return {letters, Size - 1}; }
+
+  char letters[Size]{};
+};
+
+// An option as `--set` takes it. In `Pinned`, it pins a choice or a flag.
+template <Word Key, Word Text>
+struct Setting {
+  static constexpr std::pair<std::string_view, std::string_view> pair{Key.view(), Text.view()};
+};
+
+}  // namespace tenon::codegen
+
+template <tenon::codegen::Word Key, tenon::codegen::Word Text>
+struct tenon::detail::PinTraits<tenon::codegen::Setting<Key, Text>> {
+  template <const auto& Option, auto Value>
+  static constexpr bool excludes() {
+    if constexpr (std::is_enum_v<decltype(Value)>) {
+      return Option.key == Key.view() && Option.choices[static_cast<int>(Value)] != Text.view();
+    } else if constexpr (std::same_as<decltype(Value), bool>) {
+      return Option.key == Key.view() && Value != (Text.view() == "1");
+    } else {
+      return false;
+    }
+  }
+};

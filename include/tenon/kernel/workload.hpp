@@ -1,0 +1,39 @@
+// The node that an operator is benchmarked on. An operator gives it from a static `workload()`;
+// without one, every required input is noise of `Workload::usual_shape()`.
+#pragma once
+
+#include <tenon/kernel/attributes.hpp>
+#include <vector>
+
+namespace tenon {
+
+struct Workload {
+  // The elements are converted to the type of each kernel.
+  struct Input {
+    Input() = default;  // omitted
+    // Noise: floats from 0.5 to 1.5, integers from 1 to 100.
+    Input(const Shape& shape, bool constant = false) : shape{shape}, constant{constant} {}
+    // A constant with these values.
+    Input(const Tensor& values) : shape{values.shape()}, constant{true}, values{values} {}
+
+    std::optional<Shape> shape;
+    bool constant = false;
+    Tensor values;
+  };
+
+  static Shape usual_shape() { return {128, 512}; }
+  // Constant noise, which a kernel may pack.
+  static Input weights(const Shape& shape) { return {shape, true}; }
+  static Input list(const std::vector<Index>& values) {
+    return Tensor::of({std::ssize(values)}, values);
+  }
+
+  std::vector<Input> inputs{};
+  Attributes attributes{};
+  // Operations in one run. Without them, speed is in bytes of inputs and outputs.
+  double flops = 0;
+  // How many outputs to ask for, if more than the schema requires.
+  int outputs = 1;
+};
+
+}  // namespace tenon

@@ -1,0 +1,36 @@
+// The whole `tenon` command line, on engines of your own. Link tenon::cli.
+#pragma once
+
+#include <span>
+#include <tenon/kernel/kernel_table.hpp>
+#include <vector>
+
+namespace tenon {
+namespace detail {
+
+struct ProgramEngine {
+  KernelTable (*table)();
+  std::vector<OperatorSource> (*sources)();  // null unless `tenon_add_engine` made the engine
+};
+
+template <class Kernels>
+constexpr ProgramEngine program_engine() {
+  if constexpr (requires { &Kernels::sources; }) {
+    return {&Kernels::table, &Kernels::sources};
+  } else {
+    return {&Kernels::table, nullptr};
+  }
+}
+
+int run_program(int argc, char** argv, std::initializer_list<ProgramEngine> engines) noexcept;
+
+}  // namespace detail
+
+// Returns the exit status. Further engines add their operators to the first, whose pins apply.
+template <class Kernels, class... More>
+int run_program(int argc, char** argv) noexcept {
+  return detail::run_program(
+      argc, argv, {detail::program_engine<Kernels>(), detail::program_engine<More>()...});
+}
+
+}  // namespace tenon

@@ -1,0 +1,194 @@
+// Parses the command line.
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <tenon/core/build.hpp>
+
+#include "commands.hpp"
+
+namespace tenon::cli {
+namespace {
+
+// A repeatable flag takes one value each time, so that it cannot swallow the model's path.
+void add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
+              const char* form, const char* help) {
+  command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_settings(CLI::App& command, SessionFlags& flags,
+                  const char* threads_help = "Threads; 0 is one per usable core") {
+  command.add_option("--threads", flags.threads, threads_help)->check(CLI::Range(0, 4096));
+  add_list(command, "--set", flags.settings, "KEY=VALUE",
+           "Set an option; `tenon options` lists them");
+  command.add_flag("--cpu")->description("Run on the CPU, as every node does in this build");
+}
+
+void add_session_flags(CLI::App& command, SessionFlags& flags) {
+  add_settings(command, flags);
+  command.add_flag("--parallel", flags.parallel, "Also run independent nodes at the same time");
+}
+
+void add_trace_flag(CLI::App& command, SessionFlags& flags) {
+  command.add_option("--trace", flags.trace_file, "Write spans in Chrome's trace format")
+      ->type_name("FILE");
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const ModelFile& own)
+      : own_{own},
+        app_{own.packed ? "Runs, times and inspects the model that is packed in it."
+                        : "Runs, times, inspects, compiles and packs ONNX models.",
+             own.packed ? std::filesystem::path{own.path}.filename().string() : "tenon"} {
+    app_.set_version_flag("--version", std::string{"tenon "} + version);
+    app_.require_subcommand(1);
+    add_run();
+    add_bench();
+    add_inspect();
+    add_test();
+    add_compile();
+    add_pack();
+    add_ops();
+    app_.add_subcommand("options", "List the keys that --set takes");
+  }
+
+  int execute(int argc, char** argv, const Host& host) {
+    constexpr int wrong_usage = 2;
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : wrong_usage;
+    }
+    inspect_.only_looks = own_.packed == nullptr;
+    if (app_.got_subcommand("run")) return run(host, with_model(run_));
+    if (app_.got_subcommand("bench")) return bench(host, with_model(bench_));
+    if (app_.got_subcommand("inspect")) return inspect(host, with_model(inspect_));
+    if (app_.got_subcommand("test")) return test(host, test_);
+    if (app_.got_subcommand("compile")) return compile(host, with_model(compile_));
+    if (app_.got_subcommand("pack")) return pack(host, with_model(pack_));
+    return app_.got_subcommand("ops") ? list_operators(host, ops_) : list_options(host);
+  }
+
+ private:
+  template <class Flags>
+  const Flags& with_model(Flags& flags) const {
+    flags.model = own_.packed && model_.empty() ? own_ : ModelFile::open(model_);
+    return flags;
+  }
+
+  CLI::App& add_model_command(const char* name, const char* help) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    if (!own_.packed)
+      command.add_option("MODEL", model_, "An ONNX file or a packed program")->required();
+    return command;
+  }
+
+  CLI::App& add_running_command(const char* name, const char* help, ModelFlags& flags) {
+    CLI::App& command = add_model_command(name, help);
+    add_list(command, "--input", flags.inputs.files, "NAME=FILE", "Feed a .npy or .pb file");
+    command.add_option("--input-dir", flags.inputs.folder, "Feed the folder's input_N.pb files")
+        ->type_name("DIR");
+    add_list(command, "--shape", flags.inputs.shapes, "NAME=1x128",
+             "Make up an input of this shape");
+    add_session_flags(command, flags.session);
+    add_trace_flag(command, flags.session);
+    return command;
+  }
+
+  void add_run() {
+    CLI::App& command = add_running_command("run", "Run once and summarise the outputs", run_);
+    command.add_flag("--make-up-inputs", run_.inputs.make_up,
+                     "Make up each input that is not given");
+    command.add_option("--output-dir", run_.output_folder, "Write output_N files here")
+        ->type_name("DIR");
+    command.add_option("--format", run_.format, "Format of those files")
+        ->check(CLI::IsMember({"npy", "pb"}));
+  }
+
+  void add_bench() {
+    bench_.inputs.make_up = true;
+    CLI::App& command = add_running_command("bench", "Time repeated runs", bench_);
+    command.add_option("--seconds", bench_.seconds, "How long to measure")
+        ->check(CLI::Range(0.0, 86400.0));
+    command.add_flag("--profile", bench_.profile, "Also time each node");
+    command.add_flag("--json", bench_.json, "Print one JSON object");
+  }
+
+  void add_inspect() {
+    CLI::App& command =
+        add_running_command("inspect", "Show how a model will run, or why it cannot", inspect_);
+    CLI::Option* json = command.add_flag("--json", inspect_.json, "Print one JSON object");
+    command.add_flag("--dot", inspect_.dot, "Print a Graphviz graph")->excludes(json);
+  }
+
+  void add_test() {
+    CLI::App& command = *app_.add_subcommand("test", "Run cases in the ONNX test-data layout");
+    command.add_option("DIR", test_.folders, "A case, or a folder with cases below it")->required();
+    command.add_option("--relative-l2", test_.relative_l2,
+                       "Judge each float output by this error, and print it");
+    command.add_flag("--allow-unsupported", test_.allow_unsupported,
+                     "Skip a case that has no kernels");
+    add_session_flags(command, test_.session);
+    add_trace_flag(command, test_.session);
+  }
+
+  void add_compile() {
+    CLI::App& command = add_model_command("compile", "Turn a model into a C++ class");
+    command.add_option("--name", compile_.name, "The name of the class and of its files")
+        ->required();
+    command.add_option("-o,--output", compile_.output_folder, "Write the files here")
+        ->type_name("DIR")
+        ->required();
+    add_list(command, "--shape", compile_.inputs.shapes, "NAME=1x128", "Fix an input's shape");
+    add_list(command, "--carry", compile_.carried, "OUTPUT=INPUT",
+             "Keep an output as the next run's input");
+    command.add_flag("--freeze-initializers", compile_.freeze_initializers,
+                     "Make overridable initializers constant");
+    add_settings(command, compile_.session, "The most threads that a run may use; 1 if not given");
+  }
+
+  void add_pack() {
+    CLI::App& command =
+        add_model_command("pack", "Make one program of a runner, a model and options");
+    if (own_.packed) command.add_option("MODEL", model_, "A model to replace this program's");
+    command.add_option("-o,--output", pack_.output, "The program to write")
+        ->type_name("PROGRAM")
+        ->required();
+    command
+        .add_option("--runner", pack_.runner,
+                    "A program from tenon::run_program, in place of this one")
+        ->type_name("PROGRAM");
+    add_session_flags(command, pack_.session);
+  }
+
+  void add_ops() {
+    CLI::App& command = *app_.add_subcommand(
+        "ops", "List the operators in this program, or those that models need");
+    CLI::Option* models = command.add_option(
+        "MODEL", ops_.models, "List what these need, as an OPS_FILE for tenon_add_engine");
+    command.add_option("-o,--output", ops_.output, "Write that list here")
+        ->type_name("FILE")
+        ->needs(models);
+    add_list(command, "--set", ops_.session.settings, "KEY=VALUE",
+             "An option that the models will run with");
+    command.add_flag("--markdown", ops_.markdown, "Print a Markdown table")->excludes(models);
+  }
+
+  const ModelFile& own_;
+  CLI::App app_;
+  std::string model_;
+  RunFlags run_;
+  BenchFlags bench_;
+  InspectFlags inspect_;
+  TestFlags test_;
+  CompileFlags compile_;
+  PackFlags pack_;
+  OpsFlags ops_;
+};
+
+}  // namespace
+
+int dispatch(int argc, char** argv, const Host& host, const ModelFile& own) {
+  return CommandLine{own}.execute(argc, argv, host);
+}
+
+}  // namespace tenon::cli

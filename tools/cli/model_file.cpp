@@ -1,0 +1,31 @@
+#include "model_file.hpp"
+
+#include <tenon/io/onnx.hpp>
+#include <tenon/io/packed_program.hpp>
+
+namespace tenon::cli {
+
+ModelFile ModelFile::open(const std::string& path) {
+  return detail::naming_file(path, [&]() -> ModelFile {
+    const detail::InputFile file{path};
+    if (!detail::PackedProgram::has_footer(file)) {
+      if (file.part(0, std::min<Index>(file.size(), 4)).read_text() != "\177ELF") return {path};
+      const std::string program = file.read_text();
+      const std::size_t flag = detail::find_packed_flag(program);
+      if (flag == std::string::npos || program[flag] == '0')
+        fail("expected a model or a packed program, but it is a program that holds no model");
+    }
+    return {path, std::make_shared<const detail::PackedProgram>(file)};
+  });
+}
+
+Graph ModelFile::load() const {
+  if (packed == nullptr) return load_onnx(path);
+  return detail::naming_file(path, [&] { return packed->payload().load(); });
+}
+
+std::vector<std::string> ModelFile::settings() const {
+  return packed == nullptr ? std::vector<std::string>{} : packed->payload().settings;
+}
+
+}  // namespace tenon::cli

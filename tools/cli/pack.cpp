@@ -1,0 +1,84 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <tenon/io/packed_program.hpp>
+
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+using detail::InputFile;
+using detail::PackedProgram;
+
+// Loading the model is how its external files are found.
+detail::Payload gather(const ModelFile& model) {
+  if (model.packed != nullptr) return model.packed->payload();
+  return detail::naming_file(model.path, [&] {
+    detail::Payload payload{InputFile{model.path}};
+    const auto open = detail::files_in(std::filesystem::path{model.path}.parent_path());
+    detail::load_onnx_from(payload.model, [&](const std::filesystem::path& name) {
+      return payload.data.emplace(name.string(), open(name)).first->second;
+    });
+    return payload;
+  });
+}
+
+// Without the model that it may hold already.
+std::string read_runner(const std::string& path) {
+  return detail::naming_file(path, [&] {
+    const InputFile file{path};
+    if (PackedProgram::has_footer(file)) return PackedProgram{file}.runner().read_text();
+    std::string program = file.read_text();
+    const std::size_t flag = detail::find_packed_flag(program);
+    if (flag != std::string::npos && program[flag] != '0')
+      fail("the runner is a packed program that is truncated or damaged");
+    return program;
+  });
+}
+
+// Only the runner knows its operators and options, so it is asked.
+void check_with_runner(std::string program) {
+  posix_spawn_file_actions_t quiet;
+  posix_spawn_file_actions_init(&quiet);
+  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  std::string command = "inspect";
+  const std::array<char*, 3> arguments{program.data(), command.data(), nullptr};
+  pid_t child = 0;
+  const int fault =
+      posix_spawn(&child, program.c_str(), &quiet, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&quiet);
+  if (fault != 0) {
+    fmt::print(stderr, "tenon: the runner does not start here ({}), so the model is not checked\n",
+               std::generic_category().message(fault));
+    return;
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0)
+    fail("the runner cannot run this model with these options, so nothing was written");
+}
+
+}  // namespace
+
+int pack(const Host& host, const PackFlags& flags) {
+  detail::Payload payload = gather(flags.model);
+  std::error_code ignored;
+  if (flags.model.packed == nullptr &&
+      std::filesystem::equivalent(flags.model.path, flags.output, ignored))
+    fail(Quoted{flags.output}, " is the model itself; give the program another name");
+  payload.settings = all_settings(flags);
+  if (flags.runner.empty()) Setup{host.kernels, flags}.build(flags.model.load());
+
+  detail::OutputFile file{flags.output};
+  PackedProgram::write(read_runner(flags.runner.empty() ? own_program : flags.runner), payload,
+                       file);
+  if (!flags.runner.empty()) check_with_runner(file.close());
+  file.commit();
+  fmt::print("{}: {} bytes\n", printable(flags.output), std::filesystem::file_size(flags.output));
+  return 0;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,75 @@
+// Starts the program, and turns failures into exit statuses.
+#include <cstdio>
+#include <tenon/io/packed_program.hpp>
+#include <tenon/program.hpp>
+
+#include "host.hpp"
+
+namespace tenon::cli {
+namespace {
+
+constexpr int failed = 1;
+constexpr int wrong_usage = 2;
+
+// Engines that were compiled apart have not been checked against each other.
+void refuse_conflicts(const KernelTable& earlier, const KernelTable& later) {
+  for (const detail::OperatorEntry* ours : later.entries()) {
+    const Schema& schema = ours->schema;
+    for (const detail::OperatorEntry* other : earlier.find(schema.domain, schema.name)) {
+      if (ours->replaces == other->replaces && overlap(*ours, *other)) {
+        fail("two kernels of operator ", schema.name,
+             " overlap in version and types; to override one, list yours as Replace<Yours>");
+      }
+    }
+  }
+}
+
+Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
+  Host host{engines.begin()->table()};
+  for (const detail::ProgramEngine& engine : engines) {
+    if (&engine != engines.begin()) {
+      const KernelTable more = engine.table();
+      refuse_conflicts(host.kernels, more);
+      host.kernels.add(more.entries());
+    }
+    if (engine.sources == nullptr) continue;
+    for (const detail::OperatorSource& source : engine.sources()) host.sources.push_back(source);
+  }
+  return host;
+}
+
+int start(int argc, char** argv, std::initializer_list<detail::ProgramEngine> engines) {
+  const Host host = make_host(engines);
+  ModelFile own;
+  if (detail::read_runner_stamp().back() != '0') {
+    own.path = std::filesystem::read_symlink(own_program);
+    own.packed = detail::naming_file(own.path, [] {
+      return std::make_shared<const detail::PackedProgram>(detail::InputFile{own_program});
+    });
+  }
+  return dispatch(argc, argv, host, own);
+}
+
+int complain(const char* message, int status) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "tenon: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace tenon::cli
+
+int tenon::detail::run_program(int argc, char** argv,
+                               std::initializer_list<ProgramEngine> engines) noexcept {
+  using namespace tenon::cli;
+  try {
+    const int status = start(argc, argv, engines);
+    return std::fflush(stdout) == 0 ? status : complain("cannot write to standard output", failed);
+  } catch (const UsageError& error) {
+    return complain(error.what(), wrong_usage);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", failed);
+  } catch (const std::exception& error) {
+    return complain(error.what(), failed);
+  }
+}

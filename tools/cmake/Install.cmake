@@ -1,0 +1,51 @@
+# The install rules, and CPack's .deb and tarball.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+block()
+  set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
+
+  # The loader and the command line need protobuf, so they are a set of their own.
+  function(_tenon_install set)
+    foreach(name IN LISTS ARGN)
+      if(NOT TARGET tenon_${name})
+        continue()
+      endif()
+      set_target_properties(tenon_${name} PROPERTIES EXPORT_NAME ${name} EXCLUDE_FROM_ALL OFF)
+      install(TARGETS tenon_${name} EXPORT ${set} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    endforeach()
+    install(EXPORT ${set} NAMESPACE tenon:: DESTINATION ${config_dir})
+  endfunction()
+  _tenon_install(Targets headers runtime routines_${stock_mask} stock program)
+  if(TARGET tenon_onnx)
+    _tenon_install(OnnxTargets onnx cli)
+  endif()
+
+  install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/
+                    ${PROJECT_BINARY_DIR}/generated/tenon_stock/include/
+          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
+          REGEX "/io/onnx[^/]*\\.(ipp|proto)$" EXCLUDE)
+  install(DIRECTORY tools/cmake/ DESTINATION ${config_dir}
+          REGEX "/(Development|Install|Onnx|aarch64-linux-gnu)\\.cmake$|\\.in$" EXCLUDE)
+  install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+  set(stem ${PROJECT_BINARY_DIR}/package/tenonConfig)
+  configure_package_config_file(tools/cmake/tenonConfig.cmake.in ${stem}.cmake
+    INSTALL_DESTINATION ${config_dir} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
+  write_basic_package_version_file(${stem}Version.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES ${stem}.cmake ${stem}Version.cmake DESTINATION ${config_dir})
+endblock()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ DEB)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_VENDOR "The tenon project")
+  set(CPACK_PACKAGE_CONTACT "The tenon project" CACHE STRING "The maintainer of the .deb")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS
+      "libstdc++6 (>= 12), libboost-dev (>= 1.74), libxsimd-dev, libeigen3-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libprotobuf-dev)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libbenchmark-dev)
+  include(CPack)
+endif()
