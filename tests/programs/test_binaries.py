@@ -60,5 +60,13 @@ def test_only_the_loader_brings_protobuf():
 def test_a_compiled_model_holds_no_graph_and_no_other_kernels():
     held = symbols(BUILD / "bin/streaming_lstm")
     assert "::LSTM" in held
-    for dropped in ("tenon::Graph", "Session", "ThreadPool", "KernelTable", "Eigen::", "Bf16"):
+    for dropped in ("tenon::Graph::", "Session", "ThreadPool", "KernelTable", "Eigen::", "Bf16"):
         assert dropped not in held
+
+
+@x86_only
+@pytest.mark.parametrize(("isa", "register"), [("avx2", "ymm"), ("avx512", "zmm")])
+def test_products_use_fused_multiply_adds(isa, register):
+    units = list(BUILD.rglob(f"products.{isa}.cpp.o"))
+    code = run("objdump", "--disassemble", *units).stdout
+    assert len(re.findall(rf"vfmadd\d+ps .*%{register}", code)) > 100

@@ -10,12 +10,14 @@ namespace tenon::compute::inline TENON_ABI::detail {
 
 // The most depth that one block may have.
 inline constexpr Index max_block_depth = 512;
+using RoundedRow = BFloat16[max_block_depth];
 
 // vdpbf16ps: each lane adds the products of one pair from A and one from B.
 struct PairProducts {
   static constexpr std::string_view name = "bf16-dot";
   static constexpr int depth_step = 2;
   static constexpr int rows = 8;
+  static constexpr int least_rows = 1;
   static constexpr int columns = 32;
 
   template <class V>
@@ -43,28 +45,35 @@ struct PairProducts {
 #endif
   }
 
-  template <class V>
-  static void tile(const BFloat16 (&a)[rows][max_block_depth], const float* b, Index depth,
-                   float (&c)[rows][columns]) {
-    V sums[rows][2];
+  template <class V, int Rows, int Panels>
+  static void tile(const RoundedRow* a, const float* b, Index panel_words, Index depth,
+                   float (&c)[Rows][Panels * columns]) {
+    constexpr int vectors = 2 * Panels;
+    V sums[Rows][vectors];
 #pragma GCC unroll 8
-    for (auto& row : sums) row[0] = row[1] = 0;
+    for (auto& row : sums) {
+#pragma GCC unroll 8
+      for (V& sum : row) sum = 0;
+    }
     for (Index k = 0; k < depth; k += depth_step, b += columns) {
-      const V left = V::load(b);
-      const V right = V::load(b + V::lanes);
+      V weights[vectors];
 #pragma GCC unroll 8
-      for (int r = 0; r < rows; ++r) {
+      for (int v = 0; v < vectors; ++v)
+        weights[v] = V::load(b + v / 2 * panel_words + v % 2 * V::lanes);
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
         std::uint32_t pair = 0;
         std::memcpy(&pair, &a[r][k], sizeof pair);
         const V factors = V::from_bits(typename V::Bits{} + pair);
-        sums[r][0] = multiply_add(sums[r][0], factors, left);
-        sums[r][1] = multiply_add(sums[r][1], factors, right);
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v)
+          sums[r][v] = multiply_add(sums[r][v], factors, weights[v]);
       }
     }
 #pragma GCC unroll 8
-    for (int r = 0; r < rows; ++r) {
-      sums[r][0].store(c[r]);
-      sums[r][1].store(c[r] + V::lanes);
+    for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < vectors; ++v) sums[r][v].store(c[r] + v * V::lanes);
     }
   }
 };
@@ -74,28 +83,31 @@ struct BlockProducts {
   static constexpr std::string_view name = "bf16-mmla";
   static constexpr int depth_step = 4;
   static constexpr int rows = 8;
+  static constexpr int least_rows = 2;
   static constexpr int columns = 8;
 
-  template <class V>
-  static void tile(const BFloat16 (&a)[rows][max_block_depth], const float* b, Index depth,
-                   float (&c)[rows][columns]) {
+  template <class V, int Rows, int Panels>
+  static void tile(const RoundedRow* a, const float* b, Index panel_words, Index depth,
+                   float (&c)[Rows][Panels * columns]) {
+    constexpr int pairs = columns / 2;
     using Bits = typename V::Bits;
-    Bits sums[rows / 2][columns / 2]{};
+    Bits sums[Rows / 2][Panels * pairs]{};
     for (Index k = 0; k < depth; k += depth_step, b += 2 * columns) {
 #pragma GCC unroll 4
-      for (Index r = 0; r < rows / 2; ++r) {
+      for (Index r = 0; r < Rows / 2; ++r) {
         Bits block;
         std::memcpy(&block, &a[2 * r][k], 8);
         std::memcpy(reinterpret_cast<std::byte*>(&block) + 8, &a[2 * r + 1][k], 8);
-#pragma GCC unroll 4
-        for (Index j = 0; j < columns / 2; ++j)
-          multiply_add(sums[r][j], block, V::load(b + 4 * j).bits());
+#pragma GCC unroll 16
+        for (Index j = 0; j < Panels * pairs; ++j)
+          multiply_add(sums[r][j], block,
+                       V::load(b + j / pairs * panel_words + j % pairs * 4).bits());
       }
     }
 #pragma GCC unroll 4
-    for (Index r = 0; r < rows / 2; ++r) {
-#pragma GCC unroll 4
-      for (Index j = 0; j < columns / 2; ++j) {
+    for (Index r = 0; r < Rows / 2; ++r) {
+#pragma GCC unroll 16
+      for (Index j = 0; j < Panels * pairs; ++j) {
         float block[4];
         V::from_bits(sums[r][j]).store(block);
         std::memcpy(&c[2 * r][2 * j], block, 8);
@@ -130,27 +142,42 @@ struct Bf16Tiles {
   template <class V>
   static void run(const GemmBlock* block) {
     if constexpr (!OneLane<V>) {
-      const GemmOutput& c = block->output;
-      const Index depth = divide_up(block->run_length, depth_step) * depth_step;
-      BFloat16 a[Products::rows][max_block_depth];
-      float tile[Products::rows][Products::columns];
+      const Index columns = block->output.columns;
+      RoundedRow a[Products::rows];
       for (Index row = 0; row < std::ssize(block->rows); row += Products::rows) {
         const Index rows = std::min<Index>(Products::rows, std::ssize(block->rows) - row);
         for (Index r = 0; r < rows; ++r) {
           round_row<V>(block->rows[row + r] + block->run_offsets[0], block->run_length, a[r]);
         }
-        const std::byte* panel = block->weights;
-        for (Index column = 0; column < c.columns;
-             column += Products::columns, panel += block->panel_bytes) {
-          Products::template tile<V>(a, reinterpret_cast<const float*>(panel), depth, tile);
-          store_spilled_tile<V>(c, tile[0], Products::columns, row, rows, column,
-                                std::min<Index>(Products::columns, c.columns - column));
+        Index column = 0;
+        if (rows == 1) {
+          // One row waits on memory, which serves several panels at once faster than one.
+          constexpr int panels = 4;
+          for (; column + panels * Products::columns <= columns;
+               column += panels * Products::columns)
+            tile<V, Products::least_rows, panels>(*block, a, row, rows, column);
         }
+        for (; column < columns; column += Products::columns)
+          tile<V, Products::rows, 1>(*block, a, row, rows, column);
       }
     }
   }
 
  private:
+  template <class V, int Rows, int Panels>
+  static void tile(const GemmBlock& block, const RoundedRow* a, Index row, Index rows,
+                   Index column) {
+    constexpr Index width = Panels * Products::columns;
+    const Index panel_words = block.panel_bytes / Index{sizeof(float)};
+    const float* b =
+        reinterpret_cast<const float*>(block.weights) + column / Products::columns * panel_words;
+    float sums[Rows][width];
+    Products::template tile<V, Rows, Panels>(a, b, panel_words,
+                                             round_up(block.run_length, depth_step), sums);
+    store_spilled_tile<V>(block.output, sums[0], width, row, rows, column,
+                          std::min(width, block.output.columns - column));
+  }
+
   // Rounds as `BFloat16` does, and fills the last vector with zeros.
   template <class V>
   static void round_row(const float* from, Index count, BFloat16* to) {

@@ -67,7 +67,18 @@ struct Registers {
   static Type broadcast(T value) { return Type(value); }
   static Type load(const T* from) { return Type::load_unaligned(from); }
   static void store(Type value, T* to) { value.store_unaligned(to); }
-  static Type fma(Type a, Type b, Type c) { return xsimd::fma(a, b, c); }
+  static Type fma(Type a, Type b, Type c) {
+#if TENON_VECTOR_ISA == TENON_AVX512_BIT
+    // For AVX-512, xsimd 8 multiplies and then adds, which is a third slower.
+    if constexpr (std::same_as<T, float>) {
+      return _mm512_fmadd_ps(a, b, c);
+    } else {
+      return _mm512_fmadd_pd(a, b, c);
+    }
+#else
+    return xsimd::fma(a, b, c);
+#endif
+  }
   static Type select(typename Type::batch_bool_type mask, Type a, Type b) {
     return xsimd::select(mask, a, b);
   }
