@@ -33,7 +33,8 @@ if(TENON_BUILD_ONNX)
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING)
-  tenon_add_engine(pinned_engine CLASS FixedEngine OPS Sigmoid "Only<MatMul, float>"
+  # Sigmoid and MatMul, from a stored list of format version 1.
+  tenon_add_engine(pinned_engine CLASS FixedEngine OPS_FILE fixtures/operators_v1.txt
     PINS options::activations=Activations::exact options::gemm_precision=Precision::fp32)
   add_executable(pinned pinned_main.cpp)
   target_link_libraries(pinned PRIVATE pinned_engine)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-16"
+CONFIG = ROOT / ".clang-tidy"
 
 # Protobuf's output is not ours. A per-ISA unit reads the headers of its baseline twin, plus the
 # vector code, which one unit for each instruction set covers.
@@ -46,13 +47,13 @@ def digest(path: Path) -> bytes:
 def fingerprint(command: str, paths: list[Path]) -> str:
     """The same in any checkout."""
     total = hashlib.sha256(command.replace(str(ROOT), "").encode())
-    for path in [*paths, ROOT / ".clang-tidy"]:
+    for path in [*paths, CONFIG]:
         total.update(digest(path))
     return total.hexdigest()
 
 
 def check(build: Path, source: Path, stamp: Path) -> bool:
-    command: list[str | Path] = [TIDY, "-p", build, "--quiet", source]
+    command: list[str | Path] = [TIDY, "-p", build, f"--config-file={CONFIG}", "--quiet", source]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()
@@ -65,6 +66,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--only", type=Path, default="/", help="a folder of sources")
     args = parser.parse_args()
     build = args.build.resolve()
     args.cache.mkdir(parents=True, exist_ok=True)
@@ -73,7 +75,7 @@ def main() -> int:
     stamps = {}
     for unit in json.loads((build / "compile_commands.json").read_text()):
         source = Path(unit["file"]).resolve()
-        if not SKIPPED.search(unit["file"]):
+        if source.is_relative_to(args.only) and not SKIPPED.search(unit["file"]):
             stamps[source] = args.cache / fingerprint(unit["command"], read[source])
     changed = [source for source, stamp in stamps.items() if not stamp.exists()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

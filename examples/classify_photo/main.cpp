@@ -1,4 +1,7 @@
 // Names what is in a JPEG or PNG photo, with an ImageNet classifier from get_model.py.
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_ONLY_JPEG
+#define STBI_ONLY_PNG
 #include <stb_image.h>
 
 #include <cstdio>

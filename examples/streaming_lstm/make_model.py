@@ -44,7 +44,7 @@ def make_model(weights: dict[str, NDArray[Any]]) -> onnx.ModelProto:
 
 def main() -> None:
     random = np.random.default_rng(0)
-    weights = {
+    weights: dict[str, NDArray[Any]] = {
         "W": random.normal(0, 0.3, (1, 4 * HIDDEN, 1)),
         "R": random.normal(0, 0.15, (1, 4 * HIDDEN, HIDDEN)),
         "B": np.zeros((1, 8 * HIDDEN)),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/dev")).resolve()
 RELEASE = ROOT / "build/release"
 DIGITS = ROOT / "examples/digits/digits.onnx"
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tenon"
 # Outside the checkout, and the same in every run, so that ccache knows the files.
 OUTSIDE = Path(tempfile.gettempdir()) / f"tenon-tests-{os.getuid()}"
 
@@ -53,7 +55,7 @@ def prefix():
 
 
 def build_project(source, name, *options):
-    """Returns the build folder."""
+    """Returns the build folder. Sources that tenon's own build lacks get their clang-tidy here."""
     built = OUTSIDE / "build" / name
     usual = [
         "-GNinja",
@@ -62,6 +64,9 @@ def build_project(source, name, *options):
     ]
     run("cmake", "-S", ROOT / source, "-B", built, *usual, *options)
     run("cmake", "--build", built)
+    if not (ROOT / source).is_relative_to(ROOT / "examples"):
+        only = ["--only", (ROOT / source).resolve(), "--cache", CACHE / "tidy"]
+        run(sys.executable, ROOT / "tools/tidy.py", built, *only)
     return built
 
 

@@ -1,10 +1,12 @@
-"""That the microbenchmarks run and cover every kernel. Nothing here judges a time."""
+"""That the benchmarks run and cover every kernel. Nothing here judges a time."""
 
 import json
+import os
+import platform
 import sys
 
 import pytest
-from conftest import BUILD, ROOT, run, tenon
+from conftest import BUILD, DIGITS, OUTSIDE, ROOT, build_project, packaged, run, tenon
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +52,21 @@ def test_two_runs_are_compared(tmp_path):
     assert "| Geometric mean of 2 | | | 1.41 |" in table
     assert "Only in before.json: gone" in table
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+@packaged
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="they are built for AVX2")
+def test_the_footprint_programs_agree_on_a_small_model(prefix, monkeypatch):
+    """TENON_PEER is a conda environment with onnxruntime-cpp, if there is one."""
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from footprint import write_small_network
+
+    small, peer = OUTSIDE / "small.onnx", os.environ.get("TENON_PEER", "")
+    write_small_network(small)
+    models = [f"-DCLASSIFIER={DIGITS}", "-DIMAGE=1x1x8x8", f"-DSMALL={small}", f"-DPEER={peer}"]
+    built = build_project("bench/footprint", "footprint", f"-DCMAKE_PREFIX_PATH={prefix}", *models)
+    compiled = run(built / "compiled", built / "generated/classifier/Classifier.weights")
+    assert int(compiled.stdout) == int(run(built / "loading", DIGITS, 1, 1, 8, 8).stdout)
+    assert len(run(built / "against_session", DIGITS).stdout.splitlines()) == 4
+    if peer:
+        assert run(built / "against_peer", small).stdout.endswith("| 0 |\n")

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from conftest import NODE_TESTS, build_project, declare, make_model, packaged, run, tenon
+from conftest import NODE_TESTS, build_project, declare, make_model, packaged, tenon
 from onnx import helper, numpy_helper
 
 

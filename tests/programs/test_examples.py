@@ -1,13 +1,12 @@
 """Each example, as built inside the tree and as a project of its own against the package."""
 
-import os
 import re
 import sys
 from pathlib import Path
 
 import matplotlib
 import pytest
-from conftest import BUILD, DIGITS, ROOT, build_project, packaged, run
+from conftest import BUILD, CACHE, DIGITS, ROOT, build_project, packaged, run
 
 EXAMPLES = ROOT / "examples"
 
@@ -66,7 +65,7 @@ def test_streaming_lstm(programs):
 
 def test_own_runner(programs, tmp_path):
     listed = run(programs / "own_runner", "ops").stdout
-    assert re.search(r"Gemm .* T in float32\n", listed)
+    assert re.search(r"Gemm .* T in {float32}\n", listed)
     assert "LSTM" not in listed
     run(programs / "own_runner", "pack", DIGITS, "-o", tmp_path / "digits")
     assert "float32[1, 10]" in run(tmp_path / "digits", "run", "--make-up-inputs").stdout
@@ -74,7 +73,7 @@ def test_own_runner(programs, tmp_path):
 
 @pytest.fixture(scope="session")
 def classifier():
-    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tenon/photo"
+    folder = CACHE / "photo"
     if not (folder / "labels.txt").exists():
         run(sys.executable, EXAMPLES / "classify_photo/get_model.py", folder)
     return folder / "resnet18.onnx", folder / "labels.txt"

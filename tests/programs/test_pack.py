@@ -36,7 +36,7 @@ def test_it_holds_the_model_its_data_and_its_options(packed, dense, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), y, atol=1e-6)
 
     def variant(done):
-        return json.loads(done.stdout)["nodes"][-1]["variant"]
+        return json.loads(done.stdout)["nodes"][-1]["variant"].split()[-1]
 
     assert variant(run(packed, "inspect", "--json")) == "exact"
     assert variant(tenon("inspect", packed, "--json")) == "exact"
@@ -106,9 +106,14 @@ def test_a_faulty_program_says_so(packed, change, message):
 
 
 def test_a_program_of_format_1_still_opens(dense, tmp_path):
-    """The fixture has a line of text for its runner, and the dense model with external weights."""
+    """The fixture has a shell script for its runner, and the dense model with external weights."""
     stored = ROOT / "tests/fixtures/packed_v1.bin"
     tenon("pack", stored, "-o", tmp_path / "current")
     run(tmp_path / "current", "run", "--input", f"x={dense[1]}", "--output-dir", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), dense[2], atol=1e-6)
     assert "math.activations=exact" in tenon("inspect", stored).stdout
+
+
+def test_a_program_cut_inside_its_runner_is_reported_by_inspect(packed):
+    cut = copy_of(packed, lambda content: content[:5000])
+    assert "truncated" in tenon("inspect", cut, status=1).stderr

@@ -12,7 +12,9 @@ ModelFile ModelFile::open(const std::string& path) {
       if (file.part(0, std::min<Index>(file.size(), 4)).read_text() != "\177ELF") return {path};
       const std::string program = file.read_text();
       const std::size_t flag = detail::find_packed_flag(program);
-      if (flag == std::string::npos || program[flag] == '0')
+      if (flag == std::string::npos)
+        fail("expected a model or a packed program, but it is a truncated program or not tenon's");
+      if (program[flag] == '0')
         fail("expected a model or a packed program, but it is a program that holds no model");
     }
     return {path, std::make_shared<const detail::PackedProgram>(file)};

@@ -23,6 +23,7 @@ class FixedView {
   template <class Values, class Span = decltype(std::span{std::declval<Values&>()})>
     requires std::ranges::borrowed_range<Values> && std::convertible_to<Span, std::span<Element>> &&
              (Span::extent == std::dynamic_extent || Span::extent == length)
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a view of a view is its copy
   FixedView(Values&& values) : data_{std::data(values)} {
     if (std::ssize(values) != length)
       fail("shape ", Ints{shape}, " needs ", length, " values, found ", std::ssize(values));

@@ -2,6 +2,7 @@
 // without one, every required input is noise of `Workload::usual_shape()`.
 #pragma once
 
+#include <optional>
 #include <tenon/kernel/attributes.hpp>
 #include <vector>
 
