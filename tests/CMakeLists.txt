@@ -19,9 +19,11 @@ add_library(headers_only STATIC headers_only.cpp)
 target_compile_options(headers_only PRIVATE -Og)
 target_link_libraries(headers_only PRIVATE tenon::headers)
 
+tenon_add_engine(blend_engine CLASS BlendEngine HEADERS kernel/blend.hpp OPS user::Blend)
+
 add_layer_test(core)
 add_layer_test(compute)
-add_layer_test(kernel headers_only)
+add_layer_test(kernel blend_engine headers_only)
 add_layer_test(ops)
 add_layer_test(graph)
 add_layer_test(runtime)

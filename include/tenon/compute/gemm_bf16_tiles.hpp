@@ -171,9 +171,9 @@ struct Bf16Tiles {
     const Index panel_words = block.panel_bytes / Index{sizeof(float)};
     const float* b =
         reinterpret_cast<const float*>(block.weights) + column / Products::columns * panel_words;
+    const Index depth = divide_up(block.run_length, depth_step) * depth_step;
     float sums[Rows][width];
-    Products::template tile<V, Rows, Panels>(a, b, panel_words,
-                                             round_up(block.run_length, depth_step), sums);
+    Products::template tile<V, Rows, Panels>(a, b, panel_words, depth, sums);
     store_spilled_tile<V>(block.output, sums[0], width, row, rows, column,
                           std::min(width, block.output.columns - column));
   }
