@@ -20,15 +20,17 @@ EXPECTED = {
     11: "arguments_do_not_match_the_inputs_and_outputs_of_the_schema<Twice>",
     12: "arguments_do_not_match_the_inputs_and_outputs_of_the_schema<Twice>",
     13: "operator_needs_a_schema_a_shape_rule_and_a_kernel<Shapeless>",
-    14: "pattern_is_malformed",
 }
 
 
-def first_error(case):
+def diagnostics(case):
     compiler = os.environ.get("CXX", "c++")
     flags = ["-std=c++20", "-fsyntax-only", "-Wfatal-errors", f"-I{ROOT}/include", f"-DCASE={case}"]
-    done = run(compiler, *flags, ROOT / "tests/kernel/compile_errors.cpp", status=None)
-    return next((line for line in done.stderr.splitlines() if "error: " in line), None)
+    return run(compiler, *flags, ROOT / "tests/kernel/compile_errors.cpp", status=None).stderr
+
+
+def first_error(case):
+    return next((line for line in diagnostics(case).splitlines() if "error: " in line), None)
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +46,8 @@ def test_the_file_is_otherwise_sound(first_errors):
 @pytest.mark.parametrize("case", EXPECTED)
 def test_first_error(first_errors, case):
     assert EXPECTED[case] in first_errors[case]
+
+
+def test_a_malformed_pattern_gives_the_reason():
+    """The compiler stops at one error. Clang has the reason in that error's notes."""
+    assert 'pattern_is_malformed("a name is neither an input nor an attribute")' in diagnostics(14)

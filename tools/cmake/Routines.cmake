@@ -51,14 +51,19 @@ function(_tenon_add_isa_units target stem content)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 -mavx2 -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw)
   set(flags_portable -Wno-psabi)
+  # Without inlining, helpers would be emitted under names that baseline code shares. Without
+  # contraction, a sum rounds alike in every tile shape.
+  set(flags -O2 -fno-lto -ffp-contract=off)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    # Clang's `flatten` inlines only the calls that a routine makes itself.
+    list(APPEND flags -mllvm -inline-threshold=100000)
+  endif()
   foreach(isa IN LISTS ARGN)
     _tenon_isa_bit(bit ${isa})
     set(path ${stem}.${isa}.cpp)
     _tenon_add_unit(${target} ${path} "#define TENON_VECTOR_ISA ${bit}\n${content}")
-    # Without inlining, helpers would be emitted under names that baseline code shares. Without
-    # contraction, a sum rounds alike in every tile shape.
     set_source_files_properties(${path} PROPERTIES
-      COMPILE_OPTIONS "-O2;-fno-lto;-ffp-contract=off;${flags_${isa}}" SKIP_UNITY_BUILD_INCLUSION ON)
+      COMPILE_OPTIONS "${flags};${flags_${isa}}" SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()
 endfunction()
 
