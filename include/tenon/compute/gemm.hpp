@@ -2,7 +2,7 @@
 #pragma once
 
 #include <span>
-#include <tenon/compute/epilogue.hpp>
+#include <tenon/compute/gemm_block.hpp>
 #include <tenon/core/options.hpp>
 #include <tenon/core/threads.hpp>
 
@@ -27,28 +27,6 @@ struct GemmRows {
   std::span<const Index> run_offsets;
   Index run_length;
 };
-
-struct GemmOutput {
-  float* data;
-  Index columns;
-  Index stride = columns;
-  Epilogue epilogue{};
-};
-
-namespace detail {
-
-// The work of one call to a vector routine: some rows and panels, over part of the depth.
-struct GemmBlock {
-  std::span<const float* const> rows;
-  std::span<const Index> run_offsets;
-  Index run_length;
-  const std::byte* weights;
-  Index panel_bytes;
-  const std::byte* next_weights;  // of the block after this one, for prefetching
-  GemmOutput output;
-};
-
-}  // namespace detail
 
 // A way to multiply, with the layout of B that goes with it.
 class Gemm {

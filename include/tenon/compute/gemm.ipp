@@ -1,6 +1,7 @@
 // Packing, cache blocking and threading: everything in a product above the register tile.
 #pragma once
 
+#include <tenon/compute/gemm.hpp>
 #include <tenon/compute/gemm_bf16_tiles.hpp>
 #include <tenon/compute/gemm_tiles.hpp>
 #include <tenon/core/buffer.hpp>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenon/compute/dispatch.hpp>
-#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/gemm_block.hpp>
 #include <tenon/core/float16.hpp>
 
 namespace tenon::compute::inline TENON_ABI::detail {
