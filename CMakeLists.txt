@@ -60,7 +60,10 @@ add_library(tenon::stock ALIAS tenon_stock)
 
 if(TENON_BUILD_ONNX)
   _tenon_find_protobuf(${need})
-  find_file(TENON_ONNX_PROTO onnx/onnx.proto)
+  # conda-forge has the file only in its Python package.
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib/python3*/site-packages OUTPUT_VARIABLE packages)
+  file(GLOB packages ${packages})
+  find_file(TENON_ONNX_PROTO onnx/onnx.proto HINTS ${packages})
   if(TARGET tenon::protobuf AND TARGET protobuf::protoc AND TENON_ONNX_PROTO)
     include(tools/cmake/Onnx.cmake)
   else()
