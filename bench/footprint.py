@@ -107,6 +107,7 @@ def report(args: argparse.Namespace, folder: Path) -> None:
     print("\n" + run(built / "against_session", args.model))
     if args.peer:
         print(run(built / "against_peer", small))
+    print(run(built / "count_allocations"), end="")
 
 
 def main() -> None:

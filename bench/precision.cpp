@@ -1,4 +1,5 @@
 // Times MatMul with gemm.precision=bf16 against fp32, in turns, after checking the outputs.
+// Usage: bench_precision [ISA]
 #include <cstdio>
 #include <tenon/graph/graph_builder.hpp>
 #include <tenon/runtime/session_builder.hpp>
@@ -11,11 +12,13 @@ namespace {
 
 using namespace tenon;
 
-Binding product(const Tensor& a, const Tensor& b, Precision precision, int threads) {
+Binding product(const Tensor& a, const Tensor& b, Precision precision, int threads,
+                const char* isa) {
   GraphBuilder graph;
   graph.input({"a", a.type()}).initializer("b", b).node("MatMul", {"a", "b"}, {"y"}).output("y");
   Binding binding = SessionBuilder<Stock>{}
                         .set(options::gemm_precision, precision)
+                        .set("cpu.isa", isa)
                         .threads(threads)
                         .build(graph.build())
                         .bind();
@@ -23,11 +26,11 @@ Binding product(const Tensor& a, const Tensor& b, Precision precision, int threa
   return binding;
 }
 
-void compare(Index rows, Index depth, Index columns, int threads) {
+void compare(Index rows, Index depth, Index columns, int threads, const char* isa) {
   const Tensor a = bench::noise({rows, depth});
   const Tensor b = bench::noise({depth, columns});
-  Binding fp32 = product(a, b, Precision::fp32, threads);
-  Binding bf16 = product(a, b, Precision::bf16, threads);
+  Binding fp32 = product(a, b, Precision::fp32, threads, isa);
+  Binding bf16 = product(a, b, Precision::bf16, threads, isa);
   const double error = testing::relative_l2_error(bf16.output("y"), fp32.output("y"));
   if (!(error < 5e-3)) fail("bf16 differs from fp32 by ", error);
   const auto times = bench::time_in_turns([&] { fp32.run(); }, [&] { bf16.run(); });
@@ -38,13 +41,14 @@ void compare(Index rows, Index depth, Index columns, int threads) {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  const char* isa = argc > 1 ? argv[1] : "auto";
   std::puts("| Rows x depth x columns | Threads | Relative L2 error | fp32 ms | bf16 ms | Speed |");
   std::puts("|---|--:|--:|--:|--:|--:|");
   for (const int threads : {1, 2}) {
-    compare(1, 4096, 4096, threads);
-    compare(8, 4096, 4096, threads);
-    compare(128, 768, 3072, threads);
+    compare(1, 4096, 4096, threads, isa);
+    compare(8, 4096, 4096, threads, isa);
+    compare(128, 768, 3072, threads, isa);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -20,10 +20,13 @@ target_link_libraries(five_operators PRIVATE tenon::stock)
 add_executable(against_session against_session.cpp)
 target_link_libraries(against_session PRIVATE classifier classifier_engine tenon::onnx)
 
+tenon_compile_model(small MODEL ${SMALL} NAME Small)
+add_executable(count_allocations count_allocations.cpp ../../tests/allocations.cpp)
+target_link_libraries(count_allocations PRIVATE small)
+
 # PEER is a conda environment with onnxruntime-cpp.
 if(PEER)
-  tenon_compile_model(small MODEL ${SMALL} NAME Small)
-  add_executable(against_peer against_peer.cpp ../../tests/allocations.cpp)
+  add_executable(against_peer against_peer.cpp)
   target_include_directories(against_peer SYSTEM PRIVATE ${PEER}/include/onnxruntime/core/session)
   target_link_libraries(against_peer PRIVATE small ${PEER}/lib/libonnxruntime.so)
   # The peer needs a newer libstdc++ than the compiler's, which lies beside it.

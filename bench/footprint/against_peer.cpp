@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstdio>
 
-#include "../../tests/allocations.hpp"
 #include "../timing.hpp"
 
 int main(int argc, char** argv) try {
@@ -40,16 +39,15 @@ int main(int argc, char** argv) try {
     for (int i = 0; i < calls; ++i) model.run({x}, {ours});
   };
   run_peer();
-  const long allocations = tests::allocations_in(run_compiled);
+  run_compiled();
   for (std::size_t i = 0; i < ours.size(); ++i) {
     if (!(std::abs(ours[i] - theirs[i]) < 1e-5)) fail("expected ", theirs[i], ", found ", ours[i]);
   }
 
   const auto times = bench::time_in_turns(run_peer, run_compiled);
-  std::printf("| onnxruntime %s, µs | Compiled, µs | Speed | Allocations in %d calls |\n",
-              Ort::GetVersionString().c_str(), calls);
-  std::printf("|--:|--:|--:|--:|\n| %.2f | %.3f | %.1f | %ld |\n", times.baseline_ms * 1000 / calls,
-              times.subject_ms * 1000 / calls, times.speed, allocations);
+  std::printf("| onnxruntime %s, µs | Compiled, µs | Speed |\n", Ort::GetVersionString().c_str());
+  std::printf("|--:|--:|--:|\n| %.2f | %.3f | %.1f |\n", times.baseline_ms * 1000 / calls,
+              times.subject_ms * 1000 / calls, times.speed);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -68,5 +68,6 @@ def test_the_footprint_programs_agree_on_a_small_model(prefix, monkeypatch):
     compiled = run(built / "compiled", built / "generated/classifier/Classifier.weights")
     assert int(compiled.stdout) == int(run(built / "loading", DIGITS, 1, 1, 8, 8).stdout)
     assert len(run(built / "against_session", DIGITS).stdout.splitlines()) == 4
+    assert run(built / "count_allocations").stdout.endswith(": 0\n")
     if peer:
-        assert run(built / "against_peer", small).stdout.endswith("| 0 |\n")
+        assert len(run(built / "against_peer", small).stdout.splitlines()) == 3
