@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 Feeds = dict[str, NDArray[Any]]
+MakeFeeds = Callable[[np.random.Generator, int, int], Feeds]
 
 # File name suffix for each PyTorch exporter, and its `dynamo` argument.
 EXPORTERS = {"": True, "-torchscript": False}
 
+DECODER_LAYERS = 6
+CACHES = tuple(f"{kind}_{layer}" for layer in range(DECODER_LAYERS) for kind in ("key", "value"))
 
-@dataclass(frozen=True)
-class Model:
-    name: str
-    hub_id: str
-    text_inputs: tuple[str, ...] = ()  # empty for an image model
-    published_file: str | None = None  # an ONNX file on the hub, used instead of an export
 
-    def files(self, folder: Path) -> list[Path]:
-        """The model's ONNX files; the first is the one that counts in the mean."""
-        suffixes = [""] if self.published_file else list(EXPORTERS)
-        return [folder / f"{self.name}{suffix}.onnx" for suffix in suffixes]
+def dense(name: str, *shape: int) -> MakeFeeds:
+    return lambda random, batch, _: {name: random.standard_normal((batch, *shape), np.float32)}
 
-    def feeds(self, batch: int = 1, tokens: int = 128) -> Feeds:
-        """Seeded inputs. Every text row after the first ends in padding."""
-        random = np.random.default_rng(batch * 1000 + tokens)
-        if not self.text_inputs:
-            return {"image": random.standard_normal((batch, 3, 224, 224), dtype=np.float32)}
+
+def text(*names: str) -> MakeFeeds:
+    """Every row after the first ends in padding."""
+
+    def make(random: np.random.Generator, batch: int, tokens: int) -> Feeds:
         lengths = random.integers(1, tokens + 1, (batch, 1))
         lengths[0] = tokens
         values = {
@@ -40,21 +36,74 @@ class Model:
             "attention_mask": (np.arange(tokens) < lengths).astype(np.int64),
             "token_type_ids": np.zeros((batch, tokens), np.int64),
         }
-        return {name: values[name] for name in self.text_inputs}
+        return {name: values[name] for name in names}
 
+    return make
+
+
+def decoder_step(random: np.random.Generator, batch: int, tokens: int) -> Feeds:
+    """The last of `tokens` tokens, after a cache of the others."""
+    cache_shape = (batch, 12, tokens - 1, 64)
+    return {
+        "input_ids": random.integers(1000, 30000, (batch, 1)),
+        "attention_mask": np.ones((batch, tokens), np.int64),
+        **{f"past_{name}": random.standard_normal(cache_shape, np.float32) for name in CACHES},
+    }
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    hub_id: str
+    make_feeds: MakeFeeds
+    has_tokens: bool = False
+    published_file: str | None = None  # an ONNX file on the hub, used instead of an export
+    quantised_from: str | None = None  # the float model, for one that is not float
+    suffixes: tuple[str, ...] = tuple(EXPORTERS)
+    carried: dict[str, str] = field(default_factory=dict)  # outputs that are the next run's inputs
+
+    def files(self, folder: Path) -> list[Path]:
+        """The model's ONNX files. The first is the one that counts in the mean, and the last takes
+        any batch size."""
+        return [folder / f"{self.name}{suffix}.onnx" for suffix in self.suffixes]
+
+    def feeds(self, batch: int = 1, tokens: int = 128) -> Feeds:
+        return self.make_feeds(np.random.default_rng(batch * 1000 + tokens), batch, tokens)
+
+
+IMAGE = dense("image", 3, 224, 224)
+MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM_TEXT = text("input_ids", "attention_mask", "token_type_ids")
 
 MODELS = (
-    Model("resnet18", "timm/resnet18.a1_in1k"),
-    Model("resnet50", "timm/resnet50.a1_in1k"),
-    Model("mobilenetv2", "timm/mobilenetv2_100.ra_in1k"),
+    Model("resnet18", "timm/resnet18.a1_in1k", IMAGE),
+    Model("resnet50", "timm/resnet50.a1_in1k", IMAGE),
+    Model("mobilenetv2", "timm/mobilenetv2_100.ra_in1k", IMAGE),
+    Model("minilm", MINILM, MINILM_TEXT, True, "onnx/model.onnx", suffixes=("",)),
     Model(
-        "minilm",
-        "Xenova/all-MiniLM-L6-v2",
-        ("input_ids", "attention_mask", "token_type_ids"),
-        "onnx/model.onnx",
+        "distilbert",
+        "distilbert/distilbert-base-uncased",
+        text("input_ids", "attention_mask"),
+        True,
     ),
-    Model("distilbert", "distilbert/distilbert-base-uncased", ("input_ids", "attention_mask")),
+    Model("vit", "google/vit-base-patch16-224", IMAGE),
+    Model("bilstm", "", dense("frames", 100, 80)),
+    Model(
+        "distilgpt2",
+        "distilbert/distilgpt2",
+        decoder_step,
+        True,
+        carried={f"present_{name}": f"past_{name}" for name in CACHES},
+    ),
+    Model("whisper", "openai/whisper-tiny", dense("features", 80, 3000)),
+    Model("minilm-int8", MINILM, MINILM_TEXT, True, "onnx/model_quantized.onnx", "minilm", ("",)),
+    Model("minilm-4bit", MINILM, MINILM_TEXT, True, None, "minilm", ("",)),
+    Model("resnet50-int8", "", IMAGE, quantised_from="resnet50", suffixes=("", "-qlinear")),
 )
+
+
+def find_model(name: str) -> Model:
+    return next(model for model in MODELS if model.name == name)
 
 
 def default_folder() -> Path:

@@ -52,8 +52,8 @@ TEST_CASE("ONNX Runtime's keys are accepted") {
   CHECK(parsed("session.intra_op.allow_spinning", "0")[options::spin_us] == 0);
   CHECK(parsed("session.intra_op.allow_spinning", "1")[options::spin_us] ==
         ConfigOptions{}[options::spin_us]);
-  CHECK(parsed("optimization.disable_specified_optimizers", "fuse_conv")[options::disable_passes] ==
-        "fuse_conv");
+  CHECK(parsed("optimization.disable_specified_optimizers",
+               "fuse_epilogues")[options::disable_passes] == "fuse_epilogues");
 }
 
 TEST_CASE("a bad key or value is refused with the nearest good one") {

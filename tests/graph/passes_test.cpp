@@ -43,7 +43,7 @@ TEST_CASE("identities and dead nodes go, even ones that the engine lacks") {
   const Graph model = graph.node("Unknown", {"y"}, {"unused"}).output("y").build();
   CHECK(operators_of(SessionBuilder<Engine<ops::Relu>>{}.build(model)) == "Relu");
   CHECK_REFUSED(stock().set(options::disable_passes, "remove_dead_nodes").build(model), "Unknown");
-  CHECK_REFUSED(stock().set(options::disable_passes, "fuse_conv,fold_constant").build(model),
+  CHECK_REFUSED(stock().set(options::disable_passes, "fuse_epilogues,fold_constant").build(model),
                 "Did you mean 'fold_constants'?");
 }
 

@@ -39,7 +39,9 @@ class ModelMemory {
   // Makes `pointer`, which must not move, address the operand in every run.
   void attach(const Operand& operand, void*& pointer) {
     switch (operand.place) {
-      case codegen::Place::port: ports_[operand.where].followers.push_back(&pointer); break;
+      case codegen::Place::port:
+        ports_[operand.where].followers.emplace_back(&pointer, operand.skip);
+        break;
       case codegen::Place::arena: pointer = arena() + operand.where; break;
       case codegen::Place::weights: pointer = const_cast<std::byte*>(keep(operand)); break;
     }
@@ -71,7 +73,8 @@ class ModelMemory {
       if (own.data == nullptr && own.bytes > 0) fail(Quoted{own.port->name}, " is null");
     }
     for (const PortState& own : ports_) {
-      for (void** follower : own.followers) *follower = own.data;
+      for (const auto& [pointer, skip] : own.followers)
+        *pointer = static_cast<std::byte*>(own.data) + skip;
       if (own.port->role == Port::output || own.port->role == Port::next_state)
         refuse_overlaps(own);
     }
@@ -94,7 +97,7 @@ class ModelMemory {
     Index bytes = 0;
     void* data = nullptr;
     void* source = nullptr;
-    std::vector<void**> followers;
+    std::vector<std::pair<void**, Index>> followers;
   };
 
   static Index bytes_of(const codegen::TensorType& tensor) {

@@ -65,11 +65,14 @@ class ModelNode {
   void describe(std::span<const codegen::Operand* const> operands, const ModelMemory& memory) {
     slots_.resize(operands.size());
     shapes_.resize(operands.size());
+    strides_.resize(operands.size());
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const codegen::Operand* operand = operands[i];
       if (operand == nullptr) continue;
       shapes_[i] = Shape{operand->tensor.dims};
       slots_[i] = {operand->tensor.type, &shapes_[i], shapes_[i].count()};
+      strides_[i] = Shape{operand->strides};
+      if (!operand->strides.empty()) slots_[i].strides = &strides_[i];
       if (operand->place == codegen::Place::weights)
         slots_[i].data = const_cast<std::byte*>(memory.constant(*operand));
     }
@@ -115,6 +118,7 @@ class ModelNode {
   KernelEnvironment environment_;
   Threads threads_;
   std::vector<Shape> shapes_;
+  std::vector<Shape> strides_;
   std::vector<Slot> slots_;
   Slots view_;
   std::optional<BoundKernel> kernel_;

@@ -24,6 +24,8 @@ struct StaticPlan {
     Index where;   // not yet known for weights
     Tensor value;  // has elements only for weights
     std::string name;
+    Index skip = 0;
+    Shape strides{};
   };
 
   struct Port {
@@ -71,7 +73,8 @@ class StaticPlanner {
     for (const ValueId id : graph_.inputs)
       held_[held(id)] = shape_only(graph_.values[id].type, *graph_.values[id].fixed_shape());
     if (!program_->segments.empty())
-      plan_ = Planner{*program_, program_->segments[0], held_}.plan();
+      plan_ = Planner{*program_, program_->segments[0], {held_, std::vector<Room>(held_.size())}}
+                  .plan();
     for (const Plan::HeldOutput& output : plan_.held_outputs)
       held_[output.held] = shape_only(output.type, *output.shape);
     result_.arena_bytes = plan_.arena_bytes;
@@ -167,11 +170,11 @@ class StaticPlanner {
   }
 
   void add_steps() {
-    std::vector<std::pair<Place, Index>> places(plan_.slots.size(), {Place::weights, 0});
+    std::vector<std::tuple<Place, Index, Index>> places(plan_.slots.size(), {Place::weights, 0, 0});
     for (const Plan::Patch& patch : plan_.in_arena)
-      places[patch.slot] = {Place::arena, patch.source};
+      places[patch.slot] = {Place::arena, patch.source, 0};
     for (const Plan::Patch& patch : plan_.in_held)
-      places[patch.slot] = {Place::port, port_of_.at(static_cast<int>(patch.source))};
+      places[patch.slot] = {Place::port, port_of_.at(static_cast<int>(patch.source)), patch.skip};
 
     std::map<std::pair<ValueId, Place>, int> numbered;
     for (const Step& step : plan_.steps) {
@@ -188,11 +191,14 @@ class StaticPlanner {
           continue;
         }
         const ValueId id = program_->segments[0].values[node.arguments.ids[i]].id;
-        const auto [place, where] = places[step.first_slot + i];
+        const auto [place, where, skip] = places[step.first_slot + i];
         const auto [entry, is_new] = numbered.try_emplace({id, place});
-        if (is_new)
+        if (is_new) {
           entry->second =
               add_operand(place, where, content(id, place, slot), graph_.values[id].name);
+          result_.operands.back().skip = skip;
+          if (slot.strides != nullptr) result_.operands.back().strides = *slot.strides;
+        }
         list.push_back(entry->second);
       }
       result_.steps.push_back(std::move(own));

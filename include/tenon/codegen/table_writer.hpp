@@ -52,9 +52,14 @@ class TableWriter {
     const Index where =
         operand.place == codegen::Place::weights ? weights_.add(operand.value) : operand.where;
     names_.push_back(text(cpp_identifier(operand.name), "_", names_.size()));
+    std::string strides;
+    for (const Index stride : operand.strides) append_item(strides, text(stride));
+    const std::string view = operand.skip == 0 && strides.empty()
+                                 ? ""
+                                 : text(", ", operand.skip, ", ints<", strides, ">");
     operands_ += text("inline constexpr Operand ", names_.back(),
                       "{Place::", places[static_cast<int>(operand.place)], ", ", where, ", tensor<",
-                      cpp_type_and_dims(operand.value), ">};\n");
+                      cpp_type_and_dims(operand.value), ">", view, "};\n");
     return static_cast<int>(names_.size()) - 1;
   }
 

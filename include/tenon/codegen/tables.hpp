@@ -26,6 +26,8 @@ struct Operand {
   Place place;
   Index where;
   const TensorType& tensor;
+  Index skip = 0;  // bytes from the start of a port
+  Ints strides{};  // none if the elements are dense
 };
 
 // Memory that changes from run to run.

@@ -95,8 +95,17 @@ V gated(V x, V gate) {
 template <class V>
 V gelu_formula(V x) {
   using T = Lane<V>;
-  const V tail = erfc_formula(abs(x) * static_cast<T>(0.7071067811865476)) * T{0.5};
-  return gated(x, select(x < 0, tail, 1 - tail));
+  if constexpr (is_single<V> && !OneLane<V>) {
+    // Minimax for the logarithm of the normal distribution's tail on [0, 6], to 7e-8 in the result.
+    const V a = abs(x);
+    const V tail =
+        quick_exp(polynomial(a, -0.6931471806, -0.7979052128, -0.31814562, -0.03681018907,
+                             0.00545498702, -0.0004856919446, 1.714586487e-05));
+    return max(x, 0) - select(a > 6, 0, a * tail);
+  } else {
+    const V tail = erfc_formula(abs(x) * static_cast<T>(0.7071067811865476)) * T{0.5};
+    return gated(x, select(x < 0, tail, 1 - tail));
+  }
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
@@ -154,5 +163,35 @@ template <Activations Mode, class V>
 V softplus(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::softplus_formula(v); });
 }
+
+// The functors that an epilogue shares with operators.
+
+template <Activations Mode>
+struct Gelu {
+  auto operator()(auto x) const { return gelu<Mode>(x); }
+};
+
+template <Activations Mode>
+struct GeluTanh {
+  auto operator()(auto x) const { return gelu_tanh<Mode>(x); }
+};
+
+template <Activations Mode>
+struct Silu {
+  auto operator()(auto x) const { return x * sigmoid<Mode>(x); }
+};
+
+struct HardSwish {
+  template <class V>
+  V operator()(V x) const {
+    return x * clamp<V>(fma(x, Lane<V>{1} / 6, 0.5F), 0, 1);
+  }
+};
+
+struct LeakyRelu {
+  float slope;
+
+  auto operator()(auto x) const { return select(x < 0, x * slope, x); }
+};
 
 }  // namespace tenon::compute::inline TENON_ABI

@@ -1,20 +1,31 @@
 #pragma once
 
 #include <tenon/compute/functors.hpp>
+#include <tenon/compute/map.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
 // What a product or a convolution does to its sums while they are still in registers:
-// output = clamp(alpha * sum + bias + residual).
+// output = clamp(alpha * sum + bias + residual). An activation follows while the output is in the
+// cache, since a copy in every tile shape would be large.
 struct Epilogue {
   float alpha = 1;
   const float* bias = nullptr;      // one per column or channel
   const float* residual = nullptr;  // laid out like the output, which it may be
   Clamp<float> clamp{};
+  const Map<float>* activation = nullptr;
 
   // The same for a part of the output that starts at this column, and at this element.
   Epilogue from(Index column, Index element) const {
-    return {alpha, bias ? bias + column : nullptr, residual ? residual + element : nullptr, clamp};
+    return {alpha, bias ? bias + column : nullptr, residual ? residual + element : nullptr, clamp,
+            activation};
+  }
+
+  void activate(float* output, Index rows, Index columns, Index stride) const {
+    if (activation == nullptr) return;
+    if (columns == stride) return (*activation)(output, output, rows * columns);
+    for (Index r = 0; r < rows; ++r)
+      (*activation)(output + r * stride, output + r * stride, columns);
   }
 
   // Finishes and stores a block of sums, whose rows are `stride` apart in the output. Each test is

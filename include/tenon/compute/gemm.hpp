@@ -3,34 +3,29 @@
 
 #include <span>
 #include <tenon/compute/gemm_block.hpp>
+#include <tenon/compute/matrix.hpp>
 #include <tenon/core/options.hpp>
 #include <tenon/core/threads.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
-template <class T>
-struct Matrix {
-  const T* data;
-  Index rows;
-  Index columns;
-  Index row_stride = columns;
-  Index column_stride = 1;
-
-  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
-};
-
 // The rows of A. Each is made of runs of equal length at fixed offsets from its start, so that a
 // convolution can pass its windows without copying them out.
-struct GemmRows {
+template <class T>
+struct RowsOf {
   Index count;
-  FunctionRef<void(Index first, std::span<const float*> starts)> locate;
+  FunctionRef<void(Index first, std::span<const T*> starts)> locate;
   std::span<const Index> run_offsets;
   Index run_length;
 };
 
+using GemmRows = RowsOf<float>;
+
 // A way to multiply, with the layout of B that goes with it.
 class Gemm {
  public:
+  static constexpr Index most_panel_columns = 32;
+
   // Each precision is its own function, so that an engine links only those that it can choose.
   static Gemm fp32(const Cpu& cpu);
 
@@ -60,6 +55,12 @@ class Gemm {
                             round_up(columns, most_panel_columns));
   }
 
+  // B is stored in panels of this many columns. Those from any one on are a packed matrix too.
+  Index panel_columns() const { return panel_columns_; }
+  Index offset_of_column(Index depth, Index column) const {
+    return column / panel_columns_ * panel_bytes(depth);
+  }
+
   void pack(const Threads& threads, const Matrix<float>& b, std::byte* packed) const {
     pack_rows(threads, b, 0, b.rows, packed);
   }
@@ -78,7 +79,6 @@ class Gemm {
 
  private:
   static constexpr Index most_depth_step = 4;
-  static constexpr Index most_panel_columns = 32;
 
   using Pack = void(const Matrix<float>& b, Index panel_columns, std::byte* panel);
 

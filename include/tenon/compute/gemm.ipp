@@ -4,6 +4,7 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/compute/gemm_bf16_tiles.hpp>
 #include <tenon/compute/gemm_tiles.hpp>
+#include <tenon/compute/transpose.hpp>
 #include <tenon/core/buffer.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -24,6 +25,10 @@ void pack_panel(const Matrix<float>& b, Index panel_columns, std::byte* panel) {
   auto* to = reinterpret_cast<Element*>(panel);
   if (b.columns < panel_columns || b.rows % Step != 0) {
     std::fill_n(to, round_up(b.rows, Step) * panel_columns, Element{});
+  }
+  if constexpr (std::same_as<Element, float>) {
+    if (b.row_stride == 1)
+      return transpose(b.data, b.column_stride, to, panel_columns, b.rows, b.columns);
   }
   for (Index k = 0; k < b.rows; ++k) {
     const float* from = b.data + k * b.row_stride;
@@ -100,11 +105,16 @@ TENON_DEFINE void Gemm::pack_rows(const Threads& threads, const Matrix<float>& b
   std::byte* start = packed + panel_bytes(first);
   threads.for_ranges(
       divide_up(b.columns, panel_columns_), b.rows * panel_columns_, [&](Index begin, Index end) {
-        for (Index panel = begin; panel < end; ++panel) {
-          Matrix<float> part = b;
-          part.data += panel * panel_columns_ * b.column_stride;
-          part.columns = std::min(panel_columns_, b.columns - panel * panel_columns_);
-          pack_(part, panel_columns_, start + panel * stride);
+        // Down a large matrix, each row of a panel would be a page of its own.
+        const Index band = b.column_stride == 1 ? 32 : std::max<Index>(b.rows, 1);
+        for (Index row = 0; row < b.rows; row += band) {
+          const Matrix<float> rows = b.some_rows(row, std::min(band, b.rows - row));
+          std::byte* to = start + panel_bytes(row);
+          for (Index panel = begin; panel < end; ++panel) {
+            const Index column = panel * panel_columns_;
+            pack_(rows.some_columns(column, std::min(panel_columns_, b.columns - column)),
+                  panel_columns_, to + panel * stride);
+          }
         }
       });
 }
@@ -171,6 +181,7 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
         run_(&block);
       }
     }
+    whole.activate(c.data + at, std::ssize(starts), columns, c.stride);
   });
 }
 
@@ -183,13 +194,20 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const Matrix<float>& a,
   // Dividing a small product into blocks would take longer than multiplying it.
   if (a.rows > 0 && a.rows <= detail::max_block_rows && a.columns <= detail::block_depth &&
       c.columns <= detail::max_block_columns &&
-      a.rows * a.columns * c.columns < detail::least_task_cost) {
+      (threads.count() == 1 || a.rows * a.columns * c.columns < detail::least_task_cost)) {
     const float* storage[detail::max_block_rows];
     const std::span<const float*> starts{storage, storage + a.rows};
     locate(0, starts);
-    const detail::GemmBlock block{starts, one_run, a.columns, packed, panel_bytes(a.columns),
-                                  packed, c};
-    return run_(&block);
+    const detail::GemmBlock block{
+        starts,
+        one_run,
+        a.columns,
+        packed,
+        panel_bytes(a.columns),
+        packed + panel_bytes(a.columns) * divide_up(c.columns, panel_columns_),
+        c};
+    run_(&block);
+    return c.epilogue.activate(c.data, a.rows, c.columns, c.stride);
   }
   multiply(threads, GemmRows{a.rows, locate, one_run, a.columns}, packed, c);
 }

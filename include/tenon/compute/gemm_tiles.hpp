@@ -59,18 +59,19 @@ struct FloatTiles : Weights {
   static void run(const GemmBlock* block) {
     if constexpr (!OneLane<V>) {
       constexpr int tall = V::Set::tile.rows;
+      constexpr int vectors = V::Set::tile.vectors;
       constexpr Index width = panel_columns<typename V::Set>;
       const Index rows = std::ssize(block->rows);
       const Index columns = block->output.columns;
       Index column = 0;
       if (rows == 1) {
         // One row has too few sums to hide the latency of a multiply-add, so it takes more panels.
-        constexpr int panels = 8 / V::Set::tile.vectors;
+        constexpr int panels = 8 / vectors;
         for (; column + panels * width <= columns; column += panels * width) {
-          tile<V, 1, panels>(*block, 0, column, block->weights, 0);
+          tile<V, 1, panels * vectors>(*block, 0, column, block->weights, 0);
         }
         if (column + 2 * width <= columns) {
-          tile<V, 1, 2>(*block, 0, column, block->weights, 0);
+          tile<V, 1, 2 * vectors>(*block, 0, column, block->weights, 0);
           column += 2 * width;
         }
         if (column == columns) return;
@@ -84,44 +85,47 @@ struct FloatTiles : Weights {
                                      ? block->weights + (column / width + 1) * block->panel_bytes
                                      : block->next_weights;
         for (Index row = 0; row < rows; row += tall, ahead += share * steps) {
-          tile_of_height<V, tall>(rows - row, *block, row, column, ahead, share);
+          if (columns - column <= width / 2 && rows - row >= tall) {
+            tile<V, tall, vectors / 2>(*block, row, column, ahead, share);
+          } else {
+            tile_of_height<V, tall, vectors>(rows - row, *block, row, column, ahead, share);
+          }
         }
       }
     }
   }
 
  private:
-  template <class V, int Rows, class... Args>
+  template <class V, int Rows, int Vectors, class... Args>
   static void tile_of_height(Index rows, const Args&... args) {
     if constexpr (Rows > 1) {
-      if (rows < Rows) return tile_of_height<V, Rows - 1>(rows, args...);
+      if (rows < Rows) return tile_of_height<V, Rows - 1, Vectors>(rows, args...);
     }
-    tile<V, Rows, 1>(args...);
+    tile<V, Rows, Vectors>(args...);
   }
 
   // Out of line, so that nothing else competes for its registers.
-  template <class V, int Rows, int Panels>
+  template <class V, int Rows, int Vectors>
   [[gnu::noinline, gnu::flatten]] static void tile(const GemmBlock& block, Index row, Index column,
                                                    const std::byte* prefetch, Index prefetch_step) {
     constexpr int per_panel = V::Set::tile.vectors;
-    constexpr int vectors = per_panel * Panels;
     constexpr Index width = per_panel * V::lanes;
     const Index panel_words = block.panel_bytes / Index{sizeof(float)};
     const float* b = reinterpret_cast<const float*>(block.weights) + column / width * panel_words;
 
-    V sums[Rows][vectors];
+    V sums[Rows][Vectors];
     const float* a[Rows];
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
       a[r] = block.rows[row + r];
 #pragma GCC unroll 16
-      for (int v = 0; v < vectors; ++v) sums[r][v] = 0;
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = 0;
     }
 
     const auto accumulate = [&]<int Row>(std::integral_constant<int, Row>, Index k) {
-      V weights[vectors];
+      V weights[Vectors];
 #pragma GCC unroll 16
-      for (int v = 0; v < vectors; ++v) {
+      for (int v = 0; v < Vectors; ++v) {
         weights[v] = Weights::template load<V, Row>(b + v / per_panel * panel_words +
                                                     v % per_panel * V::lanes);
       }
@@ -129,7 +133,7 @@ struct FloatTiles : Weights {
       for (int r = 0; r < Rows; ++r) {
         const V factor = a[r][k + Row];
 #pragma GCC unroll 16
-        for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, weights[v], sums[r][v]);
+        for (int v = 0; v < Vectors; ++v) sums[r][v] = fma(factor, weights[v], sums[r][v]);
       }
     };
     for (const Index offset : block.run_offsets) {
@@ -137,7 +141,7 @@ struct FloatTiles : Weights {
       Index k = offset;
 #pragma GCC unroll 2
       for (; k < end; k += Weights::depth_step, b += width, prefetch += prefetch_step) {
-        if constexpr (Panels == 1) __builtin_prefetch(prefetch, 0, 2);
+        if constexpr (Vectors <= per_panel) __builtin_prefetch(prefetch, 0, 2);
         accumulate(std::integral_constant<int, 0>{}, k);
         if constexpr (Weights::depth_step == 2) accumulate(std::integral_constant<int, 1>{}, k);
       }
@@ -145,17 +149,18 @@ struct FloatTiles : Weights {
     }
 
     const GemmOutput& c = block.output;
-    if (Panels > 1 || column + width <= c.columns) {
+    if (Vectors > per_panel || column + Vectors * V::lanes <= c.columns) {
       const Index at = row * c.stride + column;
       c.epilogue.from(column, at).store(sums, c.data + at, c.stride, Access<V, true>{V::lanes});
     } else {
-      float spilled[Rows][vectors * V::lanes];
+      float spilled[Rows][Vectors * V::lanes];
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 16
-        for (int v = 0; v < vectors; ++v) sums[r][v].store(&spilled[r][v * V::lanes]);
+        for (int v = 0; v < Vectors; ++v) sums[r][v].store(&spilled[r][v * V::lanes]);
       }
-      store_spilled_tile<V>(c, spilled[0], width, row, Rows, column, c.columns - column);
+      store_spilled_tile<V>(c, spilled[0], Vectors * V::lanes, row, Rows, column,
+                            c.columns - column);
     }
   }
 };

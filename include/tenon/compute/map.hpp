@@ -36,6 +36,8 @@ class Map {
     with(state_.data(), threads, x, y, count);
   }
 
+  void operator()(const T* x, T* y, Index count) const { row_(state_.data(), x, y, count); }
+
   // Applies another value of the same functor type, for one whose state changes from run to run.
   void with(const void* functor, const Threads& threads, const T* x, T* y, Index count) const {
     threads.for_ranges(count, 1, [&](Index begin, Index end) {

@@ -14,28 +14,84 @@ struct Moments {
 struct RowMoments {
   template <class V>
   static void run(const Lane<V>* x, Index length, Moments<Lane<V>>* moments) {
-    using T = Lane<V>;
+    const Lane<V> centre = mean<V>(x, length);
+    *moments = {centre, spread<V>(x, length, centre)};
+  }
+
+  template <class V, class T>
+  static T mean(const T* x, Index length) {
     const T first = length > 0 ? x[0] : 0;
     const T excess = reduce_terms<Plus, V>(
         length, [&](Index i, auto access) { return access.load(x + i, first) - first; });
-    const T mean = first + excess / static_cast<T>(length);
+    return first + excess / static_cast<T>(length);
+  }
+
+  // The mean square of the distances from `centre`.
+  template <class V, class T>
+  static T spread(const T* x, Index length, T centre) {
     const T squares = reduce_terms<Plus, V>(length, [&](Index i, auto access) {
-      const V deviation = access.load(x + i, mean) - mean;
+      const V deviation = access.load(x + i, centre) - centre;
       return deviation * deviation;
     });
-    *moments = {mean, squares / static_cast<T>(length)};
+    return squares / static_cast<T>(length);
   }
 };
 
-// y = (x - mean) * factor * scale + bias, where `bias` may be null and `y` may be `x`.
-struct NormalizeRow {
+// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, by rows. `y` may be `x`.
+template <class T>
+struct Normalization {
+  // One row for all, or with a stride one for each. It may have no data.
+  struct Rows {
+    const T* data = nullptr;
+    Index stride = 0;
+  };
+
+  const T* x;
+  T* y;
+  Index length;
+  T epsilon;
+  bool centres;  // or else the mean is taken as zero
+  Rows scale;
+  Rows bias;
+  float* means = nullptr;
+  float* inverse_deviations = nullptr;
+};
+
+struct NormalizeRows {
   template <class V>
-  static void run(const Lane<V>* x, Lane<V> mean, Lane<V> factor, const Lane<V>* scale,
-                  const Lane<V>* bias, Lane<V>* y, Index length) {
-    for_each_vector<V>(length, [&](Index i, auto access) {
-      const V normal = (access.load(x + i) - mean) * factor;
-      access.store(fma(normal, access.load(scale + i), bias ? access.load(bias + i) : V{0}), y + i);
-    });
+  static void run(const Normalization<Lane<V>>* given, Index begin, Index end) {
+    using T = Lane<V>;
+    const Normalization<T> work = *given;
+    const Index length = work.length;
+    // Each step waits long for the one before, so a few rows take it together.
+    constexpr Index together = 4;
+    for (Index first = begin; first < end; first += together) {
+      const Index count = end - first < together ? end - first : together;
+      const T* x = work.x + first * length;
+      T means[together]{};
+      T factors[together]{};
+      for (Index r = 0; r < count && work.centres; ++r)
+        means[r] = RowMoments::mean<V>(x + r * length, length);
+      for (Index r = 0; r < count; ++r)
+        factors[r] =
+            1 / std::sqrt(RowMoments::spread<V>(x + r * length, length, means[r]) + work.epsilon);
+      for (Index r = 0; r < count; ++r, x += length) {
+        const Index row = first + r;
+        const T* scale = work.scale.data + row * work.scale.stride;
+        const T* bias = work.bias.data + row * work.bias.stride;
+        T* y = work.y + row * length;
+        const V mean = means[r];
+        const V factor = factors[r];
+        for_each_vector<V>(length, [&](Index i, auto access) {
+          const V normal = (access.load(x + i) - mean) * factor;
+          access.store(fma(normal, scale ? access.load(scale + i) : V{1},
+                           bias ? access.load(bias + i) : V{0}),
+                       y + i);
+        });
+        if (work.means) work.means[row] = static_cast<float>(means[r]);
+        if (work.inverse_deviations) work.inverse_deviations[row] = static_cast<float>(factors[r]);
+      }
+    }
   }
 };
 

@@ -31,17 +31,45 @@ struct PoolLines {
                                   ? line.padded_lines() * width.padded_taps(position).size()
                                   : line.input_lines() * taps.size();
         T* pixel = y + (number * width.output + position) * channels;
-        for_each_vector<V>(channels, [&](Index channel, auto access) {
-          V result = Functor::template identity<T>;
+        const Index start = width.source(position, taps.begin) * channels;
+        const auto for_each_tap = [&](const auto& visit) {
           line.for_each_input_line([&](Index first, Index) {
-            for (Index tap = taps.begin; tap < taps.end; ++tap) {
-              result = Functor{}(
-                  result,
-                  access.load(x + (first + width.source(position, tap)) * channels + channel));
-            }
+            Index at = first * channels + start;
+            for (Index left = taps.size(); left > 0; --left, at += width.dilation * channels)
+              visit(x + at);
           });
-          if (pooling->divisor != PoolDivisor::none) result = result / static_cast<T>(divisor);
-          access.store(result, pixel + channel);
+        };
+        if constexpr (std::integral<T>) {
+          // In this order, the compiler makes vectors of the channels.
+          std::fill_n(pixel, channels, Functor::template identity<T>);
+          for_each_tap([pixel, channels](const T* from) {
+            for (Index c = 0; c < channels; ++c)
+              pixel[c] = Functor{}(V{pixel[c]}, V{from[c]}).value;
+          });
+          continue;
+        }
+        const auto pool = [&]<int Count>(std::integral_constant<int, Count>, Index channel,
+                                         auto access) {
+          V results[Count];
+#pragma GCC unroll 4
+          for (V& result : results) result = Functor::template identity<T>;
+          for_each_tap([&](const T* from) {
+#pragma GCC unroll 4
+            for (int v = 0; v < Count; ++v)
+              results[v] = Functor{}(results[v], access.load(from + channel + v * V::lanes));
+          });
+#pragma GCC unroll 4
+          for (int v = 0; v < Count; ++v) {
+            if (pooling->divisor != PoolDivisor::none)
+              results[v] = results[v] / static_cast<T>(divisor);
+            access.store(results[v], pixel + channel + v * V::lanes);
+          }
+        };
+        Index channel = 0;
+        for (; channel + 4 * V::lanes <= channels; channel += 4 * V::lanes)
+          pool(std::integral_constant<int, 4>{}, channel, Access<V, true>{V::lanes});
+        for_each_vector<V>(channels - channel, [&](Index i, auto access) {
+          pool(std::integral_constant<int, 1>{}, channel + i, access);
         });
       }
     }

@@ -8,16 +8,11 @@ namespace tenon::compute::inline TENON_ABI {
 
 template <class Functor, class V>
 Lane<V> reduce_lanes(V vector) {
-  using T = Lane<V>;
-  T lanes[V::lanes];
-  vector.store(lanes);
-#pragma GCC unroll 4
-  for (Index half = V::lanes / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-    for (Index i = 0; i < half; ++i)
-      lanes[i] = Functor{}(Scalar<T>{lanes[i]}, Scalar<T>{lanes[i + half]}).value;
+  if constexpr (OneLane<V>) {
+    return vector.value;
+  } else {
+    return vector.reduced(Functor{});
   }
-  return lanes[0];
 }
 
 // Reduces `term(position, access)` over a row. Lanes past its end must come out as the identity.
@@ -66,7 +61,19 @@ struct ReduceColumns {
   template <class V>
   static void run(const Lane<V>* x, Lane<V>* y, Index columns, Index length, Index stride) {
     for (Index i = 0; i < columns; ++i) y[i] = Functor::template identity<Lane<V>>;
-    for (Index row = 0; row < length; ++row) {
+    // Several rows at once spare loads and stores of y.
+    Index row = 0;
+    for (; row + 4 <= length; row += 4) {
+      const Lane<V>* line = x + row * stride;
+      for_each_vector<V>(columns, [&](Index i, auto access) {
+        const auto pair = [&](Index first) {
+          return Functor{}(access.load(line + first * stride + i),
+                           access.load(line + (first + 1) * stride + i));
+        };
+        access.store(Functor{}(access.load(y + i), Functor{}(pair(0), pair(2))), y + i);
+      });
+    }
+    for (; row < length; ++row) {
       const Lane<V>* line = x + row * stride;
       for_each_vector<V>(columns, [&](Index i, auto access) {
         access.store(Functor{}(access.load(y + i), access.load(line + i)), y + i);

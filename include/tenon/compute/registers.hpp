@@ -41,6 +41,8 @@ struct Registers {
   static void store(Type value, T* to) { std::memcpy(to, &value, sizeof value); }
   static Type fma(Type a, Type b, Type c) { return a * b + c; }
   static Type select(decltype(Type{} < Type{}) mask, Type a, Type b) { return mask ? a : b; }
+  static Type max(Type a, Type b) { return a < b ? b : a; }
+  static Type min(Type a, Type b) { return b < a ? b : a; }
   static Type sqrt(Type a) {
     for (int i = 0; i < lanes; ++i) a[i] = std::sqrt(a[i]);
     return a;
@@ -49,12 +51,16 @@ struct Registers {
 
 #else
 
+// TENON_X86 names the intrinsic of the unit's width.
 #if TENON_VECTOR_ISA == TENON_SSE2_BIT
 using Architecture = xsimd::sse2;
+#define TENON_X86(name) _mm_##name
 #elif TENON_VECTOR_ISA == TENON_AVX2_BIT
 using Architecture = xsimd::fma3<xsimd::avx2>;
+#define TENON_X86(name) _mm256_##name
 #elif TENON_VECTOR_ISA == TENON_AVX512_BIT
 using Architecture = xsimd::avx512bw;
+#define TENON_X86(name) _mm512_##name
 #else
 using Architecture = xsimd::neon64;
 #endif
@@ -82,6 +88,24 @@ struct Registers {
   static Type select(typename Type::batch_bool_type mask, Type a, Type b) {
     return xsimd::select(mask, a, b);
   }
+  // x86's own instructions give their second operand for a NaN, and Arm's give NaN.
+#if TENON_VECTOR_ISA == TENON_NEON_BIT
+  static Type max(Type a, Type b) { return select(a < b, b, a); }
+  static Type min(Type a, Type b) { return select(b < a, b, a); }
+#else
+  static Type max(Type a, Type b) {
+    if constexpr (std::same_as<T, float>)
+      return TENON_X86(max_ps)(b, a);
+    else
+      return TENON_X86(max_pd)(b, a);
+  }
+  static Type min(Type a, Type b) {
+    if constexpr (std::same_as<T, float>)
+      return TENON_X86(min_ps)(b, a);
+    else
+      return TENON_X86(min_pd)(b, a);
+  }
+#endif
   static Type sqrt(Type a) { return xsimd::sqrt(a); }
 };
 

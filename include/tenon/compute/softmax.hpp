@@ -4,6 +4,14 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// A maximum that may pass over a NaN, which spoils a softmax's total anyway.
+struct Peak : Maximum {
+  template <class V>
+  V operator()(V a, V b) const {
+    return max(a, b);
+  }
+};
+
 // Softmax, or its logarithm, of each of `rows` consecutive rows. `y` may be `x`.
 template <bool Logarithm>
 struct SoftmaxRows {
@@ -13,7 +21,7 @@ struct SoftmaxRows {
     for (Index row = 0; row < rows; ++row, x += length, y += length) {
       const V peak = reduce_row<Peak, V>(x, length);
       const T total = reduce_terms<Plus, V>(length, [&](Index i, auto access) {
-        const V weight = exp_nonpositive(access.load(x + i, least<T>) - peak);
+        const V weight = quick_exp(access.load(x + i, least<T>) - peak);
         if constexpr (!Logarithm) access.store(weight, y + i);
         return weight;
       });
@@ -25,15 +33,6 @@ struct SoftmaxRows {
       });
     }
   }
-
- private:
-  // It may pass over a NaN, which spoils the total anyway.
-  struct Peak : Maximum {
-    template <class V>
-    V operator()(V a, V b) const {
-      return max(a, b);
-    }
-  };
 };
 
 }  // namespace tenon::compute::inline TENON_ABI

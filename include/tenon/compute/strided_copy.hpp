@@ -4,6 +4,7 @@
 
 #include <tenon/compute/strided_walk.hpp>
 #include <tenon/core/data_type.hpp>
+#include <tenon/core/strides.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -11,22 +12,29 @@ class StridedCopy {
  public:
   StridedCopy() = default;
 
-  // `strides` and `first` count elements of the source, and a stride may be zero or negative.
-  StridedCopy(DataType type, const Shape& shape, const Shape& strides, Index first = 0)
-      : type_{type}, first_{first}, walk_{shape, {strides}} {}
+  StridedCopy(DataType type, const Shape& shape, const StridedView& source)
+      : StridedCopy{type, shape, source, StridedView{shape.strides()}} {}
+
+  StridedCopy(DataType type, const Shape& shape, const StridedView& source,
+              const StridedView& target)
+      : type_{type},
+        source_first_{source.first},
+        target_first_{target.first},
+        walk_{shape, {source.strides, target.strides}} {}
 
   // Output axis i is axis `order[i]` of a dense source.
   static StridedCopy transposing(DataType type, const Shape& source, Ints order);
 
   static StridedCopy broadcasting(DataType type, const Shape& source, const Shape& target) {
-    return {type, target, broadcast_strides(source, target)};
+    return {type, target, StridedView{broadcast_strides(source, target)}};
   }
 
   void operator()(const Threads& threads, const void* from, void* to) const;
 
  private:
   DataType type_;
-  Index first_ = 0;
+  Index source_first_ = 0;
+  Index target_first_ = 0;
   StridedWalk walk_;
 };
 

@@ -1,53 +1,53 @@
 #pragma once
 
 #include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/transpose.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 namespace detail {
 
+// The walk's first input is the source, and its second the target.
 template <class T>
 void copy_rows(const Threads& threads, const StridedWalk& walk, const T* from, T* to) {
   const Index step = walk.step(0);
-  walk.for_each_row(threads, [&](const StridedWalk::Row& row) {
+  const Index target_step = walk.step(1);
+  walk.for_each_row(threads, [=](const StridedWalk::Row& row) {
     const T* source = from + row.inputs[0];
-    T* target = to + row.output;
+    T* target = to + row.inputs[1];
     const Index length = row.length;
-    if (step == 1) {
+    if (step == 1 && target_step == 1) {
       std::copy_n(source, length, target);
+    } else if (step == 0 && target_step == 1) {
+      std::fill_n(target, length, T{*source});
     } else {
-      for (Index i = 0; i < length; ++i) target[i] = source[i * step];
+      for (Index i = 0; i < length; ++i) target[i * target_step] = source[i * step];
     }
   });
 }
 
-// The last two axes swap. Going a band of rows at a time uses each cache line whole.
+// The source is dense along the axis `across`, and the target along the last.
 template <class T>
-void transpose_planes(const Threads& threads, const StridedWalk& walk, const T* from, T* to) {
+void transpose_planes(const Threads& threads, const StridedWalk& walk, Index across, const T* from,
+                      T* to) {
   constexpr Index band = 16;
   const Shape& shape = walk.shape();
-  const Index planar = shape.rank() - 2;
-  const Index rows = shape[planar];
+  const Index rows = shape[across];
   const Index columns = shape.back();
-  const Index step = walk.step(0);
   const Index bands = divide_up(rows, band);
-  threads.for_ranges(shape.count(0, planar) * bands, band * columns, [&](Index begin, Index end) {
+  const Index row_stride = walk.strides(1)[across];
+  const Index planes = shape.count() / (rows * columns);
+  threads.for_ranges(planes * bands, band * columns, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) {
-      const Index plane = task / bands;
       const Index first = task % bands * band;
-      const Index height = std::min(band, rows - first);
       const T* source = from + first;
-      for (Index axis = planar, rest = plane; axis-- > 0; rest /= shape[axis]) {
+      T* target = to + first * row_stride;
+      for (Index axis = shape.rank() - 1, rest = task / bands; axis-- > 0;) {
+        if (axis == across) continue;
         source += rest % shape[axis] * walk.strides(0)[axis];
+        target += rest % shape[axis] * walk.strides(1)[axis];
+        rest /= shape[axis];
       }
-      T* target = to + (plane * rows + first) * columns;
-      for (Index left = 0; left < columns; left += band) {
-        const Index right = std::min(left + band, columns);
-        const Index stride = step;
-        for (Index r = 0; r < height; ++r) {
-          T* line = target + r * columns;
-          for (Index c = left; c < right; ++c) line[c] = source[c * stride + r];
-        }
-      }
+      transpose(source, walk.step(0), target, row_stride, std::min(band, rows - first), columns);
     }
   });
 }
@@ -62,16 +62,20 @@ TENON_DEFINE StridedCopy StridedCopy::transposing(DataType type, const Shape& so
     shape.push_back(source[axis]);
     strides.push_back(dense[axis]);
   }
-  return {type, shape, strides};
+  return {type, shape, StridedView{strides}};
 }
 
 TENON_DEFINE void StridedCopy::operator()(const Threads& threads, const void* from,
                                           void* to) const {
-  const Index rank = walk_.shape().rank();
-  const bool transposes = rank >= 2 && walk_.step(0) > 1 && walk_.strides(0)[rank - 2] == 1;
+  if (walk_.shape()[0] == 0) return;
+  const Shape& strides = walk_.strides(0);
+  const Index across = std::find(strides.begin(), strides.end(), 1) - strides.begin();
+  const bool transposes = across < strides.rank() - 1 && walk_.step(0) > 1 && walk_.step(1) == 1;
   with_element_size(type_, [&]<class T>(T*) {
-    const auto copy = transposes ? detail::transpose_planes<T> : detail::copy_rows<T>;
-    copy(threads, walk_, static_cast<const T*>(from) + first_, static_cast<T*>(to));
+    const T* source = static_cast<const T*>(from) + source_first_;
+    T* target = static_cast<T*>(to) + target_first_;
+    if (transposes) return detail::transpose_planes(threads, walk_, across, source, target);
+    detail::copy_rows(threads, walk_, source, target);
   });
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tenon/compute/registers.hpp>
+#include <utility>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -11,6 +12,7 @@ class Vec {
   using Registers = detail::Registers<T, InstructionSet>;
   using Register = typename Registers::Type;
   static constexpr int bytes = InstructionSet::vector_bytes;
+  using Lanes = typename detail::Builtin<T, bytes>::Type;
 
  public:
   using Lane = T;
@@ -41,6 +43,46 @@ class Vec {
   Bits bits() const { return __builtin_bit_cast(Bits, value_); }
   static Vec from_bits(Bits bits) { return wrap(__builtin_bit_cast(Register, bits)); }
 
+  // Converts each lane from a signed integer.
+  static Vec from_integers(Bits integers) {
+    using Signed = typename detail::Builtin<std::make_signed_t<Word>, bytes>::Type;
+    return __builtin_bit_cast(Vec,
+                              __builtin_convertvector(__builtin_bit_cast(Signed, integers), Lanes));
+  }
+
+  // 0, 1, 2, ...
+  static Bits lane_numbers() {
+    return []<Word... I>(std::integer_sequence<Word, I...>) {
+      return Bits{I...};
+    }(std::make_integer_sequence<Word, lanes>{});
+  }
+
+  // Lane i of the result is lane `sources[i] % lanes`.
+  Vec permuted(Bits sources) const {
+#ifdef __clang__
+    const Bits all = bits();
+    Bits result;
+    for (Index i = 0; i < lanes; ++i) result[i] = all[sources[i] & (lanes - 1)];
+    return from_bits(result);
+#else
+    return from_bits(__builtin_shuffle(bits(), sources));
+#endif
+  }
+
+  // Combines all the lanes, half against half.
+  template <class Function, Word Distance = lanes / 2>
+  T reduced(const Function& function) const {
+    if constexpr (Distance == 0) {
+      return __builtin_bit_cast(Lanes, value_)[0];
+    } else {
+      const Vec opposite =
+          [all = __builtin_bit_cast(Lanes, value_)]<Word... I>(std::integer_sequence<Word, I...>) {
+            return __builtin_bit_cast(Vec, __builtin_shufflevector(all, all, (I ^ Distance)...));
+          }(std::make_integer_sequence<Word, lanes>{});
+      return function(*this, opposite).template reduced<Function, Distance / 2>(function);
+    }
+  }
+
   friend Vec operator+(Vec a, Vec b) { return wrap(a.value_ + b.value_); }
   friend Vec operator-(Vec a, Vec b) { return wrap(a.value_ - b.value_); }
   friend Vec operator*(Vec a, Vec b) { return wrap(a.value_ * b.value_); }
@@ -63,8 +105,8 @@ class Vec {
   }
 
   // If either is NaN, the result is `a`. The processors' own instructions disagree on that.
-  friend Vec max(Vec a, Vec b) { return select(a < b, b, a); }
-  friend Vec min(Vec a, Vec b) { return select(b < a, b, a); }
+  friend Vec max(Vec a, Vec b) { return wrap(Registers::max(a.value_, b.value_)); }
+  friend Vec min(Vec a, Vec b) { return wrap(Registers::min(a.value_, b.value_)); }
 
   // Applies `function` in double precision and rounds its result once.
   template <class Function>

@@ -95,4 +95,23 @@ V exp_nonpositive(V x) {
   }
 }
 
+// Cheaper again, for x <= 0, and within 3e-7 + 2e-8 |x| of the result: enough for a weight among
+// others of about one.
+template <class V>
+V quick_exp(V x) {
+  if constexpr (OneLane<V>) {
+    return std::exp(x.value);
+  } else {
+    constexpr float log2_e = 1.44269504F;
+    // The low bits are then the exponent's field of 2^n.
+    constexpr float shifter = detail::integer_shifter<V> + 127;
+    const V shifted = fma(x, log2_e, shifter);
+    const V fraction = fma(x, log2_e, shifter - shifted);
+    // Minimax for 2^fraction on [-1/2, 1/2].
+    const V mantissa = polynomial(fraction, 1, 0.6931469776, 0.2402224208, 0.05550733745,
+                                  0.009671512813, 0.001326472721);
+    return select(x < -86, 0, mantissa * V::from_bits(shifted.bits() << 23));
+  }
+}
+
 }  // namespace tenon::compute::inline TENON_ABI

@@ -24,6 +24,8 @@ struct Cpu {
   Isa isa = Isa::portable;
   // Whether `isa` has a bf16 multiplication here that beats float: BFMMLA or vdpbf16ps.
   bool bf16_products = false;
+  // Whether it sums four products of bytes at once: VNNI or Arm's dot product.
+  bool byte_products = false;
 };
 
 inline bool processor_has(Isa isa) {
@@ -55,6 +57,17 @@ inline bool has_fast_bf16([[maybe_unused]] Isa isa) {
 #endif
 }
 
+inline bool has_byte_products([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  return isa == Isa::avx512 && __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__) && defined(__linux__)
+  constexpr unsigned long hwcap_dot_product = 1UL << 20;
+  return isa == Isa::neon && (getauxval(AT_HWCAP) & hwcap_dot_product) != 0;
+#else
+  return false;
+#endif
+}
+
 // Some instruction sets, as a mask like TENON_BUILT_ISAS.
 struct IsaSet {
   unsigned mask;
@@ -66,7 +79,8 @@ struct IsaSet {
     std::string usable;
     for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse2, Isa::neon, Isa::portable}) {
       if (!contains(isa) || !processor_has(isa)) continue;
-      if (requested == Isa::automatic || requested == isa) return {isa, has_fast_bf16(isa)};
+      if (requested == Isa::automatic || requested == isa)
+        return {isa, has_fast_bf16(isa), has_byte_products(isa)};
       append_item(usable, text(isa));
     }
     if (usable.empty()) fail("this processor has none of the instruction sets in this build");

@@ -1,7 +1,9 @@
 // Reading and writing files, with errors that say why.
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -68,6 +70,19 @@ class InputFile {
         std::fread(to, bytes, 1, file_.get()) != 1) {
       fail("cannot read the file: ", last_system_error());
     }
+  }
+
+  // The bytes in place, so that only the pages that are read take memory. Null if the system
+  // refuses, or if they would not be aligned to `alignment`.
+  std::shared_ptr<const void> map(Index offset, Index bytes, Index alignment) const {
+    expect(offset, bytes);
+    const Index skipped = (start_ + offset) % sysconf(_SC_PAGESIZE);
+    if (skipped % alignment != 0) return nullptr;
+    void* pages = mmap(nullptr, skipped + bytes, PROT_READ, MAP_PRIVATE, fileno(file_.get()),
+                       start_ + offset - skipped);
+    if (pages == MAP_FAILED) return nullptr;
+    return {static_cast<std::byte*>(pages) + skipped,
+            [pages, length = skipped + bytes](const void*) { munmap(pages, length); }};
   }
 
   Buffer read_all() const {

@@ -8,12 +8,14 @@ namespace tenon {
 
 enum class Activations : std::uint8_t { fast, exact };
 enum class Precision : std::uint8_t { fp32, bf16 };
+enum class ConvAlgorithm : std::uint8_t { automatic, direct, winograd };
 enum class Optimize : std::uint8_t { all, basic, none };
 
 namespace detail {
 
 inline constexpr std::array<std::string_view, 2> activations_names{"fast", "exact"};
 inline constexpr std::array<std::string_view, 2> precision_names{"fp32", "bf16"};
+inline constexpr std::array<std::string_view, 3> conv_algorithm_names{"auto", "direct", "winograd"};
 inline constexpr std::array<std::string_view, 3> optimize_names{"all", "basic", "none"};
 
 }  // namespace detail
@@ -35,6 +37,10 @@ inline constexpr Option<Precision> gemm_precision{
     detail::precision_names,
     "Precision of the factors in MatMul, Gemm and 1x1 Conv; sums stay float",
     {.key = "mlas.enable_gemm_fastmath_arm64_bfloat16", .off = "fp32", .on = "bf16"}};
+
+inline constexpr Option<ConvAlgorithm> conv_algorithm{
+    "conv.algorithm", ConvAlgorithm::automatic, detail::conv_algorithm_names,
+    "How 3x3 Conv is computed; winograd multiplies less, but stores larger weights"};
 
 inline constexpr Option<Isa> isa{"cpu.isa", Isa::automatic, isa_names,
                                  "Instruction set of the vector routines"};
@@ -69,10 +75,10 @@ inline constexpr Option<Bytes> memory_limit{
     "memory.limit_bytes", Bytes{0},
     "Most that one plan may take for its arena and outputs; 0 is no limit"};
 
-inline constexpr std::array<const OptionInfo*, 11> built_in{
-    &activations,      &flush_denormals,  &gemm_precision, &isa,
-    &intra_op_threads, &inter_op_threads, &spin_us,        &optimize,
-    &disable_passes,   &fold_limit,       &memory_limit};
+inline constexpr std::array<const OptionInfo*, 12> built_in{
+    &activations, &flush_denormals,  &gemm_precision,   &conv_algorithm,
+    &isa,         &intra_op_threads, &inter_op_threads, &spin_us,
+    &optimize,    &disable_passes,   &fold_limit,       &memory_limit};
 
 }  // namespace options
 }  // namespace tenon

@@ -126,7 +126,7 @@ inline Shape broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
-// The strides that read `source` as if it had been broadcast to `target`.
+// The strides that read a dense `source` as if it had been broadcast to `target`.
 inline Shape broadcast_strides(const Shape& source, const Shape& target) {
   Shape strides = Shape::filled(target.rank() - source.rank(), 0);
   const Shape dense = source.strides();

@@ -157,6 +157,15 @@ class Tensor {
 
   Tensor clone() const;
 
+  // The same memory, which must be large enough, under another shape.
+  Tensor with_shape(const Shape& shape) const {
+    Tensor result = *this;
+    result.describe(type_, shape);
+    if (result.bytes() > std::max(bytes(), capacity_))
+      fail("a tensor of shape ", shape_, " has no room for shape ", shape);
+    return result;
+  }
+
   // Makes the tensor undefined, but keeps its memory for `reset`.
   void clear() { describe({}, {0}); }
 

@@ -59,6 +59,9 @@ class FixedShapes {
     return all;
   }
 
+  // For a shape that is known in some other way.
+  void set(ValueId id, const Shape& shape) { shapes_[id] = shape; }
+
   // Call it for each node in order. Returns whether the node's output shapes are now known.
   bool infer(const Node& node, const OperatorEntry& entry) {
     const NodeArguments arguments{node, entry.schema};

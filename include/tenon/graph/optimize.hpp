@@ -4,10 +4,14 @@
 #include <tenon/core/trace.hpp>
 #include <tenon/graph/passes/channels_last.hpp>
 #include <tenon/graph/passes/fold_constants.hpp>
-#include <tenon/graph/passes/fuse_conv.hpp>
+#include <tenon/graph/passes/fold_into_conv.hpp>
+#include <tenon/graph/passes/fuse_epilogues.hpp>
 #include <tenon/graph/passes/fuse_patterns.hpp>
+#include <tenon/graph/passes/merge_duplicates.hpp>
+#include <tenon/graph/passes/normalize.hpp>
 #include <tenon/graph/passes/remove_dead_nodes.hpp>
 #include <tenon/graph/passes/remove_identity.hpp>
+#include <tenon/graph/passes/skip_requantization.hpp>
 
 namespace tenon::detail {
 
@@ -23,12 +27,21 @@ inline constexpr std::array<Pass, 2> untyped_passes{{
     {"remove_dead_nodes", remove_dead_nodes, true},
 }};
 
-inline constexpr std::array<Pass, 5> typed_passes{{
-    {"fold_constants", fold_constants, true},
+// Quantised weights are folded only once the patterns have had their chance to keep them as bytes.
+inline constexpr std::array<Pass, 11> typed_passes{{
+    {"fold_constants",
+     [](Graph& graph, const PassContext& context) { fold_constants(graph, context, false); }, true},
+    {"normalize", normalize, true},
+    {"merge_duplicates", merge_duplicates, true},
+    {"skip_requantization", skip_requantization, false},
     {"fuse_patterns", fuse_patterns, false},
+    {"remove_dead_nodes", remove_dead_nodes, true},
+    {"fold_constants",
+     [](Graph& graph, const PassContext& context) { fold_constants(graph, context, true); }, true},
+    {"fold_into_conv", fold_into_conv, false},
     {"channels_last", use_channels_last, false},
     {"remove_dead_nodes", remove_dead_nodes, true},
-    {"fuse_conv", fuse_conv, false},
+    {"fuse_epilogues", fuse_epilogues, false},
 }};
 
 inline std::vector<std::string_view> disabled_passes(std::string_view list) {

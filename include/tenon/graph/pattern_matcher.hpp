@@ -2,56 +2,89 @@
 #pragma once
 
 #include <cmath>
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/partial_shapes.hpp>
 
 namespace tenon::detail {
 
 struct PatternMatch {
   std::vector<ValueId> inputs;  // by the schema's position
   Attributes attributes{};
-  std::vector<int> nodes{};      // the root first
-  std::vector<ValueId> reads{};  // of those nodes
-  Index scalar_rank = 0;         // the highest among the constants that were taken as scalars
+  std::vector<int> nodes{};                        // the root first, and none that are shared
+  std::vector<ValueId> reads{};                    // of those nodes
+  std::vector<std::pair<int, ValueId>> defined{};  // by the position of each definition so far
 };
 
 class PatternMatcher {
  public:
   using Take = FunctionRef<bool(const PatternMatch&)>;
 
-  PatternMatcher(const Graph& graph, const PassContext& context)
+  PatternMatcher(const Graph& graph, const PassContext& context,
+                 std::span<const KernelMatch> matches, const PartialShapes& shapes)
       : graph_{graph},
         context_{context},
+        matches_{matches},
+        shapes_{shapes},
         uses_{graph.use_counts()},
-        producers_(graph.values.size(), -1) {
-    for (int i = 0; i < std::ssize(graph.nodes); ++i) {
-      const std::vector<ValueId>& outputs = graph.nodes[i].outputs;
-      const auto omitted = std::count(outputs.begin(), outputs.end(), no_value);
-      if (omitted + 1 == std::ssize(outputs) && outputs[0] != no_value) producers_[outputs[0]] = i;
+        shape_uses_(uses_.size()),
+        producers_{sole_producers(graph)} {
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      for (Index k = 0; k < std::ssize(graph.nodes[i].inputs); ++k) {
+        const ValueId id = graph.nodes[i].inputs[k];
+        if (id != no_value && matches[i].entry->schema.input(k).is(Arg::shape_only))
+          ++shape_uses_[id];
+      }
     }
   }
 
   // Offers `take` each way in which the pattern ends at this node, until it takes one.
   bool match(const Pattern& pattern, const Schema& schema, int root, Take take) {
     const Node& node = graph_.nodes[root];
-    if (node.outputs.empty() || !is_named(node, pattern.terms[0].name)) return false;
     pattern_ = &pattern;
     schema_ = &schema;
-    return solve({{0, node.outputs[0]}}, {std::vector(schema.inputs.size(), no_value)}, take);
+    if (node.outputs.empty() || !can_be(pattern.root, node)) return false;
+    return solve({{pattern.root, node.outputs[0], root}},
+                 {std::vector(schema.inputs.size(), no_value)}, take);
   }
 
-  void note_replaced(const PatternMatch& match, const Node& replacement) {
-    for (const ValueId id : match.reads) --uses_[id];
+  // Call it before the root is replaced. It marks the nodes that nothing then reads. The others
+  // stay for their shapes.
+  void note_replaced(const PatternMatch& match, const Node& replacement,
+                     std::vector<bool>& dropped) {
     replacement.for_each_use([&](ValueId id) { ++uses_[id]; });
+    release(match.nodes[0], dropped);
   }
 
  private:
   using Kind = PatternTerm::Kind;
 
-  // A term that is still to be matched to a value.
+  // A term that is still to be matched to a value, which a node reads.
   struct Goal {
     int term;
     ValueId value;
+    int reader;
   };
+
+  void release(int node, std::vector<bool>& dropped) {
+    graph_.nodes[node].for_each_use([&](ValueId id) {
+      const int producer = producers_[id];
+      if (--uses_[id] > 0 || producer < 0 ||
+          !can_run_early(graph_.nodes[producer], matches_[producer].entry->schema))
+        return;
+      dropped[producer] = true;
+      release(producer, dropped);
+    });
+  }
+
+  // A quick look at the operator alone.
+  bool can_be(int position, const Node& node) const {
+    const PatternTerm& term = pattern_->terms[position];
+    if (term.kind == Kind::reference) return can_be(term.index + 1, node);
+    for (int i = position + 1; term.kind == Kind::choice && i < term.end;
+         i = pattern_->terms[i].end) {
+      if (can_be(i, node)) return true;
+    }
+    return term.kind == Kind::node && term.name.ends_with(node.op_type);
+  }
 
   bool is_named(const Node& node, std::string_view name) const {
     const auto dot = name.rfind('.');
@@ -74,9 +107,22 @@ class PatternMatcher {
       const Goal goal = goals.back();
       goals.pop_back();
       const PatternTerm& term = pattern_->terms[goal.term];
-      if (goal.value == no_value) return false;
+      if (term.kind == Kind::choice) {
+        for (int i = goal.term + 1; i < term.end; i = pattern_->terms[i].end) {
+          std::vector<Goal> chosen = goals;
+          chosen.push_back({i, goal.value, goal.reader});
+          if (solve(std::move(chosen), match, take)) return true;
+        }
+        return false;
+      }
+      if (goal.value == no_value) {
+        if (term.kind == Kind::input && schema_->inputs[term.index].is(Arg::optional)) continue;
+        return false;
+      }
       if (term.kind != Kind::node) {
-        if (!bind_leaf(term, goal.value, match)) return false;
+        if (!(term.kind == Kind::reference ? bind_reference(term, goal, goals, match)
+                                           : bind_leaf(term, goal, match)))
+          return false;
         continue;
       }
       const int producer = producers_[goal.value];
@@ -85,7 +131,7 @@ class PatternMatcher {
       if (solve(goals, match, take)) return true;
       std::swap(goals.end()[-1].value, goals.end()[-2].value);
     }
-    return is_private(match) && take(match);
+    return !match.nodes.empty() && is_private(match) && take(match);
   }
 
   bool bind_node(int position, int producer, std::vector<Goal>& goals, PatternMatch& match) const {
@@ -101,7 +147,8 @@ class PatternMatcher {
         if (!bind_attribute(part, found, match)) return false;
         attributes += found == nullptr ? 0 : 1;
       } else {
-        goals.push_back({i, inputs < node.inputs.size() ? node.inputs[inputs] : no_value});
+        goals.push_back(
+            {i, inputs < node.inputs.size() ? node.inputs[inputs] : no_value, producer});
         ++inputs;
       }
     }
@@ -109,11 +156,23 @@ class PatternMatcher {
     for (; inputs < node.inputs.size(); ++inputs) {
       if (node.inputs[inputs] != no_value) return false;
     }
-    if (std::find(match.nodes.begin(), match.nodes.end(), producer) == match.nodes.end()) {
+    if ((!term.shared || match.nodes.empty()) &&
+        std::find(match.nodes.begin(), match.nodes.end(), producer) == match.nodes.end()) {
       match.nodes.push_back(producer);
       node.for_each_use([&](ValueId id) { match.reads.push_back(id); });
     }
     return attributes == node.attributes.size();
+  }
+
+  bool bind_reference(const PatternTerm& term, const Goal& goal, std::vector<Goal>& goals,
+                      PatternMatch& match) const {
+    for (const auto& [definition, value] : match.defined) {
+      if (definition == term.index) return value == goal.value;
+    }
+    match.defined.emplace_back(term.index, goal.value);
+    goals.push_back({term.index + 1, goal.value, goal.reader});
+    const PatternTerm& definition = pattern_->terms[term.index];
+    return definition.index < 0 || set(definition, {std::string{term.name}, 1}, match);
   }
 
   static std::optional<double> number_in(const Attribute::Value& value) {
@@ -139,14 +198,24 @@ class PatternMatcher {
     return true;
   }
 
-  bool bind_leaf(const PatternTerm& term, ValueId id, PatternMatch& match) const {
+  // A constant of shape [1, 1] adds axes to a value that has fewer.
+  bool keeps_rank(const Goal& constant) const {
+    const Index rank = shapes_.rank(constant.value).least;
+    const std::vector<ValueId>& operands = graph_.nodes[constant.reader].inputs;
+    return rank == 0 || std::any_of(operands.begin(), operands.end(), [&](ValueId id) {
+             return !is_single_constant(graph_, id) && shapes_.rank(id).least >= rank;
+           });
+  }
+
+  bool bind_leaf(const PatternTerm& term, const Goal& goal, PatternMatch& match) const {
+    const ValueId id = goal.value;
     if (term.kind == Kind::input) {
       const ValueId earlier = std::exchange(match.inputs[term.index], id);
-      return earlier == no_value || earlier == id;
+      return (earlier == no_value || earlier == id) &&
+             static_cast<double>(shapes_.rank(id).least) >= term.number;
     }
     const Tensor& constant = graph_.values[id].initializer;
-    if (!graph_.values[id].is_constant() || constant.size() != 1) return false;
-    match.scalar_rank = std::max(match.scalar_rank, constant.shape().rank());
+    if (!is_single_constant(graph_, id) || !keeps_rank(goal)) return false;
     Attribute scalar{std::string{term.name}, Index{0}};
     if (constant.type() == type_of<Index>) {
       scalar.value = constant.view<Index>()[0];
@@ -162,15 +231,19 @@ class PatternMatcher {
   bool is_private(const PatternMatch& match) const {
     return std::all_of(match.nodes.begin() + 1, match.nodes.end(), [&](int node) {
       const ValueId id = graph_.nodes[node].outputs[0];
-      return std::count(match.reads.begin(), match.reads.end(), id) == uses_[id] &&
+      return std::count(match.reads.begin(), match.reads.end(), id) ==
+                 uses_[id] - shape_uses_[id] &&
              std::count(match.inputs.begin(), match.inputs.end(), id) == 0;
     });
   }
 
   const Graph& graph_;
   const PassContext& context_;
+  std::span<const KernelMatch> matches_;
+  const PartialShapes& shapes_;
   std::vector<int> uses_;
-  std::vector<int> producers_;  // by value, where it is the only output
+  std::vector<int> shape_uses_;
+  std::vector<int> producers_;
   const Pattern* pattern_ = nullptr;
   const Schema* schema_ = nullptr;
 };

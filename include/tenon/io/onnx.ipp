@@ -1,6 +1,8 @@
 // The one translation unit of tenon::onnx.
 #pragma once
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
 #include <tenon/io/onnx.hpp>
 #include <tenon/io/onnx_containers.ipp>
 #include <tenon/io/onnx_reader.ipp>
@@ -9,10 +11,30 @@
 namespace tenon {
 namespace detail {
 
+// Parsing piece by piece keeps the weights from being held twice.
+class FileStream : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FileStream(InputFile file) : file_{std::move(file)} {}
+
+  int Read(void* buffer, int size) override {
+    const Index bytes = std::min<Index>(size, file_.size() - offset_);
+    file_.read(std::exchange(offset_, offset_ + bytes), buffer, bytes);
+    return static_cast<int>(bytes);
+  }
+
+ private:
+  InputFile file_;
+  Index offset_ = 0;
+};
+
 inline void parse_file(const InputFile& file, std::string_view expected,
                        google::protobuf::MessageLite& message) {
-  const Buffer content = file.read_all();
-  parse_message({content.data(), static_cast<std::size_t>(content.size())}, expected, message);
+  expect_parsable_size(file.size(), expected);
+  FileStream pieces{file};
+  google::protobuf::io::CopyingInputStreamAdaptor stream{&pieces, 1 << 16};
+  if (file.size() == 0 || !message.ParseFromZeroCopyStream(&stream))
+    fail("expected ", expected, ", but ",
+         guess_file_kind(file.part(0, std::min<Index>(file.size(), 4096)).read_text()));
 }
 
 Graph load_onnx_from(const InputFile& model, const ExternalFiles& external) {

@@ -117,10 +117,14 @@ inline std::string_view guess_file_kind(std::string_view content) {
   return "it is truncated, damaged, nested too deeply, or in another format";
 }
 
+inline void expect_parsable_size(Index bytes, std::string_view expected) {
+  if (bytes > INT32_MAX)
+    fail("expected ", expected, " under protobuf's limit of 2 GB, found ", bytes, " bytes");
+}
+
 inline void parse_message(std::span<const std::byte> bytes, std::string_view expected,
                           google::protobuf::MessageLite& message) {
-  if (bytes.size() > INT32_MAX)
-    fail("expected ", expected, " under protobuf's limit of 2 GB, found ", bytes.size(), " bytes");
+  expect_parsable_size(std::ssize(bytes), expected);
   if (bytes.empty() || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     fail("expected ", expected, ", but ",
          guess_file_kind({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));

@@ -49,7 +49,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
     }
     if (!external)
       fail("the model has external data, so loading it from memory needs the data's folder");
-    return read_tensor(external(inside), offset, type, shape);
+    return map_or_read_tensor(external(inside), offset, type, shape);
   });
 }
 

@@ -29,4 +29,17 @@ inline Tensor read_tensor(const InputFile& file, Index offset, DataType type, co
   return tensor;
 }
 
+// A large tensor stays in the file. Most are packed and then let go, and of an embedding table
+// only a few rows are ever read.
+inline Tensor map_or_read_tensor(const InputFile& file, Index offset, DataType type,
+                                 const Shape& shape) {
+  constexpr Index least_bytes = Index{1} << 18;
+  if (const Index bytes = type.bytes(shape.count());
+      bytes >= least_bytes && type != type_of<bool>) {
+    if (const std::shared_ptr<const void> mapped = file.map(offset, bytes, type.bytes(1)))
+      return Tensor::adopt(type, shape, mapped.get(), mapped);
+  }
+  return read_tensor(file, offset, type, shape);
+}
+
 }  // namespace tenon::detail

@@ -13,7 +13,8 @@ struct Slot {
   DataType type;                 // undefined if the argument is omitted
   const Shape* shape = nullptr;  // null while unknown
   Index size = 0;
-  void* data = nullptr;  // null while unknown; for a late output, the `Tensor` to fill
+  void* data = nullptr;            // null while unknown; for a late output, the `Tensor` to fill
+  const Shape* strides = nullptr;  // null if the elements are dense
 
   static Slot of(const Tensor& tensor) {
     return {tensor.type(), &tensor.shape(), tensor.size(), const_cast<void*>(tensor.data())};
@@ -78,9 +79,11 @@ class Argument {
     return data() + position * (type().bits() / 8);
   }
 
-  template <ValueType U>
+  template <class U>
   Argument<U, Writable> as() const {
-    if (type() != type_of<U>) fail("expected ", type_of<U>, ", found ", type());
+    if constexpr (!std::same_as<U, Any>) {
+      if (type() != type_of<U>) fail("expected ", type_of<U>, ", found ", type());
+    }
     return Argument<U, Writable>{*slot_};
   }
 

@@ -57,7 +57,9 @@ inline DataType type_in_attribute(const Constraint& constraint, const Attributes
   const Attribute* source =
       constraint.attribute.empty() ? nullptr : find_attribute(attributes, constraint.attribute);
   if (source == nullptr) return constraint.fallback;
-  if (const auto* code = std::get_if<Index>(&source->value)) return element_type_from_onnx(*code);
+  if (const auto* code = std::get_if<Index>(&source->value))
+    return *code == 0 && constraint.fallback.defined() ? constraint.fallback
+                                                       : element_type_from_onnx(*code);
   if (const auto* tensor = std::get_if<Tensor>(&source->value)) return tensor->type();
   return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/core/strides.hpp>
 #include <tenon/kernel/arguments.hpp>
 #include <tenon/kernel/attributes.hpp>
 

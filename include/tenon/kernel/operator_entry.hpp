@@ -65,6 +65,7 @@ struct OperatorEntry : Coverage {
   std::span<const OptionInfo* const> options;
   std::span<const Pattern> patterns;
   bool (*accepts)(const KernelInfo&);  // null if every match of a pattern will do
+  StridedView (*view)(const PlanContext&, Index output);  // null unless outputs can be views
 };
 
 }  // namespace tenon::detail

@@ -138,6 +138,15 @@ constexpr decltype(OperatorEntry::accepts) acceptance_of() {
   }
 }
 
+template <class Op>
+constexpr decltype(OperatorEntry::view) view_of() {
+  if constexpr (requires { &Op::view; }) {
+    return &Op::view;
+  } else {
+    return nullptr;
+  }
+}
+
 template <class Item>
 constexpr Coverage coverage_of() {
   const auto& served = served_by<typename Item::Op, Item::kept>;
@@ -150,6 +159,7 @@ inline constexpr OperatorEntry entry_of{coverage_of<Item>(),
                                         kernels_of<typename Item::Op, Item::kept, Pins>,
                                         options_of<typename Item::Op>(),
                                         patterns_of<typename Item::Op>(),
-                                        acceptance_of<typename Item::Op>()};
+                                        acceptance_of<typename Item::Op>(),
+                                        view_of<typename Item::Op>()};
 
 }  // namespace tenon::detail

@@ -15,24 +15,29 @@ namespace detail {
 struct PatternTerm {
   enum class Kind : std::uint8_t {
     node,                // `name` is its operator; its attributes and arguments follow
-    input,               // any value, which becomes input `index`
+    input,               // any value of rank `number` or more, which becomes input `index`
     number,              // a scalar constant equal to `number`
     scalar_attribute,    // any scalar constant, which becomes attribute `index`
     required_attribute,  // the node's attribute `name` equals `number`
     copied_attribute,    // the node's attribute `name`, if it has it, becomes attribute `index`
+    choice,              // any one of the terms that follow
+    definition,          // names the term that follows; a match sets attribute `index`, if not -1
+    reference,           // the value of the definition at position `index`
   };
 
   Kind kind = Kind::node;
-  std::string_view name;
+  std::string_view name{};
   double number = 0;
   int index = 0;
-  int end = 0;  // the position after this term's last part
+  bool shared = false;   // a node that others may read too
+  std::uint8_t end = 0;  // the position after this term's last part
 };
 
 // Each term comes before its parts.
 struct Pattern {
-  std::array<PatternTerm, 32> terms{};
-  int size = 0;
+  std::array<PatternTerm, 64> terms{};
+  std::uint8_t size = 0;
+  std::uint8_t root = 0;
 };
 
 // Not constexpr: reaching it stops the compilation, and the message shows in the trace.
@@ -44,9 +49,13 @@ class PatternParser {
       : schema_{schema}, rest_{source} {}
 
   constexpr Pattern parse() {
-    term();
+    while (rest_.find(';') != std::string_view::npos) definition();
+    pattern_.root = pattern_.size;
+    expression();
     if (peek() != '\0') pattern_is_malformed("text follows the expression");
-    if (pattern_.terms[0].kind != node) pattern_is_malformed("it names no operator");
+    const auto is_node = [](const PatternTerm& one) { return one.kind == node; };
+    if (std::none_of(pattern_.terms.begin(), pattern_.terms.begin() + pattern_.size, is_node))
+      pattern_is_malformed("it names no operator");
     for (int i = 0; i < std::ssize(schema_.inputs); ++i) {
       const auto binds = [i](const PatternTerm& one) {
         return one.kind == input && one.index == i;
@@ -86,7 +95,7 @@ class PatternParser {
 
   constexpr std::string_view word() {
     peek();
-    const std::string_view found = rest_.substr(0, rest_.find_first_of("()<>,= \n"));
+    const std::string_view found = rest_.substr(0, rest_.find_first_of("()<>,=|;: \n"));
     if (found.empty()) pattern_is_malformed("a name or a number is missing");
     rest_.remove_prefix(found.size());
     return found;
@@ -116,7 +125,7 @@ class PatternParser {
 
   constexpr void add(PatternTerm term) {
     if (pattern_.size == std::ssize(pattern_.terms)) pattern_is_malformed("it has too many terms");
-    term.end = pattern_.size + 1;
+    term.end = static_cast<std::uint8_t>(pattern_.size + 1);
     pattern_.terms[pattern_.size++] = term;
   }
 
@@ -132,20 +141,60 @@ class PatternParser {
     if (!take('>')) pattern_is_malformed("a '>' is missing");
   }
 
+  constexpr void definition() {
+    const std::string_view name = word();
+    if (!take('=')) pattern_is_malformed("a '=' is missing");
+    const int own = pattern_.size;
+    add({Kind::definition, {}, 0, position(schema_.attributes, name)});
+    expression();
+    if (!take(';')) pattern_is_malformed("a ';' is missing");
+    // Named only now, so that it cannot refer to itself.
+    pattern_.terms[own].name = name;
+    pattern_.terms[own].end = pattern_.size;
+  }
+
+  constexpr bool is_at_choice() const {
+    int depth = 0;
+    for (const char c : rest_) {
+      if (depth == 0 && (c == '|' || c == ',' || c == ')' || c == ';')) return c == '|';
+      if (c == '(' || c == '<') ++depth;
+      if (c == ')' || c == '>') --depth;
+    }
+    return false;
+  }
+
+  constexpr void expression() {
+    if (!is_at_choice()) return term();
+    const int own = pattern_.size;
+    add({Kind::choice});
+    do {
+      term();
+    } while (take('|'));
+    pattern_.terms[own].end = pattern_.size;
+  }
+
+  constexpr void leaf(std::string_view name) {
+    for (int i = 0; i < pattern_.size; ++i) {
+      if (pattern_.terms[i].kind == Kind::definition && pattern_.terms[i].name == name)
+        return add({Kind::reference, name, 0, i});
+    }
+    const int found = position(schema_.inputs, name);
+    if (found >= 0) return add({input, name, take(':') ? number() : 0, found});
+    add({Kind::scalar_attribute, name, 0, attribute_position(name)});
+  }
+
   constexpr void term() {
     if (is_digit(peek()) || peek() == '-') return add({Kind::number, {}, number()});
-    const std::string_view name = word();
-    if (peek() != '(' && peek() != '<') {
-      const int found = position(schema_.inputs, name);
-      if (found >= 0) return add({input, name, 0, found});
-      return add({Kind::scalar_attribute, name, 0, attribute_position(name)});
-    }
+    std::string_view name = word();
+    const bool shared = name == "shared";
+    if (shared) name = word();
+    if (peek() != '(' && peek() != '<') return leaf(name);
     const int own = pattern_.size;
-    add({node, name});
+    add({node, name, 0, 0, shared});
     if (take('<')) attributes();
     if (!take('(')) pattern_is_malformed("a '(' is missing");
     do {
-      term();
+      expression();
     } while (take(','));
     if (!take(')')) pattern_is_malformed("a ')' is missing");
     pattern_.terms[own].end = pattern_.size;

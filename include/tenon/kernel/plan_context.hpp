@@ -18,6 +18,10 @@ class PlanContext : public ShapedNode {
 
   const Shape& output_shape(Index i) const { return *slots().outputs()[i].shape; }
 
+  // Those of a dense tensor, except under `Arg::strided` and `Trait::appends`.
+  Shape strides(Index i) const { return strides_of(slots().inputs()[i]); }
+  Shape output_strides(Index i) const { return strides_of(slots().outputs()[i]); }
+
   // How many threads the run will have.
   int threads() const { return threads_; }
 
@@ -34,6 +38,10 @@ class PlanContext : public ShapedNode {
   Index scratch_bytes() const { return scratch_bytes_; }
 
  private:
+  static Shape strides_of(const detail::Slot& slot) {
+    return slot.strides != nullptr ? *slot.strides : slot.shape->strides();
+  }
+
   int threads_;
   Index scratch_bytes_ = 0;
 };

@@ -32,6 +32,8 @@ enum class Arg : std::uint16_t {
   reusable = 1 << 7,
   // Only the kernel knows this output's shape, and allocates it as it runs.
   late = 1 << 8,
+  // The input need not be dense: `data()` is its first element, and `plan` asks for its strides.
+  strided = 1 << 9,
 };
 
 constexpr Arg operator|(Arg a, Arg b) {
@@ -44,6 +46,10 @@ enum class Trait : std::uint8_t {
   elementwise = 1 << 0,
   // Equal inputs may give different outputs, so the operator is never evaluated ahead of a run.
   random = 1 << 1,
+  // The output is the first input, made longer along one axis. `plan` asks for the output's
+  // strides,
+  // and the input may be in place already.
+  appends = 1 << 2,
 };
 
 struct Parameter {

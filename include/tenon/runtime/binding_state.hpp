@@ -26,6 +26,8 @@ class BindingState {
     check_input(signature_.inputs[position], value);
     rebound_ = true;
     input(position) = value;
+    Room& room = workspace_.room(program_.inputs[position]);
+    if (room.is_spare()) room = {Room::wanted};
     for (Output& output : outputs_)
       output.carry_due = output.carry_due && output.carried_to != position;
   }
@@ -60,7 +62,11 @@ class BindingState {
     if (outputs_[from].target.defined())
       fail("output ", Quoted{output.name}, " has a buffer, so it cannot be carried");
     if (outputs_[from].carried_to >= 0) fail("output ", Quoted{output.name}, " is carried already");
+    const auto feeds_it = [to](const Output& other) { return other.carried_to == to; };
+    if (std::any_of(outputs_.begin(), outputs_.end(), feeds_it))
+      fail("input ", Quoted{input.name}, " is carried already");
     outputs_[from].carried_to = to;
+    if (grows(from)) workspace_.room(program_.inputs[to]) = {Room::wanted};
     if (outputs_[from].in_workspace) workspace_.donate(program_.inputs[to], program_.outputs[from]);
   }
 
@@ -87,7 +93,12 @@ class BindingState {
       fail("there are ", outputs_.size(), " outputs, so none is number ", position);
     if (!finished_)
       fail("output ", Quoted{signature_.outputs[position].name}, " needs a finished run");
-    return outputs_[position].target.defined() ? outputs_[position].target : result(position);
+    Output& output = outputs_[position];
+    if (grows(position) && workspace_.room(program_.outputs[position]).is_spare()) {
+      workspace_.room(program_.outputs[position]).copy_out(result(position), output.copy);
+      return output.copy;
+    }
+    return output.target.defined() ? output.target : result(position);
   }
 
   Index arena_bytes() const { return workspace_.arena_bytes(); }
@@ -95,7 +106,8 @@ class BindingState {
  private:
   struct Output {
     Tensor target;  // the caller's buffer, if any
-    Tensor copy;    // for an output that is an input, a constant, or an earlier output again
+    Tensor
+        copy;  // for an output that is an input, a constant, an earlier output again, or not dense
     bool in_workspace = false;
     Index carried_to = -1;
     bool carry_due = false;
@@ -108,6 +120,12 @@ class BindingState {
     return output.in_workspace ? workspace_.held(program_.outputs[position]) : output.copy;
   }
 
+  bool grows(Index position) const {
+    const Index state = outputs_[position].carried_to;
+    return state >= 0 &&
+           program_.values[program_.outputs[position]].extends == program_.inputs[state];
+  }
+
   // The old input becomes the next output's memory, unless the caller still shares it.
   void advance_carried() {
     for (Index i = 0; i < std::ssize(outputs_); ++i) {
@@ -115,6 +133,10 @@ class BindingState {
       if (!output.carry_due) continue;
       check_input(signature_.inputs[output.carried_to], result(i));
       std::swap(input(output.carried_to), result(i));
+      if (grows(i)) {
+        workspace_.room(program_.inputs[output.carried_to]) = {
+            std::max(workspace_.room(program_.outputs[i]).axis, Room::wanted)};
+      }
       output.carry_due = false;
     }
   }

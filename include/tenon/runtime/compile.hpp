@@ -60,8 +60,34 @@ class CompiledSubgraph final : public Subgraph {
   mutable Pool<Workspace> workspaces_;
 };
 
+// The nodes whose outputs are read, but only for their shapes. A fusion leaves such nodes behind.
+inline std::vector<bool> find_nodes_for_shapes_alone(const Graph& graph,
+                                                     std::span<const KernelMatch> matches) {
+  enum class Need : std::uint8_t { nothing, shape, elements };
+  std::vector<Need> needs(graph.values.size());
+  for (const ValueId id : graph.outputs) needs[id] = Need::elements;
+  std::vector<bool> found(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    const Schema& schema = matches[i].entry->schema;
+    Need most = Need::nothing;
+    for (const ValueId id : node.outputs) most = id == no_value ? most : std::max(most, needs[id]);
+    found[i] = most == Need::shape && can_run_early(node, schema);
+    for (Index k = 0; k < std::ssize(node.inputs); ++k) {
+      const ValueId id = node.inputs[k];
+      if (id == no_value) continue;
+      const bool is_read =
+          found[i] ? schema.input(k).is(Arg::decides_shape) : !schema.input(k).is(Arg::shape_only);
+      needs[id] = std::max(needs[id], is_read ? Need::elements : Need::shape);
+    }
+    for (const ValueId id : node.captures) needs[id] = Need::elements;
+  }
+  return found;
+}
+
 inline ProgramNode construct_node(const Graph& graph, Node& node, const KernelMatch& match,
-                                  const FixedShapes& shapes, const Runtime& runtime) {
+                                  bool for_shapes_alone, const FixedShapes& shapes,
+                                  const Runtime& runtime) {
   const OperatorEntry& entry = *match.entry;
   std::vector<NamedSubgraph> subgraphs;
   std::size_t captured = 0;
@@ -77,9 +103,10 @@ inline ProgramNode construct_node(const Graph& graph, Node& node, const KernelMa
   }
   NodeArguments arguments{node, entry.schema};
   const std::vector<Slot> slots = shapes.slots(arguments);
+  static constexpr KernelFunctions no_kernel{};
   BoundKernel kernel{entry.schema,
                      entry.shape,
-                     *match.functions,
+                     for_shapes_alone ? no_kernel : *match.functions,
                      std::move(node.attributes),
                      arguments.over(slots.data()),
                      runtime.environment,
@@ -89,7 +116,9 @@ inline ProgramNode construct_node(const Graph& graph, Node& node, const KernelMa
           .name = node.name,
           .position = node.position,
           .types = match.binding,
-          .can_run_early = early};
+          .view = entry.view,
+          .can_run_early = early,
+          .for_shapes_alone = for_shapes_alone};
 }
 
 // Frees a constant as soon as its last reader has packed it, so that weights are held once.
@@ -104,26 +133,57 @@ inline void release_constants(Graph& graph, const ProgramNode& node, std::vector
   }
 }
 
-inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtime) {
-  optimize(graph, {runtime.table, runtime.environment}, runtime.tracer.get());
-  const std::vector<KernelMatch> matches = bind_graph(graph, runtime.table);
-  auto program = std::make_unique<Program>();
-  program->runtime = &runtime;
-  program->nodes.reserve(graph.nodes.size());
-  FixedShapes shapes{graph};
-  std::vector<int> uses = graph.use_counts();
+// Weights exist twice while they are packed, so the largest go first, before the others are held.
+inline std::vector<std::size_t> construction_order(const Graph& graph) {
+  constexpr Index large = Index{1} << 22;
+  std::multimap<Index, std::size_t, std::greater<>> by_bytes;
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    Index bytes = 0;
+    graph.nodes[i].for_each_use(
+        [&](ValueId id) { bytes = std::max(bytes, graph.values[id].initializer.bytes()); });
+    by_bytes.emplace(bytes / large, i);
+  }
+  std::vector<std::size_t> order;
+  order.reserve(by_bytes.size());
+  for (const auto& entry : by_bytes) order.push_back(entry.second);
+  return order;
+}
+
+inline std::vector<ProgramNode> construct_nodes(Graph& graph, const Runtime& runtime) {
+  const std::vector<KernelMatch> matches = bind_graph(graph, runtime.table);
+  const std::vector<bool> for_shapes_alone = find_nodes_for_shapes_alone(graph, matches);
+  FixedShapes shapes{graph};
+  for (std::size_t i = 0; i < matches.size(); ++i) shapes.infer(graph.nodes[i], *matches[i].entry);
+  std::vector<int> uses = graph.use_counts();
+  std::vector<std::optional<ProgramNode>> built(matches.size());
+  for (const std::size_t i : construction_order(graph)) {
     Node& node = graph.nodes[i];
     try {
-      shapes.infer(node, *matches[i].entry);
-      program->nodes.push_back(construct_node(graph, node, matches[i], shapes, runtime));
+      release_constants(graph,
+                        built[i].emplace(construct_node(graph, node, matches[i],
+                                                        for_shapes_alone[i], shapes, runtime)),
+                        uses);
     } catch (...) {
       rethrow_in(node_label(node));
     }
-    release_constants(graph, program->nodes.back(), uses);
-    const std::string& unmet = program->nodes.back().kernel.report().unmet;
+  }
+  std::vector<ProgramNode> nodes;
+  nodes.reserve(built.size());
+  for (std::optional<ProgramNode>& node : built) {
+    if (node) nodes.push_back(std::move(*node));
+  }
+  return nodes;
+}
+
+inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtime) {
+  optimize(graph, {runtime.table, runtime.environment}, runtime.tracer.get());
+  auto program = std::make_unique<Program>();
+  program->runtime = &runtime;
+  program->nodes = construct_nodes(graph, runtime);
+  for (const ProgramNode& node : program->nodes) {
+    const std::string& unmet = node.kernel.report().unmet;
     if (runtime.log && !unmet.empty())
-      runtime.log(LogLevel::warning, text(node_label(node), ": ", unmet));
+      runtime.log(LogLevel::warning, text(node.label(), ": ", unmet));
   }
   program->values.reserve(graph.values.size());
   for (Value& value : graph.values) {

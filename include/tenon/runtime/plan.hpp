@@ -1,9 +1,11 @@
 // A segment made concrete for one set of shapes. It never changes, and any number of runs share it.
 #pragma once
 
+#include <forward_list>
 #include <memory>
 #include <mutex>
 #include <tenon/kernel/bound_kernel.hpp>
+#include <tenon/runtime/room.hpp>
 
 namespace tenon::detail {
 
@@ -27,6 +29,7 @@ struct Plan {
   struct Patch {
     int slot;
     Index source;
+    Index skip = 0;  // bytes from the source's start
   };
 
   struct HeldOutput {
@@ -34,7 +37,8 @@ struct Plan {
     DataType type;
     const Shape* shape;  // null if the kernel allocates it
     const ProgramNode* node;
-    int may_overwrite = -1;  // a held input that nothing reads afterwards
+    int may_overwrite = -1;  // a held input that nothing reads afterwards, or that this extends
+    Room room{};
   };
 
   std::vector<Step> steps;
@@ -43,8 +47,9 @@ struct Plan {
   std::vector<Patch> in_held;   // the source is a held tensor, whose elements the slot takes
   std::vector<Patch> late;      // the source is a held tensor, for the kernel to fill
   std::vector<HeldOutput> held_outputs;
-  std::vector<Shape> shapes;      // by segment value
-  std::vector<Tensor> evaluated;  // results worked out while planning
+  std::vector<Shape> shapes;         // by segment value
+  std::forward_list<Shape> strides;  // of the values that are not dense
+  std::vector<Tensor> evaluated;     // results worked out while planning
   Index arena_bytes = 0;
 };
 

@@ -7,10 +7,15 @@
 
 namespace tenon::detail {
 
+// The held tensors as a segment finds them. Only those that decide shapes need their elements.
+struct HeldTensors {
+  std::span<const Tensor> tensors;
+  std::span<const Room> rooms;
+};
+
 class Planner {
  public:
-  // `held` has the segment's inputs. Only those that decide shapes need their elements.
-  Planner(const Program& program, const Segment& segment, std::span<const Tensor> held)
+  Planner(const Program& program, const Segment& segment, const HeldTensors& held)
       : program_{program}, segment_{segment}, places_(segment.values.size()) {
     plan_.shapes.resize(segment.values.size());
     for (std::size_t i = 0; i < places_.size(); ++i) {
@@ -21,12 +26,14 @@ class Planner {
       if (whole.constant.defined()) {
         place.slot = Slot::of(whole.constant);
       } else if (value.is_input) {
-        set_shape(i, held[whole.held].shape());
+        const Tensor& tensor = held.tensors[whole.held];
+        set_shape(i, tensor.shape());
         place.held = whole.held;
+        set_room(place, held.rooms[whole.held]);
         // An empty buffer takes no room, but follows the lifetime of the input and its views.
         place.buffer = new_buffer(0, 0);
         buffers_.back().last_use = value.is_read_later ? INT32_MAX : value.last_use;
-        if (value.decides_shape) place.slot.data = const_cast<void*>(held[whole.held].data());
+        if (value.decides_shape) place.slot.data = const_cast<void*>(tensor.data());
       }
     }
   }
@@ -40,7 +47,8 @@ class Planner {
       }
     }
     plan_.arena_bytes = lay_out_arena(buffers_);
-    for (Plan::Patch& patch : plan_.in_arena) patch.source = buffers_[patch.source].offset;
+    for (Plan::Patch& patch : plan_.in_arena)
+      patch.source = buffers_[patch.source].offset + patch.skip;
     for (Step& step : plan_.steps)
       step.scratch_offset = step.scratch_offset < 0 ? 0 : buffers_[step.scratch_offset].offset;
     check_memory_limit();
@@ -56,6 +64,8 @@ class Planner {
     Slot slot;
     int buffer = -1;
     int held = -1;
+    Index skip = 0;  // bytes from the start of the tensor or buffer
+    Room room{};
     bool late = false;
   };
 
@@ -65,6 +75,12 @@ class Planner {
     plan_.shapes[local] = shape;
     places_[local].slot.shape = &plan_.shapes[local];
     places_[local].slot.size = shape.count();
+  }
+
+  void set_room(Place& place, Room room) {
+    place.room = room;
+    if (room.is_spare())
+      place.slot.strides = &plan_.strides.emplace_front(room.capacity(*place.slot.shape).strides());
   }
 
   Slots gather_slots(const NodeArguments& arguments) {
@@ -89,16 +105,20 @@ class Planner {
       any_held = any_held || held_number(outputs[i]) >= 0;
     }
     const Slots slots = gather_slots(arguments);
-    if (is_evaluated_now(node, slots)) {
+    if (node.for_shapes_alone) {
+      if (!any_held) return;
+    } else if (is_evaluated_now(node, slots)) {
       evaluate(node, outputs);
       if (!any_held) return;
-    } else if (!any_held && alias(node, outputs[0])) {
+    } else if (!any_held && (alias(node, outputs[0]) || make_views(node, slots, outputs))) {
       return;
     }
-    KernelPlan own = node.kernel.plan(slots, program_.runtime->within_node.count());
     for (const ValueId id : outputs) {
       if (id != no_value) place_output(node, id, id == outputs[0]);
     }
+    if (node.for_shapes_alone) return;
+    KernelPlan own =
+        node.kernel.plan(gather_slots(arguments), program_.runtime->within_node.count());
     if (!own.idle) add_step(node, std::move(own));
   }
 
@@ -133,13 +153,53 @@ class Planner {
     for (Index i = 0; i < arguments.input_count && arguments.output_count == 1; ++i) {
       if (!node.kernel.schema().input(i).is(Arg::aliased) || output == no_value) continue;
       const Place& source = places_[arguments.ids[i]];
-      Place& place = places_[output];
-      place.held = source.held;
-      place.slot.data = source.slot.data;
-      if (source.buffer >= 0) share_buffer(output, source.buffer);
+      const Shape& shape = plan_.shapes[output];
+      const std::optional<Shape> strides =
+          source.slot.strides == nullptr
+              ? shape.strides()
+              : reshaped_strides(*source.slot.shape, *source.slot.strides, shape);
+      if (!strides || !can_view(source, output, *strides)) return false;
+      make_view(source, output, {*strides});
       return true;
     }
     return false;
+  }
+
+  // Leaves the outputs where they are in the first input, if all their readers can take them so.
+  bool make_views(const ProgramNode& node, const Slots& slots, std::span<const ValueId> outputs) {
+    if (node.view == nullptr) return false;
+    const PlanContext context{node.kernel.attributes(), slots, 1};
+    const Place& source = places_[node.arguments.ids[0]];
+    views_.clear();
+    for (const ValueId id : outputs) {
+      if (id == no_value || places_[id].slot.size == 0) return false;
+      views_.push_back(node.view(context, std::ssize(views_)));
+      if (!can_view(source, id, views_.back().strides)) return false;
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i) make_view(source, outputs[i], views_[i]);
+    return true;
+  }
+
+  bool is_dense_with(ValueId local, const Shape& strides) const {
+    return places_[local].slot.size == 0 || is_dense(plan_.shapes[local], strides);
+  }
+
+  // Constants stay dense, as a compiled model stores them.
+  bool can_view(const Place& source, ValueId local, const Shape& strides) const {
+    return is_dense_with(local, strides) ||
+           (source.buffer >= 0 && program_.values[segment_.values[local].id].may_be_strided);
+  }
+
+  void make_view(const Place& source, ValueId local, const StridedView& view) {
+    Place& place = places_[local];
+    const Index skip = view.first * (place.slot.type.bits() / 8);
+    place.held = source.held;
+    place.skip = source.skip + skip;
+    if (source.slot.data != nullptr)
+      place.slot.data = static_cast<std::byte*>(source.slot.data) + skip;
+    if (!is_dense_with(local, view.strides))
+      place.slot.strides = &plan_.strides.emplace_front(view.strides);
+    if (source.buffer >= 0) share_buffer(local, source.buffer);
   }
 
   void share_buffer(ValueId local, int buffer) {
@@ -161,18 +221,19 @@ class Planner {
     const auto fits = [&](Index i) {
       const Slot& input = places_[arguments.ids[i]].slot;
       return i < arguments.input_count && schema.input(i).is(Arg::reusable) &&
-             input.type == output.type && *input.shape == *output.shape;
+             input.type == output.type && input.strides == nullptr && *input.shape == *output.shape;
     };
     for (Index i = 0; i < arguments.input_count; ++i) {
       if (arguments.ids[i] == no_value || !fits(i)) continue;
       const Place& input = places_[arguments.ids[i]];
       const int buffer = input.buffer;
-      bool free = buffer >= 0 && (input.held >= 0) == held &&
+      bool free = buffer >= 0 && (input.held >= 0) == held && (!held || input.skip == 0) &&
                   buffers_[buffer].last_use == node.wave && is_alone_in_wave(node);
       // The node may also read the same memory as another argument, or through a view.
       for (Index k = 0; free && k < std::ssize(arguments.ids); ++k) {
         const ValueId other = arguments.ids[k];
-        free = other == no_value || places_[other].buffer != buffer || fits(k);
+        free = other == no_value || places_[other].buffer != buffer ||
+               (fits(k) && places_[other].skip == input.skip);
       }
       if (free) return &input;
     }
@@ -185,14 +246,32 @@ class Planner {
     const Place* reused =
         is_first && !place.late ? reusable_input(node, place.slot, place.held >= 0) : nullptr;
     if (place.held >= 0) {
-      count_bytes(node, place.slot, outside_arena_);
+      if (program_.values[segment_.values[local].id].extends != no_value)
+        reused = give_room(node, place);
+      Slot whole = place.slot;
+      if (place.room.is_spare()) whole.size = place.room.capacity(*whole.shape).count();
+      count_bytes(node, whole, outside_arena_);
       plan_.held_outputs.push_back({place.held, place.slot.type, place.slot.shape, &node,
-                                    reused == nullptr ? -1 : reused->held});
+                                    reused == nullptr ? -1 : reused->held, place.room});
       return;
     }
     Index bytes = 0;
     count_bytes(node, place.slot, bytes);
+    if (reused != nullptr) place.skip = reused->skip;
     share_buffer(local, reused != nullptr ? reused->buffer : new_buffer(bytes, node.wave));
+  }
+
+  // Lays out a state that is growing. Returns the old state, if the new one fits over it.
+  const Place* give_room(const ProgramNode& node, Place& place) {
+    const Place& old = places_[node.arguments.ids[0]];
+    const Shape& shape = *place.slot.shape;
+    const Index* longer = std::mismatch(shape.begin(), shape.end(), old.slot.shape->begin()).first;
+    if (old.room.axis == Room::none || longer == shape.end() || place.slot.size == 0)
+      return nullptr;
+    set_room(place, {static_cast<int>(longer - shape.begin())});
+    const bool fits = old.room.axis == place.room.axis &&
+                      old.room.capacity(*old.slot.shape) == place.room.capacity(shape);
+    return fits ? &old : nullptr;
   }
 
   int new_buffer(Index bytes, int wave) {
@@ -210,8 +289,10 @@ class Planner {
       const Place place = id == no_value ? Place{} : places_[id];
       const int slot = static_cast<int>(plan_.slots.size());
       plan_.slots.push_back(place.slot);
-      if (place.held < 0 && place.buffer >= 0) plan_.in_arena.push_back({slot, place.buffer});
-      if (place.held >= 0) (place.late ? plan_.late : plan_.in_held).push_back({slot, place.held});
+      if (place.held < 0 && place.buffer >= 0)
+        plan_.in_arena.push_back({slot, place.buffer, place.skip});
+      if (place.held >= 0)
+        (place.late ? plan_.late : plan_.in_held).push_back({slot, place.held, place.skip});
     }
   }
 
@@ -241,6 +322,7 @@ class Planner {
   std::vector<ArenaBuffer> buffers_;
   std::vector<Slot> slots_;
   std::vector<Shape> shapes_;
+  std::vector<StridedView> views_;
   Index outside_arena_ = 0;
   Index largest_bytes_ = 0;
   const ProgramNode* largest_node_ = nullptr;

@@ -28,10 +28,12 @@ struct ProgramNode {
   std::string name;
   Index position;
   TypeBinding types;
+  decltype(OperatorEntry::view) view = nullptr;
   int wave = 0;
   bool can_run_early = false;
-  bool from_shapes = false;    // it depends only on constants and shapes
-  bool decides_shape = false;  // so planning must evaluate it
+  bool for_shapes_alone = false;  // nothing reads its outputs' elements, so it never runs
+  bool from_shapes = false;       // it depends only on constants and shapes
+  bool decides_shape = false;     // so planning must evaluate it
 
   std::string label() const {
     return node_label(name, position, kernel.schema().domain, kernel.schema().name);
@@ -60,7 +62,9 @@ struct ProgramValue {
   // Inputs, outputs, strings, containers and values that outlive their segment are not in the
   // arena, but held as tensors of their own. This numbers them.
   int held = -1;
-  bool computed = false;  // by a node
+  bool computed = false;       // by a node
+  bool may_be_strided = true;  // as far as its readers go
+  ValueId extends = no_value;  // for an output, the input over which it can grow in place
 };
 
 struct Program {

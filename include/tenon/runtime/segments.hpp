@@ -30,6 +30,7 @@ class Segmenter {
     }
     if (first < nodes.size()) close(nodes.subspan(first));
     hold_intermediates();
+    find_growing_states();
   }
 
  private:
@@ -67,14 +68,28 @@ class Segmenter {
     }
   }
 
+  void find_growing_states() {
+    for (ValueId id = 0; id < std::ssize(program_.values); ++id) {
+      ProgramValue& value = program_.values[id];
+      const ValueId state = std::exchange(value.extends, no_value);
+      if (state == no_value || !value.may_be_strided || !value.type.is_plain()) continue;
+      if (program_.values[state].may_be_strided && !facts_[state].is_output &&
+          facts_[id].is_output &&
+          std::count(program_.outputs.begin(), program_.outputs.end(), id) == 1)
+        value.extends = state;
+    }
+  }
+
   // Calls `visit(value, flags)` for each value that the node reads.
   template <class Visit>
   static void for_each_read(const ProgramNode& node, const Visit& visit) {
     const NodeArguments& arguments = node.arguments;
     for (Index i = 0; i < std::ssize(arguments.ids); ++i) {
       if (arguments.ids[i] == no_value || arguments.is_output(i)) continue;
-      visit(arguments.ids[i],
-            i < arguments.input_count ? node.kernel.schema().input(i) : Parameter{});
+      Parameter parameter = i < arguments.input_count ? node.kernel.schema().input(i) : Parameter{};
+      if (node.for_shapes_alone && !parameter.is(Arg::decides_shape))
+        parameter.flags = Arg::shape_only;
+      visit(arguments.ids[i], parameter);
     }
   }
 
@@ -95,12 +110,15 @@ class Segmenter {
 
   void add(ProgramNode& node) {
     node.from_shapes = node.can_run_early;
+    if (node.kernel.schema().is(Trait::appends) && outputs(node)[0] != no_value)
+      program_.values[outputs(node)[0]].extends = node.arguments.ids[0];
     node.wave = program_.runtime->across_nodes.count() > 1 ? 0 : added_++;
     for_each_read(node, [&](ValueId id, const Parameter& parameter) {
       const Facts& facts = facts_[id];
       const bool local = facts.segment == current();
       const bool known = program_.values[id].constant.defined() || (local && facts.from_shapes);
       node.from_shapes = node.from_shapes && (known || parameter.is(Arg::shape_only));
+      if (!parameter.is(Arg::strided | Arg::shape_only)) program_.values[id].may_be_strided = false;
       if (local) node.wave = std::max(node.wave, facts.wave + 1);
     });
     for (Index i = 0; i < node.arguments.output_count; ++i) {

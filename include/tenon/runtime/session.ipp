@@ -75,8 +75,9 @@ struct SessionState {
       if (value.decides_shape || !held[program->values[value.id].held].defined()) return;
     }
     PlanKey key;
-    make_plan_key(*program, segment, held, key);
-    const std::shared_ptr<const Plan> plan = plan_for(*program, segment, held, &key);
+    const std::vector<Room> rooms(held.size());
+    make_plan_key(*program, segment, {held, rooms}, key);
+    const std::shared_ptr<const Plan> plan = plan_for(*program, segment, {held, rooms}, &key);
     const auto has_subgraphs = [](const ProgramNode& node) {
       return !node.kernel.subgraphs().empty();
     };
@@ -94,7 +95,7 @@ inline NodeInfo describe_node(const Program& program, const Segment& segment,
                 std::string{schema.domain},
                 std::string{schema.name},
                 {},
-                report.variant,
+                node.for_shapes_alone ? "shape only" : report.variant,
                 report.unmet,
                 {},
                 {}};

@@ -8,7 +8,7 @@ namespace tenon::detail {
 
 // The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
 inline std::shared_ptr<const Plan> plan_for(const Program& program, const Segment& segment,
-                                            std::span<const Tensor> held, const PlanKey* key) {
+                                            const HeldTensors& held, const PlanKey* key) {
   std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);
   if (plan != nullptr) return plan;
   traced(program.runtime->tracer.get(), "plan", "plan", [&] {
@@ -19,13 +19,14 @@ inline std::shared_ptr<const Plan> plan_for(const Program& program, const Segmen
 }
 
 // Returns false if the inputs that decide shapes are too large to make a key of.
-inline bool make_plan_key(const Program& program, const Segment& segment,
-                          std::span<const Tensor> held, PlanKey& key) {
+inline bool make_plan_key(const Program& program, const Segment& segment, const HeldTensors& held,
+                          PlanKey& key) {
   constexpr Index most_bytes = 4096;
   key.clear();
   for (const int input : segment.inputs) {
     const SegmentValue& value = segment.values[input];
-    const Tensor& tensor = held[program.values[value.id].held];
+    const Tensor& tensor = held.tensors[program.values[value.id].held];
+    key.push_back(held.rooms[program.values[value.id].held].axis);
     key.push_back(tensor.shape().rank());
     key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
     if (!value.decides_shape || tensor.size() == 0) continue;
@@ -42,12 +43,15 @@ class Workspace {
   explicit Workspace(const Program& program)
       : program_{&program},
         held_(program.held_count),
+        rooms_(program.held_count),
         targets_(program.held_count),
         donors_(program.held_count, -1),
         states_(program.segments.size()) {}
 
   // Where an input goes before a run, and where a computed output is after it.
   Tensor& held(ValueId id) { return held_[program_->values[id].held]; }
+
+  Room& room(ValueId id) { return rooms_[program_->values[id].held]; }
 
   const Tensor& value(ValueId id) const {
     const ProgramValue& value = program_->values[id];
@@ -86,10 +90,11 @@ class Workspace {
   };
 
   void choose_plan(const Segment& segment, SegmentState& state) {
-    const bool keyed = make_plan_key(*program_, segment, held_, key_);
+    const bool keyed = make_plan_key(*program_, segment, {held_, rooms_}, key_);
     if (keyed && state.plan != nullptr && key_ == state.key) return;
     state.plan = nullptr;
-    std::shared_ptr<const Plan> plan = plan_for(*program_, segment, held_, keyed ? &key_ : nullptr);
+    std::shared_ptr<const Plan> plan =
+        plan_for(*program_, segment, {held_, rooms_}, keyed ? &key_ : nullptr);
     state.key = key_;
     state.slots = plan->slots;
     state.arena.reset();
@@ -117,12 +122,14 @@ class Workspace {
       }
     }
     for (const Plan::Patch& patch : plan.in_held) {
-      state.slots[patch.slot].data = const_cast<void*>(held_[patch.source].data());
+      state.slots[patch.slot].data =
+          static_cast<std::byte*>(const_cast<void*>(held_[patch.source].data())) + patch.skip;
     }
   }
 
   void provide(const Plan::HeldOutput& output) {
     Tensor& tensor = held_[output.held];
+    rooms_[output.held] = output.room;
     if (output.shape == nullptr) return tensor.clear();
     if (const Tensor* target = targets_[output.held];
         target != nullptr && target->shape() == *output.shape) {
@@ -133,11 +140,13 @@ class Workspace {
       const Tensor& donor = held_[output.may_overwrite];
       if (tensor.data() == donor.data()) tensor = {};
       if (donor.exclusive() && !donor.read_only()) {
-        tensor = donor;
+        tensor = donor.with_shape(*output.shape);
         return;
       }
     }
-    tensor.reset(output.type, *output.shape);
+    if (!output.room.is_spare()) return tensor.reset(output.type, *output.shape);
+    tensor.reset(output.type, output.room.capacity(*output.shape));
+    tensor = tensor.with_shape(*output.shape);
   }
 
   void run_step(const Step& step, const Slot* slots, const CancelFlag* cancel) const {
@@ -182,6 +191,7 @@ class Workspace {
 
   const Program* program_;
   std::vector<Tensor> held_;
+  std::vector<Room> rooms_;
   std::vector<const Tensor*> targets_;
   std::vector<int> donors_;
   std::vector<SegmentState> states_;

@@ -3,7 +3,7 @@
 // and those that nothing reads are left for `remove_dead_nodes`.
 #pragma once
 
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/passes/channels_last_forms.hpp>
 #include <utility>
 
 namespace tenon::detail {
@@ -11,19 +11,16 @@ namespace tenon::detail {
 class ChannelsLastRewrite {
  public:
   ChannelsLastRewrite(Graph& graph, const PassContext& context)
-      : graph_{graph}, context_{context}, twins_(graph.values.size()) {}
+      : graph_{graph},
+        context_{context},
+        matches_{bind_graph(graph, context.table)},
+        shapes_{graph, matches_},
+        twins_(graph.values.size()) {}
 
   void run() {
-    const std::vector<KernelMatch> matches = bind_graph(graph_, context_.table);
     std::vector<Node> nodes = std::exchange(graph_.nodes, {});
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      Node& node = nodes[i];
-      const Index rank = rank_to_convert(node, *matches[i].entry);
-      if (rank == 0) {
-        graph_.nodes.push_back(std::move(node));
-      } else {
-        convert(std::move(node), rank, matches[i].entry->schema.is(Trait::elementwise));
-      }
+      if (!convert(nodes[i], *matches_[i].entry)) graph_.nodes.push_back(std::move(nodes[i]));
     }
   }
 
@@ -35,74 +32,63 @@ class ChannelsLastRewrite {
     bool native = false;  // computed in that layout, not transposed into it
   };
 
-  static std::string internal_name(const Node& node) {
-    return node.is("Conv") ? "FusedConv" : "ChannelsLast" + node.op_type;
-  }
-
   bool can_transpose(ValueId id) const {
     return context_.holds(graph_, "", "Transpose", {graph_.values[id].type});
   }
 
-  // The rank of the node's output if it should move, and otherwise zero.
-  Index rank_to_convert(const Node& node, const OperatorEntry& entry) const {
-    const auto omitted = [](ValueId id) { return id == no_value; };
-    if (entry.replaces || node.inputs.empty() || omitted(node.inputs[0]) ||
-        omitted(node.outputs[0]))
-      return 0;
-    if (!std::all_of(node.outputs.begin() + 1, node.outputs.end(), omitted)) return 0;
-    if (entry.schema.is(Trait::elementwise))
-      return can_transpose(node.outputs[0]) ? elementwise_rank(node) : 0;
-    const DataType type = graph_.values[node.inputs[0]].type;
-    if (node.is("Conv") && can_transpose(node.inputs[0]) &&
-        context_.holds(graph_, internal_domain, internal_name(node), {type, type})) {
-      const Value& weights = graph_.values[node.inputs[1]];
-      const Index rank = weights.is_constant() ? weights.initializer.shape().rank() : 0;
+  // The rank of the node's data if it should move, and otherwise zero.
+  Index rank_to_convert(const Node& node, std::span<const ValueId> data) const {
+    if (const ValueId w = convolution_weights(node); w != no_value) {
+      const Index rank =
+          graph_.values[w].is_constant() ? graph_.values[w].initializer.shape().rank() : 0;
       return rank >= 3 ? rank : 0;
     }
-    const Twin& twin = twins_[node.inputs[0]];
-    const bool is_pool = node.is("MaxPool") || node.is("AveragePool");
-    return is_pool && twin.native &&
-                   context_.holds(graph_, internal_domain, internal_name(node), {type})
-               ? twin.rank
-               : 0;
-  }
-
-  // Every input must be channels-last already, or a constant that broadcasts within their rank.
-  Index elementwise_rank(const Node& node) const {
+    // One input must be channels-last already. The others have its rank, or are constants that
+    // broadcast within it.
     Index rank = 0;
-    Index constant_rank = 0;
-    for (const ValueId id : node.inputs) {
-      if (id == no_value) continue;
-      const Value& value = graph_.values[id];
-      if (value.is_constant() && can_transpose(id)) {
-        constant_rank = std::max(constant_rank, value.initializer.shape().rank());
-      } else if (!twins_[id].native || (rank != 0 && rank != twins_[id].rank)) {
-        return 0;
-      } else {
-        rank = twins_[id].rank;
-      }
-    }
-    return constant_rank <= rank ? rank : 0;
+    for (const ValueId id : data)
+      rank = id != no_value && twins_[id].native ? twins_[id].rank : rank;
+    const auto fits = [&](ValueId id) {
+      if (id == no_value) return true;
+      if (twins_[id].native) return twins_[id].rank == rank;
+      const Rank own = shapes_.rank(id);
+      return own.is(rank) ||
+             (graph_.values[id].is_constant() && own.least < rank && !node.is("Concat"));
+    };
+    return std::all_of(data.begin(), data.end(), fits) ? rank : 0;
   }
 
-  void convert(Node node, Index rank, bool elementwise) {
-    for (ValueId& id : std::span{node.inputs}.first(elementwise ? node.inputs.size() : 1)) {
+  bool convert(const Node& original, const OperatorEntry& entry) {
+    if (entry.replaces || original.inputs.empty() || original.inputs[0] == no_value) return false;
+    const bool is_elementwise = entry.schema.is(Trait::elementwise);
+    const std::size_t data = is_elementwise || original.is("Concat") ? original.inputs.size() : 1;
+    const Index rank = rank_to_convert(original, std::span{original.inputs}.first(data));
+    if (rank == 0) return false;
+    Node node = original;
+    if (!is_elementwise &&
+        !(ChannelsLastForm{graph_, rank}.rewrite(node) && context_.holds(graph_, node)))
+      return false;
+    const auto is_stuck = [&](ValueId id) {
+      return id != no_value && !is_single_constant(graph_, id) && !can_transpose(id);
+    };
+    if (std::any_of(node.inputs.data(), node.inputs.data() + data, is_stuck) ||
+        std::any_of(node.outputs.begin(), node.outputs.end(), is_stuck))
+      return false;
+
+    for (ValueId& id : std::span{node.inputs}.first(data)) {
       if (id != no_value) id = twin_of(id, rank, node);
     }
-    if (!elementwise) {
-      node.op_type = internal_name(node);
-      node.domain = internal_domain;
-      std::erase_if(node.attributes,
-                    [](const Attribute& one) { return one.name == "storage_order"; });
-    }
-    const ValueId original = node.outputs[0];
-    node.outputs = {new_twin(original, rank, true)};
+    while (!node.outputs.empty() && node.outputs.back() == no_value) node.outputs.pop_back();
+    for (ValueId& id : node.outputs) id = id == no_value ? id : new_twin(id, rank, true);
+    graph_.nodes.push_back(node);
     std::vector<Index> back{0, rank - 1};
     for (Index axis = 1; axis < rank - 1; ++axis) back.push_back(axis);
-    Node restore =
-        transpose(node, "/to_channels_first", node.outputs[0], original, std::move(back));
-    graph_.nodes.push_back(std::move(node));
-    graph_.nodes.push_back(std::move(restore));
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] != no_value)
+        graph_.nodes.push_back(
+            transpose(node, "/to_channels_first", node.outputs[i], original.outputs[i], back));
+    }
+    return true;
   }
 
   ValueId twin_of(ValueId id, Index rank, const Node& reader) {
@@ -112,10 +98,8 @@ class ChannelsLastRewrite {
       if (constant.size() == 1) return id;
       Shape shape = Shape::filled(std::max<Index>(rank - constant.shape().rank(), 0), 1);
       shape.append(constant.shape().dims());
-      const Tensor reshaped = Tensor::adopt(constant.type(), shape, constant.data(),
-                                            std::make_shared<Tensor>(constant));
-      source =
-          graph_.add_value({{graph_.values[id].name + "/reshaped", constant.type()}, reshaped});
+      source = graph_.add_value(
+          {{graph_.values[id].name + "/reshaped", constant.type()}, constant.with_shape(shape)});
     }
     std::vector<Index> order{0};
     for (Index axis = 2; axis < rank; ++axis) order.push_back(axis);
@@ -143,11 +127,13 @@ class ChannelsLastRewrite {
 
   Graph& graph_;
   const PassContext& context_;
+  std::vector<KernelMatch> matches_;
+  PartialShapes shapes_;
   std::vector<Twin> twins_;  // by original value
 };
 
 inline void use_channels_last(Graph& graph, const PassContext& context) {
-  const auto is_conv = [](const Node& node) { return node.is("Conv"); };
+  const auto is_conv = [](const Node& node) { return convolution_weights(node) != no_value; };
   if (std::any_of(graph.nodes.begin(), graph.nodes.end(), is_conv) &&
       context.is_untouched("Transpose")) {
     ChannelsLastRewrite{graph, context}.run();

@@ -26,7 +26,7 @@ inline bool is_worth_folding(const Graph& graph, const NodeArguments& arguments,
 
 // Replaces each node that reads only constants (or only a fixed shape) by its result. The kernels
 // and options are those of a run, so folding changes no answer.
-inline void fold_constants(Graph& graph, const PassContext& context) {
+inline void fold_constants(Graph& graph, const PassContext& context, bool dequantizes) {
   const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
   const Index limit = context.environment.config[options::fold_limit].count;
   FixedShapes shapes{graph};
@@ -36,6 +36,7 @@ inline void fold_constants(Graph& graph, const PassContext& context) {
     const Node& node = graph.nodes[i];
     const OperatorEntry& entry = *matches[i].entry;
     if (!shapes.infer(node, entry) || !can_run_early(node, entry.schema)) continue;
+    if (!dequantizes && node.is("DequantizeLinear")) continue;
     const NodeArguments arguments{node, entry.schema};
     const std::vector<Slot> slots = shapes.slots(arguments);
     std::vector<Tensor> results;

@@ -1,6 +1,7 @@
 // Piecewise-linear stand-ins for the sigmoid.
 #pragma once
 
+#include <tenon/compute/activations.hpp>
 #include <tenon/ops/common/vector_kernels.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -23,14 +24,8 @@ struct HardSigmoid : FloatFunction {
 struct HardSwish : FloatFunction {
   static constexpr auto schema = unary_schema("HardSwish", opsets(14, 27), float_types);
 
-  struct Function {
-    template <class V>
-    V operator()(V x) const {
-      return x * compute::clamp<V>(fma(x, compute::Lane<V>{1} / 6, 0.5F), 0, 1);
-    }
-  };
   template <class T>
-  using Kernel = UnaryKernel<T, Function>;
+  using Kernel = UnaryKernel<T, compute::HardSwish>;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -88,22 +88,13 @@ struct Gelu : FloatFunction {
   static constexpr auto schema =
       unary_schema("Gelu", opsets(20, 27), float_types, attribute<std::string_view>("approximate"));
 
-  template <Activations Mode>
-  struct ByErf {
-    auto operator()(auto x) const { return compute::gelu<Mode>(x); }
-  };
-  template <Activations Mode>
-  struct ByTanh {
-    auto operator()(auto x) const { return compute::gelu_tanh<Mode>(x); }
-  };
-
   template <class T, class Pinned>
   struct Kernel : detail::ActivationKernel<T, Pinned> {
     explicit Kernel(const KernelInfo& info) {
       if (info.choice("approximate", {"none", "tanh"}) == 0) {
-        this->template choose<ByErf>(info);
+        this->template choose<compute::Gelu>(info);
       } else {
-        this->template choose<ByTanh>(info);
+        this->template choose<compute::GeluTanh>(info);
       }
     }
   };

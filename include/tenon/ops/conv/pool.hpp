@@ -126,8 +126,9 @@ struct AveragePool : detail::PoolOperator<detail::Layout::channels_first, comput
 };
 
 struct ChannelsLastMaxPool : detail::PoolOperator<detail::Layout::channels_last, compute::Maximum> {
-  static constexpr auto schema = detail::pool_schema("ChannelsLastMaxPool", opsets(1, 1),
-                                                     types<float>, domain(internal_domain));
+  static constexpr auto schema =
+      detail::pool_schema("ChannelsLastMaxPool", opsets(1, 1),
+                          types<float, std::int8_t, std::uint8_t>, domain(internal_domain));
 };
 
 struct ChannelsLastAveragePool

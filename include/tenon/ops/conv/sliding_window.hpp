@@ -59,7 +59,6 @@ class SlidingWindow {
   Index batch;
   Index channels;
 
- private:
   enum class Padding : std::uint8_t { given, none, same_upper, same_lower };
 
   // Some converters write an empty string for NOTSET.
@@ -81,6 +80,7 @@ class SlidingWindow {
     return Shape{values};
   }
 
+ private:
   static void fit(compute::WindowAxis& axis, Padding padding, bool rounds_up) {
     const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1);
     if (padding == Padding::same_upper || padding == Padding::same_lower) {

@@ -15,6 +15,27 @@ struct GRU {
 
   static Workload workload() { return detail::recurrent_workload(3); }
 
+  // The usual cell with `linear_before_reset`, with its gates fused.
+  template <Activations Mode>
+  struct PlainCell {
+    template <class V>
+    static void run(const detail::RecurrentLayer::Cell* given, Index hidden) {
+      const detail::RecurrentLayer::Cell cell = *given;
+      compute::for_each_vector<V>(hidden, [&](Index i, auto access) {
+        const auto from_input = [&](Index which) {
+          return access.load(cell.from_input + which * hidden + i);
+        };
+        const auto from_state = [&](Index which) {
+          return access.load(cell.gates + which * hidden + i);
+        };
+        const V update = compute::sigmoid<Mode>(from_input(0) + from_state(0));
+        const V reset = compute::sigmoid<Mode>(from_input(1) + from_state(1));
+        const V candidate = compute::tanh<Mode>(fma(reset, from_state(2), from_input(2)));
+        access.store(fma(update, access.load(cell.h + i) - candidate, candidate), cell.h + i);
+      });
+    }
+  };
+
   template <class T, class Pinned>
   class Kernel : public detail::RecurrentLayer {
    public:
@@ -31,6 +52,7 @@ struct GRU {
         if (resets_first_) multiply_add(cell.gates + hidden, cell.h, nullptr, cell.c, hidden);
       };
       const auto finish = [&](const Cell& cell) {
+        if (plain_cell_ != nullptr) return plain_cell_(&cell, hidden);
         float* candidate = cell.gates + 2 * hidden;
         if (resets_first_) {
           add(cell.from_input + 2 * hidden, candidate, candidate, hidden);
@@ -58,9 +80,16 @@ struct GRU {
    private:
     Kernel(const KernelInfo& info, bool resets_first)
         : RecurrentLayer{info, Pinned{}, 3, default_functions, resets_first ? 1 : 0},
-          resets_first_{resets_first} {}
+          resets_first_{resets_first} {
+      using enum detail::GateFunction::Kind;
+      if (resets_first || !has_functions({sigmoid, tanh})) return;
+      Pinned::template select<options::activations>(info.config(), [&](auto mode) {
+        plain_cell_ = compute::resolve<PlainCell<mode()>>(info.cpu());
+      });
+    }
 
     bool resets_first_;
+    void (*plain_cell_)(const Cell*, Index) = nullptr;
   };
 };
 

@@ -89,13 +89,18 @@ struct RecurrentSizes {
 
 class RecurrentLayer {
  public:
-  struct Plan {
-    RecurrentSizes sizes;
+  struct Memory {
     Scratch<float> from_inputs;  // X W + Wb, for all steps
     Scratch<float> gates;
     Scratch<float> h;
     Scratch<float> c;
     std::array<Scratch<std::byte>, 3> packed;
+  };
+
+  struct Plan {
+    RecurrentSizes sizes;
+    bool side_by_side;  // each direction has a thread, and scratch of its own
+    std::array<Memory, 2> memory{};
   };
 
   // Null where omitted, and for weights that were released.
@@ -137,14 +142,20 @@ class RecurrentLayer {
   Plan plan(PlanContext& node) const {
     const RecurrentSizes sizes{node, gates_};
     const Index late = late_gates_ * sizes.hidden;
-    return {sizes,
-            node.scratch<float>(Shape{sizes.steps, sizes.batch, sizes.width}.count()),
-            node.scratch<float>(checked_multiply(sizes.batch, sizes.width)),
-            node.scratch<float>(sizes.batch * sizes.hidden),
-            node.scratch<float>(sizes.batch * sizes.hidden),
-            {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
-             node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
-             node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))}};
+    // Threads that share a step must meet at its end, which only a large step repays.
+    const bool is_small = Shape{sizes.batch, sizes.width, sizes.hidden}.count() < Index{1} << 20;
+    Plan plan{sizes,
+              sizes.directions == 2 && (node.threads() == 2 || (node.threads() > 2 && is_small))};
+    for (Memory& memory : std::span{plan.memory}.first(plan.side_by_side ? 2 : 1)) {
+      memory = {node.scratch<float>(Shape{sizes.steps, sizes.batch, sizes.width}.count()),
+                node.scratch<float>(checked_multiply(sizes.batch, sizes.width)),
+                node.scratch<float>(sizes.batch * sizes.hidden),
+                node.scratch<float>(sizes.batch * sizes.hidden),
+                {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
+                 node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
+                 node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))}};
+    }
+    return plan;
   }
 
  protected:
@@ -162,18 +173,32 @@ class RecurrentLayer {
     if (tensors.y != nullptr && tensors.lengths != nullptr) {
       std::fill_n(tensors.y, sizes.steps * sizes.state_shape().count(), 0.0F);
     }
-    for (Index direction = 0; direction < sizes.directions; ++direction) {
-      load_state(sizes, direction, tensors.initial_h, context.scratch(plan.h));
-      load_state(sizes, direction, tensors.initial_c, context.scratch(plan.c));
-      run_direction(context, plan, tensors, direction, finish, prepare);
-      store_state(sizes, direction, tensors, context.scratch(plan.h), tensors.y_h);
-      store_state(sizes, direction, tensors, context.scratch(plan.c), tensors.y_c);
-    }
+    const Threads within = plan.side_by_side ? Threads{} : context.threads();
+    context.threads()
+        .at_most(plan.side_by_side ? 2 : 1)
+        .for_each(sizes.directions, [&](Index direction, int lane) {
+          const Memory& memory = plan.memory[lane];
+          load_state(sizes, direction, tensors.initial_h, context.scratch(memory.h));
+          load_state(sizes, direction, tensors.initial_c, context.scratch(memory.c));
+          run_direction(context, within, sizes, memory, tensors, direction, finish, prepare);
+          store_state(sizes, direction, tensors, context.scratch(memory.h), tensors.y_h);
+          store_state(sizes, direction, tensors, context.scratch(memory.c), tensors.y_c);
+        });
   }
 
   // Applies the direction's activation numbered `which` in place.
   void activate(const Cell& cell, Index which, float* values, Index count) const {
     gate_row_(&functions_[cell.direction * functions_per_direction_ + which], values, count);
+  }
+
+  // Whether each direction has these functions, with no clip.
+  bool has_functions(std::initializer_list<GateFunction::Kind> kinds) const {
+    for (std::size_t i = 0; i < functions_.size(); ++i) {
+      if (functions_[i].kind != kinds.begin()[i % kinds.size()] ||
+          functions_[i].clip != compute::greatest<float>)
+        return false;
+    }
+    return true;
   }
 
   void add(const float* a, const float* b, float* y, Index count) const {
@@ -251,29 +276,43 @@ class RecurrentLayer {
     }
   }
 
-  void run_direction(RunContext& context, const Plan& plan, const Tensors& tensors, Index direction,
-                     CellWork finish, CellWork prepare) const {
-    const RecurrentSizes& sizes = plan.sizes;
-    const Threads& threads = context.threads();
+  // Going through R forwards and backwards in turn starts each step on what is still in the cache.
+  void multiply_state(const Threads& threads, const compute::Matrix<float>& h, const std::byte* r,
+                      const compute::GemmOutput& gates, bool backwards) const {
+    constexpr Index part = 128;
+    const compute::Gemm& gemm = r_.gemm();
+    if (threads.count() > 1) return gemm.multiply(threads, h, r, gates);
+    const Index parts = divide_up(gates.columns, part);
+    for (Index i = 0; i < parts; ++i) {
+      const Index column = (backwards ? parts - 1 - i : i) * part;
+      gemm.multiply(threads, h, r + gemm.offset_of_column(h.columns, column),
+                    {gates.data + column, std::min(part, gates.columns - column), gates.stride,
+                     gates.epilogue.from(column, column)});
+    }
+  }
+
+  void run_direction(RunContext& context, const Threads& threads, const RecurrentSizes& sizes,
+                     const Memory& memory, const Tensors& tensors, Index direction, CellWork finish,
+                     CellWork prepare) const {
     const compute::Gemm& gemm = w_.gemm();
     const Index hidden = sizes.hidden;
     const Index width = sizes.width;
     const Index early = width - late_gates_ * hidden;
     const Index first = direction * width;
     const std::byte* w = w_.get(threads, direction, columns(tensors.w, first, width, sizes.inputs),
-                                context.scratch(plan.packed[0]));
+                                context.scratch(memory.packed[0]));
     const std::byte* r = r_.get(threads, direction, columns(tensors.r, first, early, hidden),
-                                context.scratch(plan.packed[1]));
+                                context.scratch(memory.packed[1]));
     const std::byte* late_r =
         late_r_.get(threads, direction, columns(tensors.r, first + early, width - early, hidden),
-                    context.scratch(plan.packed[2]));
+                    context.scratch(memory.packed[2]));
     const auto bias = [&](Index column) {
       return compute::Epilogue{.bias = offset_or_null(tensors.b, 2 * first + column)};
     };
-    float* from_inputs = context.scratch(plan.from_inputs);
-    float* gates = context.scratch(plan.gates);
-    float* h = context.scratch(plan.h);
-    float* c = context.scratch(plan.c);
+    float* from_inputs = context.scratch(memory.from_inputs);
+    float* gates = context.scratch(memory.gates);
+    float* h = context.scratch(memory.h);
+    float* c = context.scratch(memory.c);
 
     gemm.multiply(threads,
                   compute::Matrix<float>{tensors.x, sizes.steps * sizes.batch, sizes.inputs}, w,
@@ -294,8 +333,8 @@ class RecurrentLayer {
         });
       };
       context.throw_if_cancelled();
-      gemm.multiply(threads, compute::Matrix<float>{h, sizes.batch, hidden}, r,
-                    {gates, early, width, bias(width)});
+      multiply_state(threads, {h, sizes.batch, hidden}, r, {gates, early, width, bias(width)},
+                     step % 2 == 1);
       if (early < width) {
         for_each_cell(prepare, nullptr);
         gemm.multiply(threads, compute::Matrix<float>{c, sizes.batch, hidden}, late_r,

@@ -23,12 +23,42 @@ struct LSTM {
 
   static Workload workload() { return detail::recurrent_workload(4); }
 
+  // The usual cell, with its gates fused.
+  template <Activations Mode>
+  struct PlainCell {
+    template <class V>
+    static void run(const detail::RecurrentLayer::Cell* given, Index hidden) {
+      const detail::RecurrentLayer::Cell cell = *given;
+      compute::for_each_vector<V>(hidden, [&](Index i, auto access) {
+        const auto gate = [&](Index which) {
+          return access.load(cell.from_input + which * hidden + i) +
+                 access.load(cell.gates + which * hidden + i);
+        };
+        access.store(fma(compute::sigmoid<Mode>(gate(0)), compute::tanh<Mode>(gate(3)),
+                         compute::sigmoid<Mode>(gate(2)) * access.load(cell.c + i)),
+                     cell.c + i);
+        access.store(compute::sigmoid<Mode>(gate(1)), cell.h + i);
+      });
+      // Apart, so that the processor can overlap several vectors' long chains.
+      compute::for_each_vector<V>(hidden, [&](Index i, auto access) {
+        access.store(access.load(cell.h + i) * compute::tanh<Mode>(access.load(cell.c + i)),
+                     cell.h + i);
+      });
+    }
+  };
+
   template <class T, class Pinned>
   class Kernel : public detail::RecurrentLayer {
    public:
     explicit Kernel(const KernelInfo& info)
         : RecurrentLayer{info, Pinned{}, 4, default_functions},
-          coupled_{info.attribute("input_forget", false)} {}
+          coupled_{info.attribute("input_forget", false)} {
+      using enum detail::GateFunction::Kind;
+      if (coupled_ || info.has_input(7) || !has_functions({sigmoid, tanh, tanh})) return;
+      Pinned::template select<options::activations>(info.config(), [&](auto mode) {
+        plain_cell_ = compute::resolve<PlainCell<mode()>>(info.cpu());
+      });
+    }
 
     void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, In<T> r, OptionalIn<T> b,
              OptionalIn<std::int32_t> lengths, OptionalIn<T> initial_h, OptionalIn<T> initial_c,
@@ -46,6 +76,7 @@ struct LSTM {
                             data_or_null(y_c)};
       const Index hidden = plan.sizes.hidden;
       unroll(context, plan, tensors, [&](const Cell& cell) {
+        if (plain_cell_ != nullptr) return plain_cell_(&cell, hidden);
         const auto open = [&](Index which) {
           float* gate = cell.gates + which * hidden;
           if (peepholes)
@@ -71,6 +102,7 @@ struct LSTM {
 
    private:
     bool coupled_;
+    void (*plain_cell_)(const Cell*, Index) = nullptr;
   };
 };
 

@@ -52,7 +52,7 @@ struct Flatten {
 
 struct Identity {
   static constexpr auto schema =
-      tenon::schema("Identity", opsets(1, 27), input("input", "V", Arg::aliased),
+      tenon::schema("Identity", opsets(1, 27), input("input", "V", Arg::aliased | Arg::strided),
                     output("output", "V"), constraint("V", all_types));
   static constexpr auto shape = same_shape_as_input;
   using Kernel = detail::CopyKernel;

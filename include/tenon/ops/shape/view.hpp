@@ -1,6 +1,7 @@
 // What the operators share that give the same elements a new shape.
 #pragma once
 
+#include <tenon/compute/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -8,17 +9,26 @@ namespace detail {
 
 template <class... Parts>
 consteval auto view_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
-  return schema(name, opsets, input("data", "T", Arg::aliased), output("result", "T"),
-                constraint("T", tensor_types), parts...);
+  return schema(name, opsets, input("data", "T", Arg::aliased | Arg::strided),
+                output("result", "T"), constraint("T", tensor_types), parts...);
 }
 
 // In a plan the output is usually just a view of the input, and this is never called.
 struct CopyKernel {
-  static void run(RunContext& /*context*/, In<Any> data, Out<Any> result) {
+  using Plan = std::optional<compute::StridedCopy>;
+
+  static Plan plan(PlanContext& node) {
+    if (is_dense(node.shape(0), node.strides(0))) return {};
+    return compute::StridedCopy{node.input_type(0), node.shape(0), StridedView{node.strides(0)}};
+  }
+
+  static void run(RunContext& context, const Plan& gather, In<Any> data, Out<Any> result) {
+    if (gather) return (*gather)(context.threads(), data.data(), result.data());
     copy_elements(data.type(), data.data(), result.data(), data.size());
   }
-  static void run(RunContext& context, In<Any> data, OptionalIn<Index> /*shape*/, Out<Any> result) {
-    run(context, data, result);
+  static void run(RunContext& context, const Plan& gather, In<Any> data,
+                  OptionalIn<Index> /*shape*/, Out<Any> result) {
+    run(context, gather, data, result);
   }
 };
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <tenon/compute/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 #include <utility>
 
 namespace tenon::ops::inline TENON_ABI {
 
 struct Concat {
-  static constexpr auto schema = tenon::schema(
-      "Concat", opsets(4, 27), input("inputs", "T", Arg::variadic), output("result", "T"),
-      constraint("T", tensor_types), required_attribute<Index>("axis"));
+  static constexpr auto schema =
+      tenon::schema("Concat", opsets(4, 27), input("inputs", "T", Arg::variadic | Arg::strided),
+                    output("result", "T"), constraint("T", tensor_types),
+                    required_attribute<Index>("axis"), Trait::appends);
   static constexpr auto built_for = kernel_types(addressable_types);
 
   static Index axis(const ShapedNode& node) {
@@ -35,22 +37,24 @@ struct Concat {
   }
 
   struct Kernel {
-    // How many slabs of each input are interleaved.
-    static Index plan(PlanContext& node) { return node.shape(0).count(0, axis(node)); }
+    using Plan = std::vector<compute::StridedCopy>;
 
-    static void run(RunContext& context, Index slabs, Variadic<In<Any>> inputs, Out<Any> result) {
-      const Index stride = result.size() / slabs;
-      context.threads().for_ranges(slabs, stride, [&](Index begin, Index end) {
-        Index offset = 0;
-        for (const In<Any> input : inputs) {
-          const Index length = input.size() / slabs;
-          for (Index slab = begin; slab < end && length > 0; ++slab) {
-            copy_elements(result.type(), input.at(slab * length), result.at(slab * stride + offset),
-                          length);
-          }
-          offset += length;
-        }
-      });
+    static Plan plan(PlanContext& node) {
+      const Index joined = axis(node);
+      StridedView place{node.output_strides(0)};
+      Plan copies;
+      copies.reserve(node.input_count());
+      for (Index i = 0; i < node.input_count(); ++i) {
+        copies.emplace_back(node.input_type(0), node.shape(i), StridedView{node.strides(i)}, place);
+        place.first += node.shape(i)[joined] * place.strides[joined];
+      }
+      return copies;
+    }
+
+    static void run(RunContext& context, const Plan& copies, Variadic<In<Any>> inputs,
+                    Out<Any> result) {
+      for (Index i = inputs[0].data() == result.data() ? 1 : 0; i < inputs.size(); ++i)
+        copies[i](context.threads(), inputs[i].data(), result.data());
     }
   };
 };

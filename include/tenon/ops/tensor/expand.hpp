@@ -5,18 +5,18 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Expand {
-  static constexpr auto schema = tenon::schema(
-      "Expand", opsets(8, 27), input("input", "T"), input<Index>("shape", Arg::decides_shape),
-      output("output", "T"), constraint("T", addressable_types));
+  static constexpr auto schema =
+      tenon::schema("Expand", opsets(8, 27), input("input", "T", Arg::strided),
+                    input<Index>("shape", Arg::decides_shape), output("output", "T"),
+                    constraint("T", addressable_types));
   using Kernel = detail::StridedKernel<Expand>;
 
   static void shape(ShapeContext& node) {
     node.set_output(0, broadcast(node.shape(0), Shape{node.ints(1)}));
   }
 
-  static compute::StridedCopy copy(const PlanContext& node) {
-    return compute::StridedCopy::broadcasting(node.input_type(0), node.shape(0),
-                                              node.output_shape(0));
+  static StridedView view(const PlanContext& node, Index /*output*/) {
+    return {broadcast_strides(node.shape(0), node.strides(0), node.output_shape(0))};
   }
 
   static Workload workload() { return {{Shape{1, 512}, Workload::list({128, 512})}}; }

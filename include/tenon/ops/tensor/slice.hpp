@@ -8,7 +8,8 @@ namespace detail {
 
 class SliceView {
  public:
-  explicit SliceView(const ShapedNode& node) : shape{node.shape(0)}, strides{shape.strides()} {
+  SliceView(const ShapedNode& node, const Shape& input_strides)
+      : shape{node.shape(0)}, strides{input_strides} {
     const Shape starts = list(node, 1, "starts");
     const Shape ends = list(node, 2, "ends");
     Shape axes = list(node, 3, "axes");
@@ -58,11 +59,13 @@ class SliceView {
 struct Slicing {
   using Kernel = StridedKernel<Slicing>;
 
-  static void shape(ShapeContext& node) { node.set_output(0, SliceView{node}.shape); }
+  static void shape(ShapeContext& node) {
+    node.set_output(0, SliceView{node, node.shape(0).strides()}.shape);
+  }
 
-  static compute::StridedCopy copy(const PlanContext& node) {
-    const SliceView view{node};
-    return {node.input_type(0), view.shape, view.strides, view.first};
+  static StridedView view(const PlanContext& node, Index /*output*/) {
+    const SliceView slice{node, node.strides(0)};
+    return {slice.strides, slice.first};
   }
 };
 
@@ -70,7 +73,7 @@ struct Slicing {
 
 struct Slice1 : detail::Slicing {
   static constexpr auto schema =
-      tenon::schema("Slice", opsets(1, 9), input("data", "T"), output("output", "T"),
+      tenon::schema("Slice", opsets(1, 9), input("data", "T", Arg::strided), output("output", "T"),
                     constraint("T", addressable_types), required_attribute<Ints>("starts"),
                     required_attribute<Ints>("ends"), attribute<Ints>("axes"));
 
@@ -81,8 +84,8 @@ struct Slice1 : detail::Slicing {
 
 struct Slice10 : detail::Slicing {
   static constexpr auto schema = tenon::schema(
-      "Slice", opsets(10, 27), input("data", "T"), input("starts", "Tind", Arg::decides_shape),
-      input("ends", "Tind", Arg::decides_shape),
+      "Slice", opsets(10, 27), input("data", "T", Arg::strided),
+      input("starts", "Tind", Arg::decides_shape), input("ends", "Tind", Arg::decides_shape),
       input("axes", "Tind", Arg::optional | Arg::decides_shape),
       input("steps", "Tind", Arg::optional | Arg::decides_shape), output("output", "T"),
       constraint("T", addressable_types), constraint("Tind", index_types));

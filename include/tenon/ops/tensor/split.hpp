@@ -1,6 +1,7 @@
 // The sizes of the parts are an attribute before opset 13, and an input since.
 #pragma once
 
+#include <tenon/compute/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -38,28 +39,36 @@ struct Splitting {
 
   static Workload workload() { return {.attributes = {{"axis", 1}}, .outputs = 2}; }
 
-  struct Kernel {
-    // How many slabs of each output are interleaved.
-    static Index plan(PlanContext& node) { return node.shape(0).count(0, axis(node)); }
+  static StridedView view(const PlanContext& node, Index output) {
+    const Index cut = axis(node);
+    StridedView part{node.strides(0)};
+    for (Index i = 0; i < output; ++i) part.first += node.output_shape(i)[cut] * part.strides[cut];
+    return part;
+  }
 
-    static void run(RunContext& context, Index slabs, In<Any> data, Variadic<Out<Any>> parts) {
-      const Index stride = data.size() / slabs;
-      context.threads().for_ranges(slabs, stride, [&](Index begin, Index end) {
-        Index offset = 0;
-        for (const Out<Any> part : parts) {
-          const Index length = part.size() / slabs;
-          for (Index slab = begin; slab < end && length > 0; ++slab) {
-            copy_elements(data.type(), data.at(slab * stride + offset), part.at(slab * length),
-                          length);
-          }
-          offset += length;
-        }
-      });
+  struct Kernel {
+    using Plan = std::vector<compute::StridedCopy>;
+
+    static Plan plan(PlanContext& node) {
+      const Index cut = axis(node);
+      StridedView part{node.strides(0)};
+      Plan copies;
+      for (Index i = 0; i < node.output_count(); ++i) {
+        copies.emplace_back(node.input_type(0), node.output_shape(i), part);
+        part.first += node.output_shape(i)[cut] * part.strides[cut];
+      }
+      return copies;
     }
 
-    static void run(RunContext& context, Index slabs, In<Any> data, OptionalIn<Index> /*split*/,
+    static void run(RunContext& context, const Plan& copies, In<Any> data,
                     Variadic<Out<Any>> parts) {
-      run(context, slabs, data, parts);
+      for (Index i = 0; i < parts.size(); ++i)
+        copies[i](context.threads(), data.data(), parts[i].data());
+    }
+
+    static void run(RunContext& context, const Plan& copies, In<Any> data,
+                    OptionalIn<Index> /*split*/, Variadic<Out<Any>> parts) {
+      run(context, copies, data, parts);
     }
   };
 };
@@ -67,14 +76,15 @@ struct Splitting {
 }  // namespace detail
 
 struct Split2 : detail::Splitting {
-  static constexpr auto schema = tenon::schema(
-      "Split", opsets(2, 12), input("input", "T"), output("outputs", "T", Arg::variadic),
-      constraint("T", tensor_types), attribute<Index>("axis"), attribute<Ints>("split"));
+  static constexpr auto schema =
+      tenon::schema("Split", opsets(2, 12), input("input", "T", Arg::strided),
+                    output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
+                    attribute<Index>("axis"), attribute<Ints>("split"));
 };
 
 struct Split13 : detail::Splitting {
   static constexpr auto schema =
-      tenon::schema("Split", opsets(13, 27), input("input", "T"),
+      tenon::schema("Split", opsets(13, 27), input("input", "T", Arg::strided),
                     input<Index>("split", Arg::optional | Arg::decides_shape),
                     output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
                     attribute<Index>("axis"), attribute<Index>("num_outputs"));

@@ -7,10 +7,13 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// The kernel of an operator that only rearranges its first input. `Op::copy` says how.
+// The kernel of an operator whose output is `Op::view` of its first input. A plan runs it only
+// where a reader needs the elements dense.
 template <class Op>
 struct StridedKernel {
-  static compute::StridedCopy plan(PlanContext& node) { return Op::copy(node); }
+  static compute::StridedCopy plan(PlanContext& node) {
+    return {node.input_type(0), node.output_shape(0), Op::view(node, 0)};
+  }
 
   template <class... Rest>
   static void run(RunContext& context, const compute::StridedCopy& copy, In<Any> data,

@@ -5,9 +5,9 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Transpose {
-  static constexpr auto schema =
-      tenon::schema("Transpose", opsets(1, 27), input("data", "T"), output("transposed", "T"),
-                    constraint("T", tensor_types), attribute<Ints>("perm"));
+  static constexpr auto schema = tenon::schema(
+      "Transpose", opsets(1, 27), input("data", "T", Arg::strided), output("transposed", "T"),
+      constraint("T", tensor_types), attribute<Ints>("perm"));
   static constexpr auto built_for = kernel_types(addressable_types);
   using Kernel = detail::StridedKernel<Transpose>;
 
@@ -29,8 +29,11 @@ struct Transpose {
     node.set_output(0, result);
   }
 
-  static compute::StridedCopy copy(const PlanContext& node) {
-    return compute::StridedCopy::transposing(node.input_type(0), node.shape(0), order(node).dims());
+  static StridedView view(const PlanContext& node, Index /*output*/) {
+    const Shape strides = node.strides(0);
+    StridedView result;
+    for (const Index axis : order(node)) result.strides.push_back(strides[axis]);
+    return result;
   }
 };
 

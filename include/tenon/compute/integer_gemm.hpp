@@ -1,0 +1,77 @@
+// Exact products of byte matrices, with their zero points and scales.
+#pragma once
+
+#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/quantize.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+struct IntegerOutput {
+  enum class Kind : std::uint8_t { sums, floats, bytes };
+
+  Kind kind;
+  void* data;
+  Index columns;
+  Index stride = columns;
+  Quantization a{};  // by row
+  Quantization b{};  // by column
+  const std::int32_t* integer_bias = nullptr;
+  // Floats take all of it. Bytes take `alpha`, the bias, and a clamp at zero.
+  Epilogue epilogue{};
+  Quantization y{};
+
+  IntegerOutput from(Index row, Index column) const {
+    IntegerOutput part = *this;
+    const Index at = row * stride + column;
+    part.data = static_cast<std::byte*>(data) + at * (kind == Kind::bytes ? 1 : 4);
+    part.a = a.from(row);
+    part.b = b.from(column);
+    if (integer_bias != nullptr) part.integer_bias += column;
+    part.epilogue = epilogue.from(column, at);
+    return part;
+  }
+};
+
+namespace detail {
+struct IntegerBlock;
+struct IntegerSums;
+}  // namespace detail
+
+class IntegerGemm {
+ public:
+  explicit IntegerGemm(const Cpu& cpu);
+
+  // Of the way that these weights are multiplied, or with null any weights.
+  std::string_view name(const std::byte* packed) const;
+
+  // The same on every instruction set, and a multiple of the buffer alignment.
+  static Index packed_bytes(Index runs, Index run_length, Index columns);
+
+  // The rows of `b` are whole runs.
+  void pack(const Matrix<std::uint8_t>& b, bool is_signed, Index run_length,
+            std::byte* packed) const;
+
+  // A is unsigned: flip the top bits of a signed one. Runs are read in fours, so up to three bytes
+  // after each must be readable.
+  void multiply(const Threads& threads, const RowsOf<std::uint8_t>& a, const std::byte* packed,
+                const IntegerOutput& c) const;
+
+  // Scales and stores dense sums from elsewhere, whose zero points are taken out already.
+  void finish(const std::uint32_t* sums, Index rows, const IntegerOutput& c) const;
+
+ private:
+  struct Way {
+    std::string_view name;
+    void (*run)(const detail::IntegerBlock*);
+  };
+
+  std::array<Way, 2> ways_{};  // for any weights, and for those whose pairs fit in 16 bits
+  void (*finish_)(const detail::IntegerSums*, const IntegerOutput*);
+  Index panel_columns_;
+};
+
+}  // namespace tenon::compute::inline TENON_ABI
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/compute/integer_gemm.ipp>
+#endif

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <numeric>
+#include <tenon/compute/integer_tiles.hpp>
+#include <tenon/core/buffer.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+namespace detail {
+
+// Packed weights are one byte that says whether their pairs fit, each column's sum, and panels of
+// signed bytes in which four rows lie together.
+inline constexpr Index column_sums_at = buffer_alignment;
+
+inline Index integer_panels_at(Index columns) {
+  return column_sums_at + checked_multiply(round_up(columns, Gemm::most_panel_columns), 4);
+}
+
+}  // namespace detail
+
+TENON_DEFINE IntegerGemm::IntegerGemm(const Cpu& cpu)
+    : finish_{resolve<detail::FinishIntegers>(cpu)} {
+  for (const bool pairs_fit : {false, true}) {
+    detail::with_byte_products(cpu, pairs_fit, [&]<class Set, class Products>(Set, Products) {
+      ways_[pairs_fit ? 1 : 0] = {Products::name,
+                                  &detail::Compiled<detail::IntegerTiles<Products>, Set>::run};
+      panel_columns_ = Set::tile.vectors * Set::vector_bytes / 4;
+    });
+  }
+}
+
+TENON_DEFINE std::string_view IntegerGemm::name(const std::byte* packed) const {
+  return ways_[packed == nullptr ? 0 : static_cast<int>(*packed)].name;
+}
+
+TENON_DEFINE Index IntegerGemm::packed_bytes(Index runs, Index run_length, Index columns) {
+  const Index depth = checked_multiply(runs, round_up(run_length, 4));
+  return checked_add(detail::integer_panels_at(columns),
+                     checked_multiply(depth, round_up(columns, Gemm::most_panel_columns)));
+}
+
+TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signed, Index run_length,
+                                    std::byte* packed) const {
+  const Index runs = run_length == 0 ? 0 : b.rows / run_length;
+  const Index width = panel_columns_;
+  const Index panel_bytes = runs * round_up(run_length, 4) * width;
+  const std::uint8_t flip = is_signed ? 0 : 0x80;
+  auto* sums = reinterpret_cast<std::int32_t*>(packed + detail::column_sums_at);
+  int widest = 0;
+  std::memset(packed, 0, packed_bytes(runs, run_length, b.columns));
+  for (Index first = 0; first < b.columns; first += width) {
+    const Matrix<std::uint8_t> part = b.some_columns(first, std::min(width, b.columns - first));
+    auto* to = reinterpret_cast<std::int8_t*>(packed + detail::integer_panels_at(b.columns) +
+                                              first / width * panel_bytes);
+    for (Index run = 0; run < runs; ++run) {
+      for (Index k = 0; k < run_length; k += 4, to += 4 * width) {
+        for (Index i = 0; i < std::min<Index>(4, run_length - k); ++i) {
+          const std::uint8_t* from = part.data + (run * run_length + k + i) * part.row_stride;
+          for (Index j = 0; j < part.columns; ++j)
+            to[4 * j + i] = static_cast<std::int8_t>(from[j * part.column_stride] ^ flip);
+        }
+        for (Index j = 0; j < part.columns; ++j) {
+          const int low = to[4 * j] + to[4 * j + 1];
+          const int high = to[4 * j + 2] + to[4 * j + 3];
+          sums[first + j] += low + high;
+          widest = std::max({widest, std::abs(low), std::abs(high)});
+        }
+      }
+    }
+  }
+  // 255 * 128 fits in 16 bits.
+  *packed = std::byte{widest <= 128};
+}
+
+TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std::uint8_t>& a,
+                                        const std::byte* packed, const IntegerOutput& c) const {
+  if (a.count == 0 || c.columns == 0) return;
+  const Index run_words = divide_up(a.run_length, 4);
+  const Index panel_bytes = std::ssize(a.run_offsets) * run_words * 4 * panel_columns_;
+  const auto* column_sums = reinterpret_cast<const std::uint32_t*>(packed + detail::column_sums_at);
+  const std::byte* panels = packed + detail::integer_panels_at(c.columns);
+  const auto run = ways_[static_cast<int>(*packed)].run;
+  bool has_b_zeros = false;
+  for (Index j = 0; j < (c.b.zero_step == 0 ? 1 : c.columns); ++j)
+    has_b_zeros |= c.b.zero(j) != 128;
+
+  const Index block_rows =
+      round_up(divide_up(a.count, divide_up(a.count, detail::integer_block_rows)), 8);
+  const Index row_blocks = divide_up(a.count, block_rows);
+  const Index panel_count = divide_up(c.columns, panel_columns_);
+  const Index wanted =
+      std::clamp<Index>(panel_bytes * panel_count / divide_up(Index{1} << 18, a.count), 1,
+                        Index{8} * threads.count());
+  const Index block_panels = std::clamp<Index>(panel_count / divide_up(wanted, row_blocks), 1, 16);
+  const Index column_blocks = divide_up(panel_count, block_panels);
+  const bool rows_first = a.count >= c.columns;
+  threads.for_each(row_blocks * column_blocks, [&](Index task, int) {
+    const Index row = (rows_first ? task / column_blocks : task % row_blocks) * block_rows;
+    const Index first =
+        (rows_first ? task % column_blocks : task / row_blocks) * block_panels * panel_columns_;
+    const Index last = std::min(first + block_panels * panel_columns_, c.columns);
+    const Index rows = std::min(block_rows, a.count - row);
+    const std::uint8_t* starts[detail::integer_block_rows];
+    a.locate(row, {starts, starts + rows});
+    std::fill(starts + rows, starts + block_rows, starts[rows - 1]);
+    std::uint32_t row_sums[detail::integer_block_rows];
+    for (Index r = 0; r < rows && has_b_zeros; ++r) {
+      row_sums[r] = 0;
+      for (const Index offset : a.run_offsets) {
+        row_sums[r] += std::accumulate(starts[r] + offset, starts[r] + offset + a.run_length, 0U) -
+                       static_cast<unsigned>(a.run_length) * c.a.zero(row + r);
+      }
+    }
+    alignas(buffer_alignment)
+        std::uint32_t results[detail::integer_block_rows * Gemm::most_panel_columns];
+    for (Index column = first; column < last; column += panel_columns_) {
+      const std::byte* panel = panels + column / panel_columns_ * panel_bytes;
+      detail::IntegerSums sums{results,
+                               rows,
+                               std::min(panel_columns_, last - column),
+                               panel_columns_,
+                               column_sums + column,
+                               has_b_zeros ? row_sums : nullptr,
+                               0};
+      const detail::IntegerBlock block{
+          starts, a.run_offsets, run_words, panel, panel + panel_bytes, results, &sums};
+      run(&block);
+      const IntegerOutput part = c.from(row, column);
+      finish_(&sums, &part);
+    }
+    c.epilogue.activate(static_cast<float*>(c.from(row, first).data), rows, last - first, c.stride);
+  });
+}
+
+TENON_DEFINE void IntegerGemm::finish(const std::uint32_t* sums, Index rows,
+                                      const IntegerOutput& c) const {
+  const detail::IntegerSums all{sums, rows, c.columns, c.columns, nullptr, nullptr, 0};
+  finish_(&all, &c);
+}
+
+}  // namespace tenon::compute::inline TENON_ABI

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <tenon/compute/transpose.hpp>
+#include <tenon/compute/winograd.hpp>
+#include <tenon/compute/winograd_transforms.hpp>
+#include <tenon/core/shape.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+TENON_DEFINE Winograd::Winograd(const Cpu& cpu, Index side, const FilterShape& shape,
+                                const float* weights)
+    : gemm_{Gemm::fp32(cpu)},
+      side_{side},
+      channels_{shape.channels()},
+      filters_{shape.filters},
+      point_bytes_{gemm_.packed_bytes(channels_, filters_)},
+      packed_{checked_multiply(points(), point_bytes_)},
+      transform_input_{side == 2 ? resolve<detail::WinogradInput<2>>(cpu)
+                                 : resolve<detail::WinogradInput<4>>(cpu)},
+      transform_output_{side == 2 ? resolve<detail::WinogradOutput<2>>(cpu)
+                                  : resolve<detail::WinogradOutput<4>>(cpu)} {
+  transform_filters(weights);
+}
+
+TENON_DEFINE void Winograd::transform_filters(const float* weights) {
+  const auto* form = side_ == 2 ? detail::WinogradForm<2>::filter : detail::WinogradForm<4>::filter;
+  // Each of the three rows that are combined holds one filter tap for a few channels.
+  const auto combine = [](const double(&factors)[3], const float* from, Index stride, float* to,
+                          Index count) {
+    const std::array<float, 3> f{static_cast<float>(factors[0]), static_cast<float>(factors[1]),
+                                 static_cast<float>(factors[2])};
+    for (Index i = 0; i < count; ++i)
+      to[i] = f[0] * from[i] + f[1] * from[stride + i] + f[2] * from[2 * stride + i];
+  };
+  constexpr Index together = 8;
+  const Index line = 3 * filters_;
+  std::vector<float> taps(together * 3 * line);
+  std::vector<float> half(together * line);
+  std::vector<float> point(together * filters_);
+  for (Index first = 0; first < channels_; first += together) {
+    const Index count = std::min(together, channels_ - first);
+    detail::transpose(weights + 9 * first, 9 * channels_, taps.data(), filters_, 9 * count,
+                      filters_);
+    for (Index i = 0; i < side_ + 2; ++i) {
+      for (Index c = 0; c < count; ++c)
+        combine(form[i], &taps[3 * c * line], line, &half[c * line], line);
+      for (Index j = 0; j < side_ + 2; ++j) {
+        for (Index c = 0; c < count; ++c)
+          combine(form[j], &half[c * line], filters_, &point[c * filters_], filters_);
+        gemm_.pack_rows({}, {point.data(), count, filters_}, first, channels_,
+                        packed_.data() + (i * (side_ + 2) + j) * point_bytes_);
+      }
+    }
+  }
+}
+
+// An odd number of cache lines, or the rows of a product would compete for one set of the cache.
+TENON_DEFINE Index Winograd::tile_floats(Index channels) const {
+  return round_up(checked_multiply(points(), channels), 32) + 16;
+}
+
+TENON_DEFINE Winograd::Blocks Winograd::divide(const Window& window, Index batch,
+                                               int threads) const {
+  // Every block reads all the filters again, so it cannot be very short.
+  constexpr Index cached_floats = Index{1} << 17;
+  const Index longest =
+      std::clamp<Index>(cached_floats / (points() * (channels_ + filters_)), 32, 64);
+  const Index tiles =
+      batch * divide_up(window.height().output, side_) * divide_up(window.width().output, side_);
+  Index count = divide_up(tiles, longest);
+  const int lanes = count >= threads ? threads : 1;
+  count = round_up(count, lanes);
+  const Index length = std::min(tiles, round_up(divide_up(tiles, count), 4));
+  return {tiles, length, divide_up(tiles, length), lanes};
+}
+
+TENON_DEFINE Index Winograd::scratch_floats(const Window& window, Index batch, int threads) const {
+  const Blocks blocks = divide(window, batch, threads);
+  return Shape{blocks.lanes, blocks.length, tile_floats(channels_) + tile_floats(filters_)}.count();
+}
+
+TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& window, Index batch,
+                                       const float* x, float* y, const Epilogue& epilogue,
+                                       float* scratch) const {
+  const Blocks blocks = divide(window, batch, threads.count());
+  const Index input_stride = tile_floats(channels_);
+  const Index product_stride = tile_floats(filters_);
+  const Threads own = blocks.lanes == 1 ? threads : Threads{};
+  threads.at_most(blocks.lanes).for_each(blocks.count, [&](Index number, int lane) {
+    const Index first = number * blocks.length;
+    const Index tiles = std::min(blocks.length, blocks.tiles - first);
+    float* inputs = scratch + lane * blocks.length * (input_stride + product_stride);
+    float* products = inputs + blocks.length * input_stride;
+    const detail::WinogradTiles block{&window, first,        channels_, filters_,       x,
+                                      inputs,  input_stride, products,  product_stride, y,
+                                      epilogue};
+    own.for_ranges(tiles, input_stride,
+                   [&](Index begin, Index end) { transform_input_(&block, begin, end); });
+    for_each_product(
+        own, points(), tiles * channels_ * filters_, [&](Index point, int, const Threads& some) {
+          gemm_.multiply(some,
+                         Matrix<float>{inputs + point * channels_, tiles, channels_, input_stride},
+                         packed_.data() + point * point_bytes_,
+                         {products + point * filters_, filters_, product_stride});
+        });
+    own.for_ranges(tiles, product_stride,
+                   [&](Index begin, Index end) { transform_output_(&block, begin, end); });
+  });
+}
+
+}  // namespace tenon::compute::inline TENON_ABI

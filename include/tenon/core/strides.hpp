@@ -1,0 +1,55 @@
+// Elements that lie in memory at any distances along their axes.
+#pragma once
+
+#include <optional>
+#include <tenon/core/shape.hpp>
+
+namespace tenon {
+
+// Where a tensor's elements are among another's. Both count elements, and a stride may be zero or
+// negative.
+struct StridedView {
+  Shape strides;
+  Index first = 0;
+};
+
+inline bool is_dense(const Shape& shape, const Shape& strides) {
+  Index expected = 1;
+  for (Index axis = shape.rank(); axis-- > 0; expected *= shape[axis]) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+  }
+  return true;
+}
+
+// The strides that read a strided `source` as if it had been broadcast to `target`.
+inline Shape broadcast_strides(const Shape& source, const Shape& strides, const Shape& target) {
+  Shape result = Shape::filled(target.rank() - source.rank(), 0);
+  for (Index axis = 0; axis < source.rank(); ++axis)
+    result.push_back(source[axis] == 1 ? 0 : strides[axis]);
+  return result;
+}
+
+// The strides that give a strided tensor, which is not empty, another shape. There are none if a
+// new axis would cross a gap.
+inline std::optional<Shape> reshaped_strides(const Shape& source, const Shape& strides,
+                                             const Shape& target) {
+  Shape result = target;
+  Index next = source.rank();
+  // The evenly spaced elements that are taken from the source, but not yet given to an axis.
+  Index length = 1;
+  Index step = 1;
+  for (Index axis = target.rank(); axis-- > 0;) {
+    while (length % target[axis] != 0) {
+      if (source[--next] == 1) continue;
+      if (length == 1) step = strides[next];
+      if (strides[next] != step * length) return std::nullopt;
+      length *= source[next];
+    }
+    result[axis] = step;
+    step *= target[axis];
+    length /= target[axis];
+  }
+  return result;
+}
+
+}  // namespace tenon

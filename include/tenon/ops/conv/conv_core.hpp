@@ -1,0 +1,119 @@
+// A channels-last convolution of floats, with its weights and its choice of algorithm.
+#pragma once
+
+#include <tenon/compute/winograd.hpp>
+#include <tenon/ops/common/packed_weights.hpp>
+#include <tenon/ops/conv/conv_window.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+// The side of the Winograd tile that should be fastest, or zero if none beats direct convolution.
+// The choice never depends on the number of threads.
+inline Index best_winograd_side(const compute::FilterShape& filters, const std::optional<Shape>& x,
+                                Layout layout, bool forced) {
+  if (!forced && std::min(filters.filters, filters.channels()) < 16) return 0;
+  // Where the image's size is unknown, many channels suggest that it is small.
+  if (!x || x->rank() != 4) return std::min(filters.filters, filters.channels()) >= 512 ? 2 : 4;
+  const Index height = (*x)[layout == Layout::channels_first ? 2 : 1];
+  const Index width = (*x)[layout == Layout::channels_first ? 3 : 2];
+  // Fetching a weight from memory takes about as long as multiplying it by so many tiles.
+  constexpr double fetch = 10;
+  const auto cost = [&](Index side) {
+    const auto tiles =
+        static_cast<double>((*x)[0] * divide_up(height, side) * divide_up(width, side));
+    return static_cast<double>((side + 2) * (side + 2)) * std::max(tiles, fetch);
+  };
+  const Index side = cost(4) < cost(2) ? 4 : 2;
+  return forced || cost(side) < 0.8 * cost(1) ? side : 0;
+}
+
+class ConvCore {
+ public:
+  struct Plan {
+    compute::Window window;
+    Index batch;
+    compute::FilterShape filters;
+    compute::Convolution convolution{};
+    Scratch<float> scratch{};
+    Scratch<std::byte> packed{};
+  };
+
+  template <class Pinned>
+  ConvCore(const KernelInfo& info, Pinned /*pins*/, Layout layout) : cpu_{info.cpu()} {
+    const std::optional<Shape> w = info.fixed_shape(1);
+    const std::optional<compute::FilterShape> filters =
+        w ? std::optional{filter_shape(info, *w)} : std::nullopt;
+    const bool is_narrow = filters && filters->has_narrow_groups();
+    const OptionalIn<float> constant = info.constant<float>(1);
+    gemm_ = choose_gemm<Pinned>(info, constant.has_value(),
+                                filters && filters->taps == 1 && !is_narrow
+                                    ? ""
+                                    : "only a 1x1 convolution has a bf16 kernel");
+    if (is_narrow) info.report_variant("depthwise");
+    Pinned::template select<options::conv_algorithm>(info.config(), [&](auto algorithm) {
+      if constexpr (algorithm() != ConvAlgorithm::direct)
+        try_winograd(info, layout, algorithm() == ConvAlgorithm::winograd);
+    });
+    if (!constant || !filters || constant->size() == 0) return;
+    if (!winograd_) {
+      packed_ = Buffer{compute::packed_filter_bytes(gemm_, *filters)};
+      compute::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
+    }
+    info.report_variant("packed");
+    info.release(1);
+  }
+
+  Plan plan(PlanContext& node, const SlidingWindow& sliding) const {
+    Plan plan{sliding.window, sliding.batch, filter_shape(node, node.shape(1))};
+    if (winograd_) {
+      plan.scratch =
+          node.scratch<float>(winograd_->scratch_floats(plan.window, plan.batch, node.threads()));
+      return plan;
+    }
+    plan.convolution = {cpu_, gemm_, plan.filters, plan.window, plan.batch};
+    plan.scratch = node.scratch<float>(plan.convolution.scratch_floats());
+    plan.packed = node.scratch<std::byte>(
+        packed_.size() > 0 ? 0 : compute::most_packed_filter_bytes(plan.filters));
+    return plan;
+  }
+
+  void run(RunContext& context, const Plan& plan, const float* x, const float* w, float* y,
+           const compute::Epilogue& epilogue) const {
+    float* scratch = context.scratch(plan.scratch);
+    if (winograd_)
+      return (*winograd_)(context.threads(), plan.window, plan.batch, x, y, epilogue, scratch);
+    std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
+    if (packed_.size() == 0)
+      compute::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
+    plan.convolution(context.threads(), x, packed, y, epilogue, scratch);
+  }
+
+ private:
+  void try_winograd(const KernelInfo& info, Layout layout, bool forced) {
+    const auto is_ones = [&](std::string_view name) {
+      const auto values = info.attribute<Ints>(name);
+      return std::count(values.begin(), values.end(), 1) == std::ssize(values);
+    };
+    const OptionalIn<float> w = info.constant<float>(1);
+    if (!w || w->size() == 0 || Shape{w->shape().dims(2, w->shape().rank())} != Shape{3, 3} ||
+        !is_ones("strides") || !is_ones("dilations") || info.attribute<Index>("group", 1) != 1) {
+      if (forced)
+        info.report_unmet(
+            options::conv_algorithm,
+            "it needs constant 3x3 weights in one group, without strides or dilations");
+      return;
+    }
+    const compute::FilterShape filters = filter_shape(info, w->shape());
+    const Index side = best_winograd_side(filters, info.fixed_shape(0), layout, forced);
+    if (side == 0) return;
+    winograd_.emplace(cpu_, side, filters, w->data());
+    info.report_variant(text("winograd-", side));
+  }
+
+  Cpu cpu_;
+  compute::Gemm gemm_;
+  Buffer packed_;
+  std::optional<compute::Winograd> winograd_;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <tenon/ops/common/fused_epilogue.hpp>
+#include <tenon/ops/common/packed_weights.hpp>
+#include <tenon/ops/linear/matmul_shapes.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// alpha * A B + bias, and the rest of an epilogue. B is one matrix.
+struct FusedMatMul {
+  static constexpr auto schema = detail::with_epilogue(
+      "FusedMatMul", input("A", "T"), input("B", "T"), input("bias", "T", Arg::optional),
+      output("Y", "T"), constraint("T", types<float>), attribute<float>("alpha"),
+      attribute<bool>("transB"));
+
+  static void shape(ShapeContext& node) {
+    expect_rank("B", node.shape(1), 2);
+    const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
+    if (node.has_input(2)) expect_shape("bias", node.shape(2), {shapes.columns});
+    detail::FusedEpilogue::set_output(node, shapes.output, 3);
+  }
+
+  static Workload workload() {
+    return {{Shape{128, 384}, Workload::weights({384, 1536}), Workload::weights({1536})},
+            {{"activation", "Gelu"}},
+            2.0 * 128 * 384 * 1536};
+  }
+
+  template <class T, class Pinned>
+  class Kernel {
+   public:
+    struct Plan {
+      Index rows;
+      Scratch<std::byte> packed;
+      detail::FusedEpilogue::Plan epilogue;
+    };
+
+    explicit Kernel(const KernelInfo& info)
+        : alpha_{info.attribute("alpha", 1.0F)},
+          transposes_{info.attribute("transB", false)},
+          weights_{choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
+          epilogue_{info, Pinned{}, 3} {
+      const OptionalIn<float> b = info.constant<float>(1);
+      if (!b || b->shape().rank() != 2) return;
+      weights_.pack(matrix(*b));
+      info.report_variant("packed");
+      info.release(1);
+    }
+
+    Plan plan(PlanContext& node) const {
+      const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
+      return {shapes.rows,
+              node.scratch<std::byte>(weights_.scratch_bytes(shapes.depth, shapes.columns)),
+              epilogue_.plan(node, shapes.output)};
+    }
+
+    void run(RunContext& context, const Plan& plan, In<T> a, In<T> b, OptionalIn<T> bias,
+             OptionalIn<T> z, Out<T> y) const {
+      const compute::Matrix<float> right = matrix(b);
+      const std::byte* packed =
+          weights_.get(context.threads(), 0, right, context.scratch(plan.packed));
+      epilogue_.run(
+          context, plan.epilogue, bias, z, y, [&](float* output, compute::Epilogue epilogue) {
+            epilogue.alpha = alpha_;
+            weights_.gemm().multiply(context.threads(),
+                                     compute::Matrix<float>{a.data(), plan.rows, right.rows},
+                                     packed, {output, right.columns, right.columns, epilogue});
+          });
+    }
+
+   private:
+    compute::Matrix<float> matrix(In<float> b) const {
+      const compute::Matrix<float> stored{b.data(), b.shape()[0], b.shape()[1]};
+      return transposes_ ? stored.transposed() : stored;
+    }
+
+    float alpha_;
+    bool transposes_;
+    PackedWeights weights_;
+    detail::FusedEpilogue epilogue_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

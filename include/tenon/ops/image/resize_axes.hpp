@@ -1,0 +1,206 @@
+// Resize's attributes, and what they make of each axis: its size, and the inputs that each output
+// position draws on.
+#pragma once
+
+#include <cmath>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+struct ResizedAxis {
+  Index input = 0;
+  Index output = 0;
+  double scale = 1;
+  double exact_output = 0;  // before rounding
+  double crop_begin = 0;
+  double crop_end = 1;
+};
+
+using ResizedAxes = std::array<ResizedAxis, max_rank>;
+
+class ResizeSettings {
+ public:
+  // Opset 10 has only `mode`, and its scales second.
+  ResizeSettings(const NodeView& node, bool is_opset_10)
+      : mode_{static_cast<Mode>(node.choice("mode", {"nearest", "linear", "cubic"}))},
+        mapping_{is_opset_10 ? Mapping::asymmetric
+                             : static_cast<Mapping>(
+                                   node.choice("coordinate_transformation_mode",
+                                               {"half_pixel", "half_pixel_symmetric",
+                                                "pytorch_half_pixel", "align_corners", "asymmetric",
+                                                "tf_half_pixel_for_nn", "tf_crop_and_resize"}))},
+        rounding_{is_opset_10 ? Rounding::floor
+                              : static_cast<Rounding>(node.choice(
+                                    "nearest_mode",
+                                    {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}))},
+        scales_input_{is_opset_10 ? 1 : 2},
+        cubic_a_{node.attribute("cubic_coeff_a", -0.75F)},
+        antialias_{node.attribute("antialias", false)},
+        excludes_outside_{node.attribute("exclude_outside", false)} {}
+
+  ResizedAxes axes(const ShapedNode& node) const {
+    const Shape& x = node.shape(0);
+    Shape listed{node.attribute<Ints>("axes")};
+    for (Index axis = 0; axis < x.rank() && !node.has_attribute("axes"); ++axis)
+      listed.push_back(axis);
+    [[maybe_unused]] const AxisSet distinct{listed.dims(), x.rank()};
+    const Floats scales = floats(node, scales_input_);
+    const Ints sizes = node.ints(3);
+    if (scales.empty() == sizes.empty() || std::ssize(scales) + std::ssize(sizes) != listed.rank())
+      fail("expected either ", listed.rank(), " scales or as many sizes, found ", scales.size(),
+           " and ", sizes.size());
+    const Floats crop = mapping_ == Mapping::crop ? floats(node, 1) : Floats{};
+    if (!crop.empty() && std::ssize(crop) != 2 * listed.rank())
+      fail("roi must be ", 2 * listed.rank(), " numbers, found ", crop.size());
+
+    ResizedAxes all;
+    for (Index axis = 0; axis < x.rank(); ++axis)
+      all[axis] = {x[axis], x[axis], 1, static_cast<double>(x[axis])};
+    const std::optional<double> common =
+        sizes.empty() ? std::nullopt : common_scale(node, listed, sizes);
+    for (Index i = 0; i < listed.rank(); ++i) {
+      ResizedAxis& axis = all[checked_axis(listed[i], x.rank())];
+      const auto length = static_cast<double>(axis.input);
+      if (!crop.empty())
+        std::tie(axis.crop_begin, axis.crop_end) = std::pair{crop[i], crop[listed.rank() + i]};
+      if (sizes.empty()) {
+        if (!(scales[i] > 0)) fail("scales must be positive, found ", scales[i]);
+        axis.scale = scales[i];
+        // In float, so that a scale such as 0.7 takes 10 to 7.
+        axis.exact_output =
+            static_cast<float>(length * (axis.crop_end - axis.crop_begin) * axis.scale);
+      } else {
+        axis.exact_output = common ? *common * length : static_cast<double>(sizes[i]);
+        axis.scale = common ? *common : axis.exact_output / length;
+      }
+      if (!(axis.exact_output >= 0 && axis.exact_output <= INT32_MAX) || axis.input > INT32_MAX ||
+          (axis.input == 0 && axis.exact_output > 0))
+        fail("cannot resize axis ", listed[i], " from ", axis.input, " to ", axis.exact_output);
+      axis.output = static_cast<Index>(axis.exact_output + (common ? 0.5 : 0));
+    }
+    return all;
+  }
+
+  bool keeps(const ResizedAxis& axis) const {
+    return axis.scale == 1 && axis.input == axis.output && axis.crop_begin == 0 &&
+           axis.crop_end == 1 &&
+           (mapping_ != Mapping::tf_half_pixel || mode_ != Mode::nearest ||
+            rounding_ == Rounding::floor || rounding_ == Rounding::prefer_floor);
+  }
+
+  // Where an output position lies in the input. There is no such place outside a crop's image.
+  std::optional<double> source(const ResizedAxis& axis, Index position) const {
+    const auto x = static_cast<double>(position);
+    const auto last = static_cast<double>(axis.input - 1);
+    const double centred = (x + 0.5) / axis.scale - 0.5;
+    const bool is_single = axis.exact_output <= 1;
+    switch (mapping_) {
+      case Mapping::half_pixel: return centred;
+      case Mapping::symmetric:
+        return centred +
+               (last + 1) / 2 * (1 - static_cast<double>(axis.output) / axis.exact_output);
+      case Mapping::pytorch: return axis.output == 1 ? 0 : centred;
+      case Mapping::corners: return is_single ? 0 : x * last / (axis.exact_output - 1);
+      case Mapping::asymmetric: return x / axis.scale;
+      case Mapping::tf_half_pixel: return centred + 0.5;
+      case Mapping::crop: break;
+    }
+    const double found =
+        last * (axis.crop_begin + (axis.crop_end - axis.crop_begin) *
+                                      (is_single ? 0.5 : x / (axis.exact_output - 1)));
+    return found >= 0 && found <= last ? std::optional{found} : std::nullopt;
+  }
+
+  Index taps(const ResizedAxis& axis) const {
+    return mode_ == Mode::nearest ? 1 : static_cast<Index>(std::ceil(2 * reach(axis)));
+  }
+
+  // Gives each of `taps(axis)` an input position and a weight.
+  void weigh(const ResizedAxis& axis, double source, std::span<Index> positions,
+             std::span<double> weights) const {
+    const auto first = static_cast<Index>(
+        mode_ == Mode::nearest ? nearest(source) : std::floor(source - reach(axis)) + 1);
+    double total = 0;
+    for (Index tap = 0; tap < std::ssize(weights); ++tap) {
+      positions[tap] = std::clamp<Index>(first + tap, 0, axis.input - 1);
+      const bool is_excluded =
+          excludes_outside_ && mode_ != Mode::nearest && positions[tap] != first + tap;
+      weights[tap] =
+          is_excluded
+              ? 0
+              : weight(std::fabs(static_cast<double>(first + tap) - source) * narrowing(axis));
+      total += weights[tap];
+    }
+    for (double& one : weights) one /= total;
+  }
+
+ private:
+  // In the order of the attributes' choices.
+  enum class Mode : std::uint8_t { nearest, linear, cubic };
+  enum class Mapping : std::uint8_t {
+    half_pixel,
+    symmetric,
+    pytorch,
+    corners,
+    asymmetric,
+    tf_half_pixel,
+    crop
+  };
+  enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
+
+  static Floats floats(const ShapedNode& node, Index input) {
+    if (!node.has_input(input)) return {};
+    const In<float> values = node.values(input).as<float>();
+    return {values.begin(), values.end()};
+  }
+
+  static std::optional<double> common_scale(const ShapedNode& node, const Shape& listed,
+                                            Ints sizes) {
+    const Index policy =
+        node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+    std::optional<double> common;
+    for (Index i = 0; i < listed.rank() && policy != 0; ++i) {
+      const double own =
+          static_cast<double>(sizes[i]) /
+          static_cast<double>(node.shape(0)[checked_axis(listed[i], node.shape(0).rank())]);
+      if (!common || (policy == 1 ? own < *common : own > *common)) common = own;
+    }
+    return common;
+  }
+
+  double narrowing(const ResizedAxis& axis) const {
+    return antialias_ ? std::min(axis.scale, 1.0) : 1;
+  }
+  double reach(const ResizedAxis& axis) const {
+    return (mode_ == Mode::cubic ? 2 : 1) / narrowing(axis);
+  }
+
+  // A position that should be whole, or halfway, may miss by a rounding.
+  double nearest(double source) const {
+    constexpr double slack = 1e-9;
+    switch (rounding_) {
+      case Rounding::prefer_floor: return std::ceil(source - 0.5 - slack);
+      case Rounding::prefer_ceil: return std::floor(source + 0.5 + slack);
+      case Rounding::floor: return std::floor(source + slack);
+      case Rounding::ceil: break;
+    }
+    return std::ceil(source - slack);
+  }
+
+  double weight(double d) const {
+    if (mode_ != Mode::cubic) return mode_ == Mode::nearest ? 1 : std::max(1 - d, 0.0);
+    const double a = cubic_a_;
+    if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
+    return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+  }
+
+  Mode mode_;
+  Mapping mapping_;
+  Rounding rounding_;
+  Index scales_input_;
+  float cubic_a_;
+  bool antialias_;
+  bool excludes_outside_;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <tenon/ops/quantized/integer_product.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// Gemm on bytes, as ONNX Runtime's quantiser writes it: C is one row, and A is not transposed.
+// Without a scale and a zero point for it, Y is float.
+struct QGemm {
+  static constexpr auto schema = tenon::schema(
+      "QGemm", opsets(1, 1), domain(detail::microsoft_domain), input("A", "TA"),
+      input<float>("a_scale"), input("a_zero_point", "TA"), input("B", "TB"),
+      input<float>("b_scale"), input("b_zero_point", "TB"), input<std::int32_t>("C", Arg::optional),
+      input<float>("y_scale", Arg::optional), input("y_zero_point", "TY", Arg::optional),
+      output("Y", "TY"), constraint("TA", detail::byte_types), constraint("TB", detail::byte_types),
+      constraint("TY", detail::byte_types | types<float>).from_attribute({}, type_of<float>),
+      attribute<float>("alpha"), attribute<bool>("transA"), attribute<bool>("transB"));
+
+  static void shape(ShapeContext& node) {
+    if (node.attribute("transA", false)) fail("attribute 'transA' must be 0");
+    expect_rank("A", node.shape(0), 2);
+    expect_rank("B", node.shape(3), 2);
+    const detail::MatMulShapes shapes = detail::linear_shapes(node, 3);
+    detail::expect_one_or<QGemm>(node, {1, 2, 7, 8});
+    detail::expect_one_or<QGemm>(node, {4, 5}, shapes.columns);
+    if (node.has_input(6) && node.shape(6) != Shape{1, shapes.columns})
+      expect_shape("C", node.shape(6), {shapes.columns});
+    if (node.has_input(7) != node.has_input(8) ||
+        node.has_input(8) == (node.output_type(0) == type_of<float>))
+      fail("expected y_scale with a y_zero_point of bytes, or neither");
+    node.set_output(0, shapes.output);
+  }
+
+  static Workload workload() {
+    const Workload::Input one = detail::one_number();
+    return {{Shape{128, 384}, one, one, Workload::weights({384, 1536}), one, one},
+            {},
+            detail::integer_product_operations};
+  }
+
+  class Kernel : public detail::IntegerProduct {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : IntegerProduct{info, 3}, alpha_{info.attribute("alpha", 1.0F)} {}
+
+    void run(RunContext& context, const Plan& plan, In<Any> a, In<float> a_scale, In<Any> a_zero,
+             In<Any> b, In<float> b_scale, In<Any> b_zero, OptionalIn<std::int32_t> c,
+             OptionalIn<float> y_scale, OptionalIn<Any> y_zero, Out<Any> y) const {
+      using enum compute::IntegerOutput::Kind;
+      multiply(context, plan, {a, a_scale, a_zero}, {b, b_scale, b_zero},
+               {.kind = y_zero ? bytes : floats,
+                .data = y.data(),
+                .columns = 0,
+                .integer_bias = data_or_null(c),
+                .epilogue = {alpha_},
+                .y = detail::quantization_of(y.type(), y_scale, y_zero)});
+    }
+
+   private:
+    float alpha_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <tenon/ops/quantized/quantization.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct QLinearGlobalAveragePool {
+  static constexpr auto schema =
+      tenon::schema("QLinearGlobalAveragePool", opsets(1, 1), domain(detail::microsoft_domain),
+                    input("X", "T"), input<float>("x_scale"), input("x_zero_point", "T"),
+                    input<float>("y_scale"), input("y_zero_point", "T"), output("Y", "T"),
+                    constraint("T", detail::byte_types), attribute<bool>("channels_last"));
+
+  static void shape(ShapeContext& node) {
+    Shape y = node.shape(0);
+    expect_least_rank("X", y, 2);
+    detail::expect_one_or<QLinearGlobalAveragePool>(node, {1, 2, 3, 4});
+    for (Index axis = 2; axis < y.rank(); ++axis)
+      y[node.attribute("channels_last", false) ? axis - 1 : axis] = 1;
+    node.set_output(0, y);
+  }
+
+  static Workload workload() {
+    const Workload::Input one = detail::one_number();
+    return {{Shape{1, 512, 7, 7}, one, one, one, one}};
+  }
+
+  class Kernel {
+   public:
+    // X as [outer, pixels, inner].
+    struct Plan {
+      Index pixels;
+      Index inner;
+      Scratch<Index> sums;
+      Scratch<float> means;
+    };
+
+    explicit Kernel(const KernelInfo& info)
+        : quantize_{compute::resolve<compute::QuantizeRow>(info.cpu())} {}
+
+    static Plan plan(PlanContext& node) {
+      const Index count = node.output_shape(0).count();
+      return {node.shape(0).count() / count,
+              node.attribute("channels_last", false) ? node.shape(0).back() : 1,
+              node.scratch<Index>(count), node.scratch<float>(count)};
+    }
+
+    void run(RunContext& context, const Plan& plan, In<Any> x, In<float> x_scale, In<Any> x_zero,
+             In<float> y_scale, In<Any> y_zero, Out<Any> y) const {
+      const compute::Quantization from = detail::quantization_of(x.type(), x_scale, x_zero);
+      const compute::Quantization to = detail::quantization_of(y.type(), y_scale, y_zero);
+      const std::uint8_t* bytes = detail::bytes_in(x);
+      const auto [pixels, inner, flip] = std::tuple{plan.pixels, plan.inner, from.flip()};
+      Index* sums = context.scratch(plan.sums);
+      std::fill_n(sums, y.size(), -pixels * from.zero());
+      for (Index first = 0; first < y.size(); first += inner) {
+        for (Index pixel = 0; pixel < pixels; ++pixel, bytes += inner) {
+          for (Index i = 0; i < inner; ++i) sums[first + i] += bytes[i] ^ flip;
+        }
+      }
+      float* means = context.scratch(plan.means);
+      for (Index i = 0; i < y.size(); ++i)
+        means[i] = static_cast<float>(sums[i]) * from.scale() / static_cast<float>(pixels);
+      quantize_(means, &to, reinterpret_cast<std::uint8_t*>(y.data()), y.size());
+    }
+
+   private:
+    compute::RoutinePointer<compute::QuantizeRow> quantize_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI
