@@ -5,3 +5,6 @@ target_link_libraries(bench_kernels PRIVATE tenon::stock benchmark::benchmark_ma
 
 add_executable(bench_precision precision.cpp)
 target_link_libraries(bench_precision PRIVATE tenon::stock)
+
+add_executable(bench_overhead overhead.cpp)
+target_link_libraries(bench_overhead PRIVATE tenon::stock)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import transformers
-from model_set import MODELS, default_folder
+from model_set import default_folder, find_model
 from numpy.typing import NDArray
 
 LEAST_COSINE = 0.999
@@ -35,14 +35,14 @@ def main() -> int:
     parser.add_argument("--tenon", type=Path, default=Path("build/release/bin/tenon"))
     parser.add_argument("--folder", type=Path, default=default_folder())
     args = parser.parse_args()
-    model = next(model for model in MODELS if model.name == "minilm")
+    model = find_model("minilm")
     tokenizer = transformers.AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     feeds = tokenizer(SENTENCES, padding=True, return_tensors="np", return_token_type_ids=True)
 
     outputs = []
     with tempfile.TemporaryDirectory() as folder:
         command = [args.tenon, "run", model.files(args.folder)[0], "--output-dir", folder]
-        for name in model.text_inputs:
+        for name in model.feeds():
             np.save(f"{folder}/{name}.npy", feeds[name])
             command += ["--input", f"{name}={folder}/{name}.npy"]
         for precision in ("fp32", "bf16"):

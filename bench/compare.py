@@ -1,133 +1,183 @@
 #!/usr/bin/env python3
-"""Compare tenon with onnxruntime on the benchmark models: first the outputs, then the latency."""
+"""Compare tenon with onnxruntime and OpenVINO on the benchmark models: outputs, then speed."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
-import onnxruntime
-from model_set import MODELS, Feeds, Model, default_folder
-from onnx import numpy_helper, save_tensor
+import numpy as np
+import publish
+from engines import PEERS, Case, Outputs, relative_error
+from model_set import MODELS, Model, default_folder, find_model
 
 ERROR_LIMIT = 1e-4
-TEXT_SHAPES = ((1, 128), (3, 17), (8, 64), (1, 1), (2, 512), (1, 128))  # (batch, tokens)
+THREADS = (1, 2)
+AWKWARD_TEXT = ((3, 17), (1, 1), (2, 512))  # (batch, tokens)
+DIRECT = "tenon --set conv.algorithm=direct"
+
+Rows = Iterator[list[str]]
 
 
-def peer_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+class Comparison:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.models = [model for model in MODELS if not args.only or model.name in args.only]
+        self.float_models = [model for model in self.models if not model.quantised_from]
+        self.speeds: publish.Speeds = {count: {peer: {} for peer in PEERS} for count in THREADS}
+
+    @contextmanager
+    def case(
+        self, model: Model, file: int = 0, batch: int = 1, tokens: int = 128
+    ) -> Iterator[Case]:
+        path = model.files(self.args.folder)[file]
+        if not path.exists():
+            sys.exit(f"{path} is missing: run bench/prepare_models.py")
+        with tempfile.TemporaryDirectory() as folder:
+            yield Case(self.args.tenon, path, model.feeds(batch, tokens), Path(folder))
+
+    @staticmethod
+    def steady_outputs(case: Case) -> Outputs:
+        found = case.outputs("tenon")
+        for threads in (2, 3):
+            if not all(map(np.array_equal, found, case.outputs("tenon", threads))):
+                sys.exit(f"{case.model}: the outputs on {threads} threads are not those on one")
+        return found
+
+    @staticmethod
+    def error(case: Case, found: Outputs) -> float:
+        error = relative_error(found, case.outputs("onnxruntime", max(THREADS)))
+        if error > ERROR_LIMIT:
+            sys.exit(f"{case.model}: expected an error within {ERROR_LIMIT}, found {error:.1e}")
+        return error
+
+    def errors(self) -> Rows:
+        yield ["Model", "Worst relative L2 error"]
+        for model in self.float_models:
+            errors = []
+            for file in range(len(model.suffixes)):
+                for shape in ((1, 128), *(AWKWARD_TEXT if model.has_tokens else ())):
+                    with self.case(model, file, *shape) as case:
+                        errors.append(self.error(case, self.steady_outputs(case)))
+            yield [model.name, f"{max(errors):.1e}"]
+
+    def latency(self) -> Rows:
+        yield [
+            "Model",
+            "Threads",
+            "tenon ms",
+            *(f"{p} {x}" for p in PEERS for x in ("ms", "speed")),
+        ]
+        for model in self.float_models:
+            with self.case(model) as case:
+                self.error(case, case.outputs("tenon"))
+                self.error(case, case.outputs("openvino"))
+                for threads in THREADS:
+                    ours, *peers = case.time(["tenon", *PEERS], threads, self.args.rounds, 0.4)
+                    row = [model.name, str(threads), f"{ours.median():.1f}"]
+                    for name, peer in zip(PEERS, peers, strict=True):
+                        self.speeds[threads][name][model.name] = speed = ours.speed_against(peer)
+                        row += [f"{peer.median():.1f}", f"{speed:.2f}"]
+                    yield row
+        for threads in THREADS if self.float_models else ():
+            row = ["Geometric mean", str(threads), ""]
+            for by_model in self.speeds[threads].values():
+                by_model["geometric mean"] = mean = statistics.geometric_mean(by_model.values())
+                row += ["", f"**{mean:.2f}**"]
+            yield row
+
+    def shapes(self) -> Rows:
+        yield ["Model", "Batch", "Tokens", "tenon ms", "onnxruntime ms", "Speed"]
+        for model in self.float_models:
+            for batch, tokens in ((8, 128), *(((1, 16), (1, 512)) if model.has_tokens else ())):
+                with self.case(model, 0 if model.has_tokens else -1, batch, tokens) as case:
+                    self.error(case, case.outputs("tenon", max(THREADS)))
+                    ours, peer = case.time(["tenon", "onnxruntime"], max(THREADS), 3, 0.3)
+                yield [
+                    *(model.name, str(batch), str(tokens) if model.has_tokens else ""),
+                    *(f"{ours.median():.1f}", f"{peer.median():.1f}"),
+                    f"{ours.speed_against(peer):.2f}",
+                ]
+
+    def quantised(self) -> Rows:
+        """Rounding to bytes magnifies a last bit, so each engine is judged by the float model."""
+        speeds = (f"Speed on {threads}" for threads in THREADS)
+        yield ["Model", "tenon error", "onnxruntime error", "tenon ms", "onnxruntime ms", *speeds]
+        engines = ["tenon", "onnxruntime"]
+        for model in self.models:
+            if not model.quantised_from:
+                continue
+            with self.case(find_model(model.quantised_from), -1, 8) as case:
+                exact = case.outputs("onnxruntime", max(THREADS))
+            for file in range(len(model.suffixes)):
+                with self.case(model, file, 8) as case:
+                    ours = relative_error(self.steady_outputs(case), exact)
+                    theirs = relative_error(case.outputs("onnxruntime"), exact)
+                if ours > 1.1 * theirs:
+                    sys.exit(f"{case.model}: the error is {ours:.3f}, and the peer's {theirs:.3f}")
+                with self.case(model, file) as case:
+                    turns = [case.time(engines, count, self.args.rounds, 0.3) for count in THREADS]
+                yield [
+                    *(case.model.stem, f"{ours:.4f}", f"{theirs:.4f}"),
+                    *(f"{timing.median():.1f}" for timing in turns[0]),
+                    *(f"{own.speed_against(peer):.2f}" for own, peer in turns),
+                ]
+
+    def loading(self) -> Rows:
+        names = ("tenon", "`direct`", "onnxruntime")
+        yield ["Model", *(f"{name} {unit}" for unit in ("ms", "MB") for name in names)]
+        for model in self.models:
+            with self.case(model) as case:
+                timings = case.time(["tenon", DIRECT, "onnxruntime"], max(THREADS), 3, 0.01)
+            keys = ("load_ms", "peak_rss_mb")
+            yield [model.name, *(f"{one.median(key):.0f}" for key in keys for one in timings)]
 
 
-def write_case(model: Model, path: Path, case: Path) -> None:
-    """Write onnxruntime's answers as ONNX test data. The first data set is the one to time."""
-    (case / "model.onnx").symlink_to(path.resolve())
-    for data in path.parent.glob(f"{path.name}.data"):
-        (case / data.name).symlink_to(data.resolve())
-    peer = peer_session(path, 1)
-    for number, shape in enumerate(TEXT_SHAPES if model.text_inputs else TEXT_SHAPES[:1]):
-        feeds = model.feeds(*shape)
-        folder = case / f"test_data_set_{number}"
-        folder.mkdir()
-        for i, (name, value) in enumerate(feeds.items()):
-            save_tensor(numpy_helper.from_array(value, name), folder / f"input_{i}.pb")
-        for i, value in enumerate(peer.run(None, feeds)):
-            save_tensor(numpy_helper.from_array(value), folder / f"output_{i}.pb")
+TABLES: dict[str, Callable[[Comparison], Rows]] = {
+    "errors": Comparison.errors,
+    "latency": Comparison.latency,
+    "shapes": Comparison.shapes,
+    "quantised": Comparison.quantised,
+    "loading": Comparison.loading,
+}
 
 
-def run_tenon(tenon: Path, *arguments: object) -> str:
-    done = subprocess.run(
-        [tenon, *map(str, arguments)], capture_output=True, text=True, check=False
-    )
-    if done.returncode != 0:
-        sys.exit(done.stdout + done.stderr)
-    return done.stdout
-
-
-def worst_error(tenon: Path, case: Path, threads: int) -> float:
-    """One tenon session runs every data set."""
-    report = run_tenon(tenon, "test", case, "--relative-l2", ERROR_LIMIT, "--threads", threads)
-    return float(report.splitlines()[0].split()[-1])
-
-
-def time_peer(path: Path, feeds: Feeds, threads: int, seconds: float) -> float:
-    """Median milliseconds, measured as `tenon bench` does. The session ends before tenon's turn."""
-    peer = peer_session(path, threads)
-
-    def time_runs(duration: float, least: int) -> list[float]:
-        times: list[float] = []
-        end = time.perf_counter() + duration
-        while len(times) < least or time.perf_counter() < end:
-            start = time.perf_counter()
-            peer.run(None, feeds)
-            times.append((time.perf_counter() - start) * 1000)
-        return times
-
-    time_runs(seconds / 10, 1)
-    return statistics.median(time_runs(seconds, 3))
-
-
-def time_both(
-    args: argparse.Namespace, model: Model, path: Path, case: Path, threads: int
-) -> tuple[float, float, float]:
-    """Each engine's median time, and the median of the rounds' ratios.
-
-    The engines take short turns, so that a change in the machine's speed meets both alike.
-    """
-    ours, theirs = [], []
-    for _ in range(args.rounds):
-        report = run_tenon(
-            args.tenon,
-            *("bench", case / "model.onnx", "--input-dir", case / "test_data_set_0"),
-            *("--threads", threads, "--seconds", args.seconds, "--json"),
-        )
-        ours.append(json.loads(report)["median_ms"])
-        theirs.append(time_peer(path, model.feeds(), threads, args.seconds))
-    ratios = [peer / own for own, peer in zip(ours, theirs, strict=True)]
-    return statistics.median(ours), statistics.median(theirs), statistics.median(ratios)
+def print_table(rows: Rows) -> str:
+    lines: list[str] = []
+    for row in rows:
+        line = f"| {' | '.join(row)} |".replace("|  ", "| ")
+        lines.append(line if lines else f"{line}\n|---|{'--:|' * (len(row) - 1)}")
+        print(lines[-1], flush=True)
+    print()
+    return "\n".join(lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenon", type=Path, default=Path("build/release/bin/tenon"))
     parser.add_argument("--folder", type=Path, default=default_folder())
-    parser.add_argument("--only", nargs="+", choices=[model.name for model in MODELS])
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=9, help="0 checks only the outputs")
-    parser.add_argument("--seconds", type=float, default=0.4, help="per engine and round")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--rounds", type=int, default=7, help="turns for each engine")
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--only", nargs="+", choices=[model.name for model in MODELS])
+    group.add_argument("--publish", action="store_true", help="redraw docs/performance.md")
     args = parser.parse_args()
 
-    print(f"onnxruntime {onnxruntime.__version__}. Speed is its time over tenon's.\n")
-    print("| Model | Threads | Relative L2 error | tenon ms | onnxruntime ms | Speed |")
-    print("|---|--:|--:|--:|--:|--:|")
-    speeds: dict[int, list[float]] = {threads: [] for threads in args.threads}
-    for model in MODELS:
-        if args.only and model.name not in args.only:
-            continue
-        for position, path in enumerate(model.files(args.folder)):
-            if not path.exists():
-                sys.exit(f"{path} is missing: run bench/prepare_models.py")
-            with tempfile.TemporaryDirectory() as folder:
-                write_case(model, path, Path(folder))
-                for threads in args.threads:
-                    error = worst_error(args.tenon, Path(folder), threads)
-                    timing = "| | |"
-                    if args.rounds > 0:
-                        ours, theirs, speed = time_both(args, model, path, Path(folder), threads)
-                        timing = f"{ours:.2f} | {theirs:.2f} | {speed:.2f} |"
-                        speeds[threads] += [speed] if position == 0 else []
-                    print(f"| {path.stem} | {threads} | {error:.1e} | {timing}", flush=True)
-    for threads, ratios in speeds.items():
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            print(f"| Geometric mean of {len(ratios)} | {threads} | | | | {mean:.2f} |")
+    comparison = Comparison(args)
+    peers = f"The peers are {' and '.join(f'{peer} {version(peer)}' for peer in PEERS)}, from PyPI."
+    print(peers, end="\n\n")
+    for name in args.tables:
+        table = print_table(TABLES[name](comparison))
+        if args.publish:
+            publish.replace_table(name, f"{peers}\n\n{table}" if name == "latency" else table)
+        if args.publish and name == "latency":
+            publish.draw_chart(comparison.speeds)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,9 @@ def main() -> None:
     time_runs(run, args.seconds / 10, 1)
     times = time_runs(run, args.seconds, 3)
     peak = memory_mb("VmHWM") - before
-    print(json.dumps({"median_ms": times[len(times) // 2], "load_ms": load_ms, "peak_rss_mb": peak}))
+    print(
+        json.dumps({"median_ms": times[len(times) // 2], "load_ms": load_ms, "peak_rss_mb": peak})
+    )
 
 
 if __name__ == "__main__":

@@ -68,4 +68,24 @@ std::string operators_of(const Session& session) {
   return names;
 }
 
+std::string optimized(const Graph& graph, const std::vector<NamedTensor>& inputs,
+                      SessionBuilder<Stock> builder, testing::Tolerance tolerance) {
+  const Session session = builder.build(graph);
+  const Outputs found = session.run(inputs);
+  const Outputs expected = builder.set(options::optimize, Optimize::none)
+                               .threads(1)
+                               .set(options::inter_op_threads, 1)
+                               .build(graph)
+                               .run(inputs);
+  for (Index i = 0; i < expected.size(); ++i)
+    CHECK_NOTHROW(expect_close(found[i], expected[i], tolerance));
+  return operators_of(session);
+}
+
+Graph with_all_outputs(Graph graph) {
+  for (const Node& one : graph.nodes)
+    graph.outputs.insert(graph.outputs.end(), one.outputs.begin(), one.outputs.end());
+  return graph;
+}
+
 }  // namespace tenon::tests

@@ -53,6 +53,14 @@ std::string operators_of(const Session& session);
 
 inline SessionBuilder<Stock> stock() { return SessionBuilder<Stock>{}.threads(1); }
 
+// Checks that the passes change no output, and returns the operators that they leave.
+std::string optimized(const Graph& graph, const std::vector<NamedTensor>& inputs,
+                      SessionBuilder<Stock> builder = stock(),
+                      testing::Tolerance tolerance = {1e-4, 1e-5});
+
+// Making every value an output keeps it out of the arena, and so from any sharing of memory.
+Graph with_all_outputs(Graph graph);
+
 }  // namespace tenon::tests
 
 // Checks that `message` has `part` in it.

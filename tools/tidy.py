@@ -19,8 +19,10 @@ TIDY = "clang-tidy-16"
 CONFIG = ROOT / ".clang-tidy"
 
 # Protobuf's output is not ours. A per-ISA unit reads the headers of its baseline twin, plus the
-# vector code, which one unit for each instruction set covers.
-SKIPPED = re.compile(r"\.pb\.cc$|(?<!/products)\.(sse2|avx2|avx512|neon|portable)\.cpp$")
+# vector code, which two units for each instruction set cover.
+SKIPPED = re.compile(
+    r"\.pb\.cc$|(?<!/products)(?<!/integers)\.(sse2|avx2|avx512|neon|portable)\.cpp$"
+)
 
 
 def dependencies(build: Path) -> dict[Path, list[Path]]:

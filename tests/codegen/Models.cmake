@@ -8,7 +8,7 @@ target_link_libraries(write_models PRIVATE tenon::stock doctest::doctest)
 block()
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/models)
   set(files "")
-  foreach(name Awkward Stream Vision)
+  foreach(name Awkward Stream Viewing Vision)
     list(APPEND files ${folder}/${name}.hpp ${folder}/${name}.weights ${folder}/${name}_weights.cpp)
     set_source_files_properties(${folder}/${name}_weights.cpp PROPERTIES
       OBJECT_DEPENDS ${folder}/${name}.weights COMPILE_OPTIONS -Wa,-I${folder})

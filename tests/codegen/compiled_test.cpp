@@ -1,5 +1,6 @@
 #include <Awkward.hpp>
 #include <Stream.hpp>
+#include <Viewing.hpp>
 #include <Vision.hpp>
 #include <tenon/core/thread_pool.hpp>
 
@@ -32,6 +33,13 @@ TEST_CASE("a compiled model gives a session's bits, and even its first run does 
     CHECK(scores == expected.to_vector<float>());
   }
   static_assert(Vision::max_threads == 3 && Vision::arena_bytes > 0);
+}
+
+TEST_CASE("a compiled model reads views where a session does") {
+  const Tensor x = noise({3, 4, 6});
+  std::vector<float> y(24);
+  Viewing{}.run({.x = x.to_vector<float>()}, {.y = y});
+  CHECK(y == stock().build(viewing_graph()).run({{"x", x}})[0].to_vector<float>());
 }
 
 TEST_CASE("carried state lasts until it is reset, and an input with a default is optional") {

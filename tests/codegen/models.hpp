@@ -34,6 +34,16 @@ inline Graph stream_graph() {
   return graph.node("Neg", {"next"}, {"y"}).output("y").output("next").build();
 }
 
+// Views of a port and of the arena, with offsets and strides.
+inline Graph viewing_graph() {
+  GraphBuilder graph;
+  graph.input<float>("x", {3, 4, 6}).output("y");
+  graph.node("Split", {"x"}, {"q", "k", "v"}, {{"axis", 0}, {"num_outputs", 3}})
+      .node("Neg", {"k"}, {"n"});
+  graph.node("Transpose", {"n"}, {"t"}, {{"perm", {0, 2, 1}}}).node("MatMul", {"q", "t"}, {"s"});
+  return graph.node("Softmax", {"s"}, {"p"}).node("MatMul", {"p", "v"}, {"y"}).build();
+}
+
 // Names that would be code if they were pasted in, and outputs that no node writes.
 inline Graph awkward_graph() {
   const std::string quote = "x\"); }\n#error */ \\";

@@ -15,6 +15,7 @@ int main(int /*argc*/, char** argv) try {
         {.name = "Stream",
          .config = ConfigOptions{}.set(options::activations, Activations::exact),
          .carried = {{"next", "total"}}});
+  write(tests::viewing_graph(), {.name = "Viewing"});
   write(tests::awkward_graph(), {.name = "Awkward"});
   return 0;
 } catch (const std::exception& error) {

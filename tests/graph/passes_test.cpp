@@ -19,21 +19,6 @@ struct Counter {
   };
 };
 
-// Checks that the passes change no output, and returns the operators that they leave.
-std::string optimized(const Graph& graph, const std::vector<NamedTensor>& inputs,
-                      SessionBuilder<Stock> builder = stock()) {
-  const Session session = builder.build(graph);
-  const Outputs found = session.run(inputs);
-  const Outputs expected = builder.set(options::optimize, Optimize::none)
-                               .threads(1)
-                               .set(options::inter_op_threads, 1)
-                               .build(graph)
-                               .run(inputs);
-  for (Index i = 0; i < expected.size(); ++i)
-    CHECK_NOTHROW(expect_close(found[i], expected[i], {1e-4, 1e-5}));
-  return operators_of(session);
-}
-
 TEST_CASE("identities and dead nodes go, even ones that the engine lacks") {
   GraphBuilder graph;
   graph.input<float>("x", {2})
@@ -127,6 +112,36 @@ TEST_CASE("a fusion keeps an intermediate that is an output, and a limit that ca
   CHECK_SAYS(optimized(fed.build(), {inputs[0], {"six", floats({}, {0.1F})}}), "Clip");
 }
 
+TEST_CASE("scales and shifts by channel go into a convolution's weights, which others may share") {
+  GraphBuilder graph = conv_block();
+  graph.initializer("row", noise({4}))
+      .initializer("positive", noise({4}, 0, 0.5, 2))
+      .initializer("channel", noise({4, 1, 1}));
+  graph.node("BatchNormalization", {"c", "row", "row", "row", "positive"}, {"n"})
+      .node("Add", {"channel", "n"}, {"s"});
+  graph.node("ConvTranspose", {"s", "w", "row"}, {"t"})
+      .node("Mul", {"t", "channel"}, {"m"})
+      .node("Relu", {"m"}, {"r"});
+  graph.node("BatchNormalization", {"r", "row", "row", "row", "positive"}, {"b"})
+      .node("HardSwish", {"b"}, {"y"});
+  CHECK(optimized(graph.output("y").build(), {{"x", noise({2, 4, 5, 5})}}) ==
+        "Transpose FusedConv ChannelsLastConvTranspose Relu FusedConv Transpose");
+}
+
+TEST_CASE("equal nodes are computed once, unless both are outputs") {
+  GraphBuilder graph;
+  graph.input<float>("x", {"n"})
+      .initializer("a", floats({}, {2}))
+      .initializer("b", floats({}, {2}))
+      .initializer("c", floats({}, {3}));
+  graph.node("Mul", {"x", "a"}, {"p"})
+      .node("Mul", {"x", "b"}, {"q"})
+      .node("Mul", {"x", "c"}, {"r"})
+      .node("Cast", {"q"}, {"same"}, {{"to", type_of<float>}});
+  graph.node("Sum", {"p", "same", "r"}, {"y"}).node("Sum", {"p", "q", "r"}, {"z"});
+  CHECK(optimized(graph.output("y").output("z").build(), {{"x", noise({3})}}) == "Mul Mul Sum Sum");
+}
+
 TEST_CASE("an engine without the fused kernel runs the plain nodes") {
   const Graph model = conv_block().node("Relu", {"c"}, {"y"}).output("y").build();
   CHECK(operators_of(SessionBuilder<Engine<ops::Conv, ops::FusedConv, ops::Relu>>{}.build(model)) ==
@@ -140,6 +155,11 @@ Graph random_graph(std::mt19937& generator) {
       .initializer("depth", noise({4, 1, 3, 3}))
       .initializer("channel", noise({4, 1, 1}));
   graph.initializer("all", noise({4, 4, 5, 5}, 0, -0.1, 0.1)).initializer("flat", list({0, -1}));
+  graph.initializer("row", noise({4})).initializer("positive", noise({4}, 0, 0.5, 2));
+  graph.initializer("spatial", list({2, -1})).initializer("doubling", floats({4}, {1, 1, 2, 2}));
+  graph.initializer("ones", list({1, 1}))
+      .initializer("twos", list({2, 2}))
+      .initializer("ends", list({99, 99}));
   std::vector<std::string> names{"x", "c"};
   graph.node("Conv", {"x", "all"}, {"small"});
   names.emplace_back("small");
@@ -150,7 +170,7 @@ Graph random_graph(std::mt19937& generator) {
   for (int i = 0; i < 12; ++i) {
     const std::string a = pick();
     const std::string y = text("v", i);
-    switch (generator() % 11) {
+    switch (generator() % 19) {
       case 0: graph.node("Conv", {a, "point"}, {y}); break;
       case 1: graph.node("Conv", {a, "depth"}, {y}, {pads, {"group", 4}}); break;
       case 2: graph.node("Add", {a, "channel"}, {y}); break;
@@ -165,17 +185,25 @@ Graph random_graph(std::mt19937& generator) {
             .node("Neg", {y + "f"}, {y + "n"});
         graph.node("Reshape", {y + "n", y + "s"}, {y});
         break;
+      case 9: graph.node("BatchNormalization", {a, "row", "row", "row", "positive"}, {y}); break;
+      case 10: graph.node("Mul", {"channel", a}, {y}); break;
+      case 11: graph.node("Sigmoid", {a}, {y + "s"}).node("Mul", {a, y + "s"}, {y}); break;
+      case 12: graph.node("GlobalAveragePool", {a}, {y}); break;
+      case 13: graph.node("ReduceMax", {a, "spatial"}, {y}); break;
+      case 14:
+        graph.node("Split", {a}, {y + "a", y + "b"}, {{"axis", 1}, {"num_outputs", 2}});
+        graph.node("Concat", {y + "b", y + "a"}, {y}, {{"axis", -3}});
+        break;
+      case 15:
+        graph.node("Resize", {a, "", "doubling"}, {y + "r"}, {{"mode", "linear"}});
+        graph.node("Slice", {y + "r", "ones", "ends", "spatial", "twos"}, {y});
+        break;
+      case 16: graph.node("ConvTranspose", {a, "depth"}, {y}, {pads, {"group", 4}}); break;
       default: graph.node("Add", {a, pick()}, {y});
     }
     names.push_back(y);
   }
   return graph.output(names.back()).output(pick()).build();
-}
-
-// Making every value an output keeps it out of the arena, and so from any sharing of memory.
-Graph with_all_outputs(Graph graph) {
-  for (const Node& one : graph.nodes) graph.outputs.push_back(one.outputs[0]);
-  return graph;
 }
 
 TEST_CASE(

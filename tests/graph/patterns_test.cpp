@@ -107,6 +107,14 @@ TEST_CASE("a name stands for one value, and the fused operator must serve its ty
   CHECK(fused(wide, noise({4}, 0, -1, 1, type_of<double>)) == "Sigmoid Mul");
 }
 
+TEST_CASE("a value that is read only for its shape does not prevent a fusion") {
+  GraphBuilder graph;
+  graph.input<float>("x", {"n", 3}).node("Sigmoid", {"x"}, {"s"}).node("Mul", {"x", "s"}, {"y"});
+  graph.node("Shape", {"s"}, {"dims"}).output("dims");
+  CHECK(stock().build(GraphBuilder{graph}.output("y").build()).nodes()[0].variant == "shape only");
+  CHECK(fused(graph) == "Sigmoid Gated Shape");
+}
+
 TEST_CASE("one match can feed the next") {
   GraphBuilder graph = gate(floats({}, {2}));
   graph.node("Sigmoid", {"y"}, {"s"}).node("Mul", {"y", "s"}, {"z"}).output("z");

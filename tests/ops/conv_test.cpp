@@ -1,87 +1,7 @@
-#include <random>
-
-#include "support.hpp"
+#include "convolution.hpp"
 
 namespace tenon::tests {
 namespace {
-
-// A window over the spatial axes, with its output size worked out by walking it.
-struct Geometry {
-  Position input;
-  Position kernel;
-  Position strides;
-  Position dilations;
-  Position pads;
-
-  static Geometry random(std::mt19937& generator, Index axes) {
-    const auto draw = [&](Index low, Index high) {
-      return low + static_cast<Index>(generator() % (high - low + 1));
-    };
-    Geometry g{{}, {}, {}, {}, Position(2 * axes)};
-    for (Index i = 0; i < axes; ++i) {
-      g.kernel.push_back(draw(1, 3));
-      g.strides.push_back(draw(1, 2));
-      g.dilations.push_back(draw(1, 4) / 4 + 1);
-      g.pads[i] = draw(0, g.kernel[i] - 1);
-      g.pads[axes + i] = draw(0, g.kernel[i] - 1);
-      g.input.push_back((g.kernel[i] - 1) * g.dilations[i] + draw(1, i + 1 == axes ? 11 : 3));
-    }
-    return g;
-  }
-
-  Index axes() const { return std::ssize(input); }
-  Attributes attributes() const {
-    return {
-        {"kernel_shape", kernel}, {"strides", strides}, {"dilations", dilations}, {"pads", pads}};
-  }
-
-  static Shape with(Index first, Index second, const Position& rest) {
-    Shape shape{first, second};
-    shape.append(rest);
-    return shape;
-  }
-
-  Position output() const {
-    Position sizes(axes());
-    for (Index i = 0; i < axes(); ++i) {
-      while (sizes[i] * strides[i] + (kernel[i] - 1) * dilations[i] <
-             pads[i] + input[i] + pads[axes() + i])
-        ++sizes[i];
-    }
-    return sizes;
-  }
-
-  // Calls `visit(input position, tap)` for the taps of an output position that are not padding.
-  void for_each_tap(const Position& p,
-                    const std::function<void(Position, const Position&)>& visit) const {
-    for_each_position(Shape{kernel}, [&](const Position& tap) {
-      Position source = p;
-      for (Index i = 0; i < axes(); ++i) {
-        source[i + 2] = p[i + 2] * strides[i] + tap[i] * dilations[i] - pads[i];
-        if (source[i + 2] < 0 || source[i + 2] >= input[i]) return;
-      }
-      visit(source, tap);
-    });
-  }
-};
-
-Tensor convolved(const Geometry& g, const Tensor& x, const Tensor& w, const Tensor& bias,
-                 Index groups) {
-  const Index filters = w.shape()[0];
-  const Index channels = w.shape()[1];
-  return tabulate(Geometry::with(x.shape()[0], filters, g.output()), [&](const Position& p) {
-    double sum = bias.defined() ? at(bias, {p[1]}) : 0;
-    g.for_each_tap(p, [&](Position source, const Position& tap) {
-      Position weight{p[1], 0};
-      weight.insert(weight.end(), tap.begin(), tap.end());
-      for (; weight[1] < channels; ++weight[1]) {
-        source[1] = p[1] / (filters / groups) * channels + weight[1];
-        sum += at(x, source) * at(w, weight);
-      }
-    });
-    return sum;
-  });
-}
 
 void check_conv(const Geometry& g, Index batch, Index groups, Index channels, Index filters,
                 bool biased, const Attributes& attributes) {
@@ -113,6 +33,101 @@ TEST_CASE("Conv, plain, grouped and depthwise, in one to three dimensions") {
 TEST_CASE("Conv deep enough for several cache blocks, and with no channels") {
   const Geometry g{{4, 5}, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}};
   for (const Index channels : {0, 50, 131}) check_conv(g, 1, 1, channels, 17, true, g.attributes());
+}
+
+TEST_CASE("narrow groups, at each width that has a routine of its own and across several vectors") {
+  for (const Index taps : {1, 3, 5, 7}) {
+    for (const Index stride : {1, 2}) {
+      const Geometry g{{3, 19}, {2, taps}, {1, stride}, {1, 1}, {1, taps / 2, 0, taps - 1}};
+      check_conv(g, 2, 21, 1, 1, true, g.attributes());
+    }
+  }
+  const Geometry g{{3, 10}, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}};
+  for (const Position& kind : {Position{9, 4, 4}, Position{5, 3, 8}, Position{19, 2, 2},
+                               Position{3, 8, 8}, Position{7, 1, 4}})
+    check_conv(g, 1, kind[0], kind[1], kind[2], true, g.attributes());
+}
+
+TEST_CASE("Winograd with both tiles, at every edge, and with more tiles than a block holds") {
+  struct Case {
+    Index batch, channels, filters;
+    Position image, pads;
+    const char* variant;
+  };
+  for (const Case& c : {Case{1, 3, 5, {1, 1}, {1, 1, 1, 1}, "winograd-2"},
+                        Case{1, 17, 33, {5, 6}, {0, 2, 1, 0}, "winograd-2"},
+                        Case{2, 19, 17, {13, 11}, {1, 0, 1, 3}, "winograd-4"},
+                        Case{3, 2, 3, {37, 35}, {1, 1, 1, 1}, "winograd-4"}}) {
+    const Geometry g{c.image, {3, 3}, {1, 1}, {1, 1}, c.pads};
+    const Tensor x = noise(Geometry::with(c.batch, c.channels, g.input), 1);
+    const Tensor w = noise({c.filters, c.channels, 3, 3}, 2);
+    const Tensor bias = noise({c.filters}, 3);
+    KernelTester tester = node("Conv", 21, g.attributes());
+    tester.input(x).weights(w).input(bias).set(options::conv_algorithm, ConvAlgorithm::winograd);
+    tester.within({5e-5}).expect(convolved(g, x, w, bias, 1));
+    CHECK_SAYS(tester.describe().variant, c.variant);
+  }
+}
+
+TEST_CASE("conv.algorithm picks Winograd where it pays, and says where it cannot apply") {
+  const auto describe = [](Index channels, ConvAlgorithm algorithm, Index stride = 1) {
+    return node("Conv", 21, {{"strides", {stride, stride}}})
+        .input(noise({1, channels, 18, 18}))
+        .weights(noise({32, channels, 3, 3}))
+        .set(options::conv_algorithm, algorithm)
+        .describe();
+  };
+  CHECK_SAYS(describe(32, ConvAlgorithm::automatic).variant, "winograd");
+  CHECK(describe(3, ConvAlgorithm::automatic).variant.find("winograd") == std::string::npos);
+  CHECK(describe(32, ConvAlgorithm::direct).variant.find("winograd") == std::string::npos);
+  CHECK_SAYS(describe(32, ConvAlgorithm::winograd, 2).unmet, "without strides");
+}
+
+TEST_CASE("ConvTranspose adds each input pixel's window to the output") {
+  std::mt19937 generator{5};
+  const std::vector<Position> kinds{{1, 3, 5}, {2, 2, 17}, {5, 1, 1}};
+  for (int trial = 0; trial < 36; ++trial) {
+    // Its output is this convolution's input.
+    Geometry g = Geometry::random(generator, 1 + trial / 3 % 3);
+    g.strides.back() = 1 + trial % 4;
+    const Index groups = kinds[trial % 3][0];
+    const Index channels = kinds[trial % 3][1];
+    const Index filters = kinds[trial % 3][2];
+    const Tensor x = noise(Geometry::with(1 + trial % 2, groups * channels, g.output()), 1);
+    const Tensor w = noise(Geometry::with(groups * channels, filters, g.kernel), 2);
+    const Tensor bias = trial % 5 == 0 ? Tensor{} : noise({groups * filters}, 3);
+    const Shape shape = Geometry::with(x.shape()[0], groups * filters, g.input);
+    Tensor y =
+        tabulate(shape, [&](const Position& p) { return bias.defined() ? at(bias, {p[1]}) : 0; });
+    for_each_position(x.shape(), [&](const Position& p) {
+      g.for_each_tap(p, [&](Position target, const Position& tap) {
+        Position weight{p[1], 0};
+        weight.insert(weight.end(), tap.begin(), tap.end());
+        for (; weight[1] < filters; ++weight[1]) {
+          target[1] = p[1] / channels * filters + weight[1];
+          Index flat = 0;
+          for (Index axis = 0; axis < shape.rank(); ++axis)
+            flat = flat * shape[axis] + target[axis];
+          y.mutable_view<float>()[flat] += static_cast<float>(at(x, p) * at(w, weight));
+        }
+      });
+    });
+    Position extra;
+    for (Index i = 0; i < g.axes(); ++i)
+      extra.push_back(
+          (g.input[i] + g.pads[i] + g.pads[g.axes() + i] - (g.kernel[i] - 1) * g.dilations[i] - 1) %
+          g.strides[i]);
+    INFO(trial);
+    node("ConvTranspose", 21, g.attributes())
+        .attributes({{"group", groups}, {"output_padding", extra}})
+        .input(x)
+        .weights(w)
+        .input(bias)
+        .within({2e-5})
+        .expect(y);
+  }
+  CHECK_SAYS(node("ConvTranspose").input(noise({1, 2, 3})).input(noise({3, 1, 1})).refusal(),
+             "expects 3 channels, but X has 2");
 }
 
 TEST_CASE("Conv pads for SAME with strides and dilations") {

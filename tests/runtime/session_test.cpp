@@ -65,7 +65,7 @@ TEST_CASE("shape arithmetic and reshapes leave the run, and plans are kept up to
   CHECK(recorder->spans.count("node #0") + recorder->spans.count("node #1") +
             recorder->spans.count("node #2") ==
         0);
-  CHECK(recorder->spans.count("pass fold_constants") == 1);
+  CHECK(recorder->spans.count("pass normalize") == 1);
   CHECK(recorder->spans.count("run run") == 4);
   for (Index tokens = 3; tokens <= 40; ++tokens) run(tokens);
   run(1);

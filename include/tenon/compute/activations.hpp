@@ -101,7 +101,7 @@ V gelu_formula(V x) {
     const V tail =
         quick_exp(polynomial(a, -0.6931471806, -0.7979052128, -0.31814562, -0.03681018907,
                              0.00545498702, -0.0004856919446, 1.714586487e-05));
-    return max(x, 0) - select(a > 6, 0, a * tail);
+    return copy_sign(max(x, 0) - select(a > 6, 0, a * tail), x);
   } else {
     const V tail = erfc_formula(abs(x) * static_cast<T>(0.7071067811865476)) * T{0.5};
     return gated(x, select(x < 0, tail, 1 - tail));

@@ -10,11 +10,8 @@
 namespace tenon::compute::inline TENON_ABI {
 namespace detail {
 
-// A block of A should stay in L2 while the panels pass, and one panel's part in L1.
-inline constexpr Index max_block_rows = 144;
-inline constexpr Index block_depth = 384;
-inline constexpr Index max_block_columns = 512;
-static_assert(block_depth <= max_block_depth);
+inline constexpr Index max_block_rows = 256;
+inline constexpr Index max_block_columns = 256;
 
 // The fewest multiplications that repay handing them to another thread.
 inline constexpr Index least_task_cost = Index{1} << 16;
@@ -60,6 +57,8 @@ Gemm Gemm::from_routine() {
   gemm.name_ = Routine::name;
   gemm.tile_rows_ = Routine::template tile_rows<Set>;
   gemm.panel_columns_ = Routine::template panel_columns<Set>;
+  // Processors with the widest vectors have twice the L2.
+  gemm.block_depth_ = detail::max_block_depth / (Set::vector_bytes == Avx512::vector_bytes ? 1 : 2);
   gemm.depth_step_ = Routine::depth_step;
   gemm.element_bytes_ = sizeof(Element);
   gemm.pack_ = &detail::pack_panel<Element, Routine::depth_step>;
@@ -128,11 +127,18 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
 
   // The depth is cut by its own size alone, so that threads never change the order of a sum.
   const Index length = std::max<Index>(a.run_length, 1);
-  const Index part_length = detail::even_part(length, detail::block_depth, 4);
-  const Index part_runs =
-      detail::even_part(runs, std::max<Index>(1, detail::block_depth / length), 1);
+  const Index part_length = detail::even_part(length, block_depth_, 4);
+  const Index part_runs = detail::even_part(runs, std::max<Index>(1, block_depth_ / length), 1);
 
-  const Index block_rows = detail::even_part(a.count, detail::max_block_rows, tile_rows_);
+  // A block of A should stay in L2 while the panels pass.
+  const Index row_limit =
+      std::min(detail::max_block_rows, 208 * block_depth_ / (part_length * part_runs)) /
+      tile_rows_ * tile_rows_;
+  // Threads start on separate stretches of tasks. One that keeps to its own rows reads what it
+  // wrote for the node before, but it needs enough of them to hide the fetching of all the weights.
+  const bool rows_first = a.count >= std::min(c.columns, Index{32} * threads.count());
+  const Index parts = round_up(divide_up(a.count, row_limit), rows_first ? threads.count() : 1);
+  const Index block_rows = round_up(divide_up(a.count, parts), tile_rows_);
   const Index row_blocks = divide_up(a.count, block_rows);
   const Index worthwhile = depth * c.columns / divide_up(detail::least_task_cost, a.count);
   const Index wanted =
@@ -143,9 +149,6 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
   const Index block_columns = detail::even_part(c.columns, column_limit, column_unit);
   const Index column_blocks = divide_up(c.columns, block_columns);
 
-  // Threads start on separate stretches of tasks, and should each read only part of the larger
-  // side.
-  const bool rows_first = a.count >= c.columns;
   threads.for_each(row_blocks * column_blocks, [&](Index task, int) {
     const Index row = (rows_first ? task / column_blocks : task % row_blocks) * block_rows;
     const Index column = (rows_first ? task % column_blocks : task / row_blocks) * block_columns;
@@ -192,7 +195,7 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const Matrix<float>& a,
   };
   static constexpr std::array<Index, 1> one_run{0};
   // Dividing a small product into blocks would take longer than multiplying it.
-  if (a.rows > 0 && a.rows <= detail::max_block_rows && a.columns <= detail::block_depth &&
+  if (a.rows > 0 && a.rows <= detail::max_block_rows && a.columns <= block_depth_ &&
       c.columns <= detail::max_block_columns &&
       (threads.count() == 1 || a.rows * a.columns * c.columns < detail::least_task_cost)) {
     const float* storage[detail::max_block_rows];

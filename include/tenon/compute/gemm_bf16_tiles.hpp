@@ -9,7 +9,7 @@
 namespace tenon::compute::inline TENON_ABI::detail {
 
 // The most depth that one block may have.
-inline constexpr Index max_block_depth = 512;
+inline constexpr Index max_block_depth = 768;
 using RoundedRow = BFloat16[max_block_depth];
 
 // vdpbf16ps: each lane adds the products of one pair from A and one from B.

@@ -80,17 +80,27 @@ struct FloatTiles : Weights {
       const Index share = divide_up(width * Index{sizeof(float)}, divide_up(rows, tall));
       const Index steps =
           std::ssize(block->run_offsets) * (block->run_length / Weights::depth_step);
+      const auto any_tile = [&](Index row, Index left, const std::byte* ahead, Index step) {
+        if (columns - left <= width / 2 && rows - row >= tall) {
+          tile<V, tall, vectors / 2>(*block, row, left, ahead, step);
+        } else {
+          tile_of_height<V, tall, vectors>(rows - row, *block, row, left, ahead, step);
+        }
+      };
+      if (rows > 8 * tall && steps * columns <= 8192) {
+        // So few weights stay in the cache, and the output is better written in order.
+        for (Index row = 0; row < rows; row += tall) {
+          for (column = 0; column < columns; column += width)
+            any_tile(row, column, block->weights, 0);
+        }
+        return;
+      }
       for (; column < columns; column += width) {
         const std::byte* ahead = column + width < columns
                                      ? block->weights + (column / width + 1) * block->panel_bytes
                                      : block->next_weights;
-        for (Index row = 0; row < rows; row += tall, ahead += share * steps) {
-          if (columns - column <= width / 2 && rows - row >= tall) {
-            tile<V, tall, vectors / 2>(*block, row, column, ahead, share);
-          } else {
-            tile_of_height<V, tall, vectors>(rows - row, *block, row, column, ahead, share);
-          }
-        }
+        for (Index row = 0; row < rows; row += tall, ahead += share * steps)
+          any_tile(row, column, ahead, share);
       }
     }
   }
@@ -120,6 +130,20 @@ struct FloatTiles : Weights {
       a[r] = block.rows[row + r];
 #pragma GCC unroll 16
       for (int v = 0; v < Vectors; ++v) sums[r][v] = 0;
+    }
+
+    // The output is seldom in the cache, and a long sum gives it time to come.
+    if (block.run_length >= 128 && Vectors <= per_panel) {
+      const GemmOutput& c = block.output;
+      const float* residual = c.epilogue.residual;
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 2
+        for (Index i = 0; i < Vectors * V::lanes; i += 16) {
+          __builtin_prefetch(c.data + (row + r) * c.stride + column + i, 1);
+          if (residual != nullptr) __builtin_prefetch(residual + (row + r) * c.stride + column + i);
+        }
+      }
     }
 
     const auto accumulate = [&]<int Row>(std::integral_constant<int, Row>, Index k) {

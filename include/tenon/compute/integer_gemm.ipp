@@ -1,6 +1,5 @@
 #pragma once
 
-#include <numeric>
 #include <tenon/compute/integer_tiles.hpp>
 #include <tenon/core/buffer.hpp>
 
@@ -13,6 +12,24 @@ inline constexpr Index column_sums_at = buffer_alignment;
 
 inline Index integer_panels_at(Index columns) {
   return column_sums_at + checked_multiply(round_up(columns, Gemm::most_panel_columns), 4);
+}
+
+// Eight at a time, in the 16-bit fields of a word.
+inline std::uint32_t sum_of_bytes(const std::uint8_t* bytes, Index count) {
+  constexpr std::uint64_t low_bytes = 0x00ff00ff00ff00ffU;
+  std::uint32_t sum = 0;
+  Index i = 0;
+  while (i + 8 <= count) {
+    std::uint64_t fields = 0;
+    for (const Index end = std::min(count, i + 256); i + 8 <= end; i += 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, bytes + i, sizeof word);
+      fields += (word & low_bytes) + (word >> 8 & low_bytes);
+    }
+    sum += static_cast<std::uint32_t>(fields * 0x0001000100010001U >> 48);
+  }
+  for (; i < count; ++i) sum += bytes[i];
+  return sum;
 }
 
 }  // namespace detail
@@ -83,8 +100,11 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
   for (Index j = 0; j < (c.b.zero_step == 0 ? 1 : c.columns); ++j)
     has_b_zeros |= c.b.zero(j) != 128;
 
-  const Index block_rows =
-      round_up(divide_up(a.count, divide_up(a.count, detail::integer_block_rows)), 8);
+  // Threads keep to their own rows where they can, as in `Gemm`.
+  const bool rows_first = a.count >= std::min(c.columns, Index{32} * threads.count());
+  const Index parts =
+      round_up(divide_up(a.count, detail::integer_block_rows), rows_first ? threads.count() : 1);
+  const Index block_rows = round_up(divide_up(a.count, parts), 8);
   const Index row_blocks = divide_up(a.count, block_rows);
   const Index panel_count = divide_up(c.columns, panel_columns_);
   const Index wanted =
@@ -92,7 +112,6 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
                         Index{8} * threads.count());
   const Index block_panels = std::clamp<Index>(panel_count / divide_up(wanted, row_blocks), 1, 16);
   const Index column_blocks = divide_up(panel_count, block_panels);
-  const bool rows_first = a.count >= c.columns;
   threads.for_each(row_blocks * column_blocks, [&](Index task, int) {
     const Index row = (rows_first ? task / column_blocks : task % row_blocks) * block_rows;
     const Index first =
@@ -106,7 +125,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
     for (Index r = 0; r < rows && has_b_zeros; ++r) {
       row_sums[r] = 0;
       for (const Index offset : a.run_offsets) {
-        row_sums[r] += std::accumulate(starts[r] + offset, starts[r] + offset + a.run_length, 0U) -
+        row_sums[r] += detail::sum_of_bytes(starts[r] + offset, a.run_length) -
                        static_cast<unsigned>(a.run_length) * c.a.zero(row + r);
       }
     }

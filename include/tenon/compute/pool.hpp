@@ -18,6 +18,22 @@ struct Pooling {
 // Computes the output lines in [begin, end). Padding takes no part in the reduction.
 template <class Functor>
 struct PoolLines {
+  // Integers have no routine for each instruction set, so they use the compiler's own vectors.
+  template <class T>
+  static void combine(const T* from, T* to, Index count) {
+    Index i = 0;
+    if constexpr (std::same_as<Functor, Maximum>) {
+      // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
+      typedef T Lanes __attribute__((vector_size(16), aligned(1), may_alias));
+      for (constexpr Index lanes = 16 / sizeof(T); i + lanes <= count; i += lanes) {
+        const Lanes a = *reinterpret_cast<const Lanes*>(from + i);
+        const Lanes b = *reinterpret_cast<const Lanes*>(to + i);
+        *reinterpret_cast<Lanes*>(to + i) = a < b ? b : a;
+      }
+    }
+    for (; i < count; ++i) to[i] = Functor{}(Scalar<T>{to[i]}, Scalar<T>{from[i]}).value;
+  }
+
   template <class V>
   static void run(const Pooling* pooling, const Lane<V>* x, Lane<V>* y, Index begin, Index end) {
     using T = Lane<V>;
@@ -40,12 +56,8 @@ struct PoolLines {
           });
         };
         if constexpr (std::integral<T>) {
-          // In this order, the compiler makes vectors of the channels.
           std::fill_n(pixel, channels, Functor::template identity<T>);
-          for_each_tap([pixel, channels](const T* from) {
-            for (Index c = 0; c < channels; ++c)
-              pixel[c] = Functor{}(V{pixel[c]}, V{from[c]}).value;
-          });
+          for_each_tap([&](const T* from) { combine(from, pixel, channels); });
           continue;
         }
         const auto pool = [&]<int Count>(std::integral_constant<int, Count>, Index channel,

@@ -21,7 +21,7 @@ struct SoftmaxRows {
     for (Index row = 0; row < rows; ++row, x += length, y += length) {
       const V peak = reduce_row<Peak, V>(x, length);
       const T total = reduce_terms<Plus, V>(length, [&](Index i, auto access) {
-        const V weight = quick_exp(access.load(x + i, least<T>) - peak);
+        const V weight = exp_nonpositive(access.load(x + i, least<T>) - peak);
         if constexpr (!Logarithm) access.store(weight, y + i);
         return weight;
       });

@@ -29,10 +29,10 @@ void copy_rows(const Threads& threads, const StridedWalk& walk, const T* from, T
 template <class T>
 void transpose_planes(const Threads& threads, const StridedWalk& walk, Index across, const T* from,
                       T* to) {
-  constexpr Index band = 16;
   const Shape& shape = walk.shape();
   const Index rows = shape[across];
   const Index columns = shape.back();
+  const Index band = 16 * divide_up(256, columns);
   const Index bands = divide_up(rows, band);
   const Index row_stride = walk.strides(1)[across];
   const Index planes = shape.count() / (rows * columns);

@@ -54,6 +54,9 @@ void zip(const Threads& threads, const StridedWalk& walk,
          Y* y) {
   const Index a_step = walk.step(0);
   const Index b_step = walk.step(1);
+  // For a short row, the walk would take longer than the work.
+  if (const Shape& shape = walk.shape(); shape.rank() == 1 && shape[0] > 0 && shape[0] <= 4096)
+    return routine(a, a_step, b, b_step, y, shape[0]);
   walk.for_each_row(threads, [&](const StridedWalk::Row& row) {
     routine(a + row.inputs[0], a_step, b + row.inputs[1], b_step, y + row.output, row.length);
   });

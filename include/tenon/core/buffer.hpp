@@ -19,9 +19,10 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(Index bytes) : size_{bytes} {
-    void* memory = ::operator new(bytes, alignment, std::nothrow);
+    const Free free{std::align_val_t(bytes < huge_page ? buffer_alignment : huge_page)};
+    void* memory = ::operator new(bytes, free.alignment, std::nothrow);
     if (memory == nullptr) fail("out of memory: cannot allocate ", bytes, " bytes");
-    bytes_.reset(static_cast<std::byte*>(memory));
+    bytes_ = {static_cast<std::byte*>(memory), free};
     ask_for_huge_pages();
   }
 
@@ -34,19 +35,17 @@ class Buffer {
   }
 
  private:
-  static constexpr std::align_val_t alignment{buffer_alignment};
+  static constexpr Index huge_page = Index{2} << 20;
 
   struct Free {
+    std::align_val_t alignment;
     void operator()(std::byte* bytes) const { ::operator delete(bytes, alignment); }
   };
 
   // Weights and arenas are swept from end to end, which overwhelms the TLB on small pages.
   void ask_for_huge_pages() const {
 #ifdef MADV_HUGEPAGE
-    constexpr Index huge_page = Index{2} << 20;
-    const auto skipped = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(data()) % huge_page);
-    const Index length = (size_ - skipped) / huge_page * huge_page;
-    if (length > 0) madvise(data() + skipped, length, MADV_HUGEPAGE);
+    if (size_ >= huge_page) madvise(data(), size_ / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
   }
 

@@ -27,7 +27,6 @@ inline constexpr std::array<Pass, 2> untyped_passes{{
     {"remove_dead_nodes", remove_dead_nodes, true},
 }};
 
-// Quantised weights are folded only once the patterns have had their chance to keep them as bytes.
 inline constexpr std::array<Pass, 11> typed_passes{{
     {"fold_constants",
      [](Graph& graph, const PassContext& context) { fold_constants(graph, context, false); }, true},

@@ -187,7 +187,8 @@ class Planner {
   // Constants stay dense, as a compiled model stores them.
   bool can_view(const Place& source, ValueId local, const Shape& strides) const {
     return is_dense_with(local, strides) ||
-           (source.buffer >= 0 && program_.values[segment_.values[local].id].may_be_strided);
+           ((source.buffer >= 0 || source.held >= 0) &&
+            program_.values[segment_.values[local].id].may_be_strided);
   }
 
   void make_view(const Place& source, ValueId local, const StridedView& view) {

@@ -24,9 +24,16 @@ inline bool is_worth_folding(const Graph& graph, const NodeArguments& arguments,
   return growth <= limit;
 }
 
+// A fusion may take such weights as they are stored, so they wait for the last round of folding.
+inline bool may_be_absorbed(const Graph& graph, const Node& node) {
+  constexpr Index large = Index{1} << 20;
+  return node.is("DequantizeLinear") ||
+         (node.is("Transpose") && graph.values[node.inputs[0]].initializer.bytes() >= large);
+}
+
 // Replaces each node that reads only constants (or only a fixed shape) by its result. The kernels
 // and options are those of a run, so folding changes no answer.
-inline void fold_constants(Graph& graph, const PassContext& context, bool dequantizes) {
+inline void fold_constants(Graph& graph, const PassContext& context, bool is_last) {
   const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
   const Index limit = context.environment.config[options::fold_limit].count;
   FixedShapes shapes{graph};
@@ -36,7 +43,7 @@ inline void fold_constants(Graph& graph, const PassContext& context, bool dequan
     const Node& node = graph.nodes[i];
     const OperatorEntry& entry = *matches[i].entry;
     if (!shapes.infer(node, entry) || !can_run_early(node, entry.schema)) continue;
-    if (!dequantizes && node.is("DequantizeLinear")) continue;
+    if (!is_last && may_be_absorbed(graph, node)) continue;
     const NodeArguments arguments{node, entry.schema};
     const std::vector<Slot> slots = shapes.slots(arguments);
     std::vector<Tensor> results;

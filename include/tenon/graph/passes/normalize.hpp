@@ -5,7 +5,7 @@
 
 namespace tenon::detail {
 
-inline void drop_default_attributes(Node& node) {
+inline void drop_default_attributes(Node& node, Rank rank) {
   const auto drop = [&](std::string_view name, const auto& fallback) {
     std::erase_if(node.attributes, [&](const Attribute& attribute) {
       const auto* value = std::get_if<std::remove_cvref_t<decltype(fallback)>>(&attribute.value);
@@ -16,6 +16,8 @@ inline void drop_default_attributes(Node& node) {
     for (const char* name : {"keepdims", "saturate"}) drop(name, Index{1});
     for (const char* name : {"block_size", "noop_with_empty_axes", "output_dtype", "precision"})
       drop(name, Index{0});
+  } else if (node.is("Transpose") && rank.is(2)) {
+    drop("perm", std::vector<Index>{1, 0});
   } else if (node.is("Gemm")) {
     for (const char* name : {"alpha", "beta"}) drop(name, 1.0F);
     drop("transA", Index{0});
@@ -48,7 +50,7 @@ inline void normalize(Graph& graph, const PassContext& context) {
     Node& node = graph.nodes[i];
     forwarding.apply(node);
     if (node.inputs.empty() || !context.is_standard(node, node.op_type)) continue;
-    drop_default_attributes(node);
+    drop_default_attributes(node, shapes.rank(node.inputs[0]));
     normalize_axes(graph, node, shapes.rank(node.inputs[0]));
     if (node.is("Cast") && graph.values[node.inputs[0]].type == graph.values[node.outputs[0]].type)
       dropped[i] = forwarding.replace(node.outputs, node.inputs);

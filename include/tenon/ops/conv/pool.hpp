@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tenon/compute/pool.hpp>
-#include <tenon/ops/conv/sliding_window.hpp>
+#include <tenon/ops/conv/layout_adapter.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -13,6 +13,11 @@ consteval auto pool_schema(std::string_view name, OpsetRange opsets, TypeSet typ
                        required_attribute<Ints>("kernel_shape"), attribute<bool>("ceil_mode"),
                        parts...);
 }
+
+struct PoolPlan {
+  compute::Pooling pooling;
+  LayoutAdapter adapter;
+};
 
 template <Layout L, class Functor>
 struct PoolOperator {
@@ -39,19 +44,25 @@ struct PoolOperator {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
-    static compute::Pooling plan(PlanContext& node) {
+    static PoolPlan plan(PlanContext& node) {
       using enum compute::PoolDivisor;
       const SlidingWindow sliding = sliding_window(node);
       const auto average = node.attribute("count_include_pad", false) ? pixels_and_padding : pixels;
-      return {sliding.window, L == Layout::channels_last ? sliding.channels : 1,
-              std::same_as<Functor, compute::Plus> ? average : none};
+      // Vectors run across the channels, which is worth two transposes if there are several.
+      const bool by_channels = L == Layout::channels_last || sliding.channels >= 4;
+      return {{sliding.window, by_channels ? sliding.channels : 1,
+               std::same_as<Functor, compute::Plus> ? average : none},
+              {node, by_channels ? L : Layout::channels_last}};
     }
 
-    void run(RunContext& context, const compute::Pooling& pooling, In<T> x, Out<T> y) const {
+    void run(RunContext& context, const PoolPlan& plan, In<T> x, Out<T> y) const {
+      const compute::Pooling& pooling = plan.pooling;
       const Index line = pooling.window.width().output * pooling.channels;
-      context.threads().for_ranges(
-          y.size() / line, line * std::min<Index>(pooling.window.taps(), 64),
-          [&](Index begin, Index end) { pool_(&pooling, x.data(), y.data(), begin, end); });
+      plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
+        context.threads().for_ranges(
+            y.size() / line, line * std::min<Index>(pooling.window.taps(), 64),
+            [&](Index begin, Index end) { pool_(&pooling, from, to, begin, end); });
+      });
     }
 
    private:
@@ -108,10 +119,10 @@ struct MaxPool {
     explicit Kernel(const KernelInfo& info)
         : Values::Kernel<T>{info}, column_major_{info.attribute("storage_order", false)} {}
 
-    void run(RunContext& context, const compute::Pooling& pooling, In<T> x, Out<T> y,
+    void run(RunContext& context, const detail::PoolPlan& plan, In<T> x, Out<T> y,
              OptionalOut<Index> indices) const {
-      Values::Kernel<T>::run(context, pooling, x, y);
-      if (indices) detail::locate_maxima(pooling.window, column_major_, x, y, *indices);
+      Values::Kernel<T>::run(context, plan, x, y);
+      if (indices) detail::locate_maxima(plan.pooling.window, column_major_, x, y, *indices);
     }
 
    private:

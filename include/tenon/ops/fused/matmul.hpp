@@ -13,6 +13,13 @@ struct FusedMatMul {
       output("Y", "T"), constraint("T", types<float>), attribute<float>("alpha"),
       attribute<bool>("transB"));
 
+  static constexpr auto fuses = patterns(schema, "transB = Transpose(B); MatMul(A, transB)");
+
+  static bool accepts(const KernelInfo& info) {
+    const OptionalIn<Any> b = info.constant<Any>(1);
+    return b && b->shape().rank() == 2;
+  }
+
   static void shape(ShapeContext& node) {
     expect_rank("B", node.shape(1), 2);
     const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
