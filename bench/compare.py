@@ -134,7 +134,7 @@ class Comparison:
         yield ["Model", *(f"{name} {unit}" for unit in ("ms", "MB") for name in names)]
         for model in self.models:
             with self.case(model) as case:
-                timings = case.time(["tenon", DIRECT, "onnxruntime"], max(THREADS), 3, 0.01)
+                timings = case.time(["tenon", DIRECT, "onnxruntime"], max(THREADS), 5, 0.01)
             keys = ("load_ms", "peak_rss_mb")
             yield [model.name, *(f"{one.median(key):.0f}" for key in keys for one in timings)]
 

@@ -69,7 +69,8 @@ std::string operators_of(const Session& session) {
 }
 
 std::string optimized(const Graph& graph, const std::vector<NamedTensor>& inputs,
-                      SessionBuilder<Stock> builder, testing::Tolerance tolerance) {
+                      SessionBuilder<Stock> builder,
+                      [[maybe_unused]] testing::Tolerance tolerance) {
   const Session session = builder.build(graph);
   const Outputs found = session.run(inputs);
   const Outputs expected = builder.set(options::optimize, Optimize::none)

@@ -23,9 +23,9 @@ Tensor bytes(const Shape& shape, int seed, double low = 0, double high = 255) {
   return testing::guarded_copy(noise(shape, seed, low, high, type_of<std::uint8_t>));
 }
 
-// Returns the way in which it was computed. B is unsigned.
-std::string_view check_sums(const Cpu& cpu, const Tensor& a, Index depth, const Tensor& b,
-                            const Threads& threads = {}) {
+// B is unsigned.
+void check_sums(const Cpu& cpu, const Tensor& a, Index depth, const Tensor& b,
+                const Threads& threads = {}) {
   const Index rows = a.shape()[0];
   const Index columns = b.shape()[1];
   const compute::IntegerGemm gemm{cpu};
@@ -55,9 +55,8 @@ std::string_view check_sums(const Cpu& cpu, const Tensor& a, Index depth, const 
                  .columns = columns,
                  .a = {.zeros = a_zeros.view<std::uint8_t>().data(), .zero_step = 1},
                  .b = {.zeros = b_zeros.view<std::uint8_t>().data(), .zero_step = 1}});
-  INFO(text(cpu.isa, " ", gemm.name(packed.data()), " ", a, " ", b));
+  INFO(text(cpu.isa, " ", gemm.name(), " ", a, " ", b));
   CHECK_NOTHROW(expect_close(c, expected));
-  return gemm.name(packed.data());
 }
 
 TEST_CASE("integer products are exact at every tail, and across blocks and threads") {
@@ -76,14 +75,13 @@ TEST_CASE("integer products are exact at every tail, and across blocks and threa
   }
 }
 
-TEST_CASE("the largest bytes never saturate, and the short sequence is used only where it cannot") {
+TEST_CASE("the largest bytes never saturate, alone or among small ones") {
   for (const Cpu& cpu : processors()) {
     const Tensor a = bytes({5, 64}, 1, 255, 255);
-    const bool has_pairs = !cpu.byte_products && (cpu.isa == Isa::avx2 || cpu.isa == Isa::avx512);
     for (const double weight : {-128, -65, -64, 64, 65, 127}) {
-      const std::string_view way =
-          check_sums(cpu, a, 64, bytes({64, 33}, 2, 128 + weight, 128 + weight));
-      CHECK((way == "int8-paired") == (has_pairs && std::abs(weight) == 64));
+      check_sums(cpu, a, 64, bytes({64, 33}, 2, 128 + weight, 128 + weight));
+      const auto few = [&](const Position& p) { return 128 + (p[0] / 2 == p[1] ? weight : 1); };
+      check_sums(cpu, a, 64, tabulate({64, 33}, few, type_of<std::uint8_t>));
     }
   }
 }
@@ -136,7 +134,7 @@ TEST_CASE("4-bit products, by floats and by bytes") {
 // The runs under an emulator name the kernel that their processor model must get.
 TEST_CASE("the integer kernel suits the processor") {
   const char* expected = std::getenv("TENON_EXPECTED_INT8");
-  const std::string_view name = compute::IntegerGemm{select_cpu()}.name(nullptr);
+  const std::string_view name = compute::IntegerGemm{select_cpu()}.name();
   CHECK((name == "int8-dot") == select_cpu().byte_products);
   if (expected != nullptr) CHECK(name == expected);
 }

@@ -25,8 +25,8 @@ def returning(weight):
     return make_model([], [], [weight.name], [weight])
 
 
-def external(**keys):
-    weight = onnx.TensorProto(name="w", data_type=onnx.TensorProto.FLOAT, dims=VALUES.shape)
+def external(dims=VALUES.shape, **keys):
+    weight = onnx.TensorProto(name="w", data_type=onnx.TensorProto.FLOAT, dims=dims)
     weight.data_location = onnx.TensorProto.EXTERNAL
     for key, value in keys.items():
         weight.external_data.add(key=key, value=str(value))
@@ -73,6 +73,15 @@ def test_external_data(tmp_path):
     (tmp_path / "sub folder/w.bin").write_bytes(b"\xff" * 3 + VALUES.tobytes())
     found = read_back(tmp_path, external(location="sub folder/w.bin", offset=3))
     np.testing.assert_array_equal(found, VALUES)
+
+
+@pytest.mark.parametrize("offset", [0, 3, 4100])
+def test_large_external_data_at_any_offset(tmp_path, offset):
+    """It is mapped where it is aligned, and read where it is not."""
+    values = np.arange(100_000, dtype=np.float32)
+    (tmp_path / "w.bin").write_bytes(b"\xff" * offset + values.tobytes())
+    found = read_back(tmp_path, external(values.shape, location="w.bin", offset=offset))
+    np.testing.assert_array_equal(found, values)
 
 
 @pytest.mark.parametrize(

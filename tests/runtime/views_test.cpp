@@ -127,6 +127,38 @@ TEST_CASE("a carried cache gives what a fed one gives, as it outgrows its room a
   }
 }
 
+TEST_CASE(
+    "a state that two outputs extend, or that decides a shape, is right whichever is carried") {
+  for (const char* carried : {"a", "b"}) {
+    for (const bool decides_shape : {false, true}) {
+      GraphBuilder graph;
+      graph.input<Index>("new", {2, 1}).input<Index>("past", {2, "length"}).output("a").output("b");
+      graph.node("Concat", {"past", "new"}, {"a"}, {{"axis", 1}})
+          .node("Concat", {"past", "new", "new"}, {"b"}, {{"axis", 1}});
+      if (decides_shape) {
+        graph.initializer("last", list({-1}))
+            .initializer("end", list({99}))
+            .node("Slice", {"a", "last", "end", "last"}, {"column"});
+        graph.node("Reshape", {"column", "last"}, {"dims"})
+            .node("ConstantOfShape", {"dims"}, {"c"})
+            .output("c");
+      }
+      const Session session = stock().build(graph.build());
+      Tensor past = ints({2, 1}, {7, 8});
+      Binding binding = session.bind();
+      binding.carry(carried, "past").set_input("past", past);
+      for (Index step = 1; step < 5; ++step) {
+        const Tensor column = ints({2, 1}, {1, step});
+        const Outputs expected = session.run({{"new", column}, {"past", past}});
+        binding.set_input("new", column).run();
+        for (Index i = 0; i < expected.size(); ++i)
+          CHECK_NOTHROW(expect_close(binding.output(i), expected[i]));
+        past = expected[carried];
+      }
+    }
+  }
+}
+
 // Notes where its input is.
 struct Locate {
   static constexpr auto schema =

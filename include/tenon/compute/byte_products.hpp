@@ -33,7 +33,7 @@ struct WidenedBytes {
   }
 };
 
-// vpmaddubsw, whose sums of two products must fit in 16 bits.
+// vpmaddubsw, whose sums of two products must fit in 16 bits. The caller sees to that.
 struct PairedBytes {
   static constexpr std::string_view name = "int8-paired";
   template <class Set>
@@ -73,18 +73,15 @@ struct DottedBytes {
   }
 };
 
-// Calls `visit(set, products)` with the fastest way. `pairs_fit` says whether `PairedBytes` is
-// safe.
+// Calls `visit(set, products)` with the fastest way.
 template <class Visit>
-void with_byte_products(const Cpu& cpu, bool pairs_fit, const Visit& visit) {
+void with_byte_products(const Cpu& cpu, const Visit& visit) {
   with_instruction_set(cpu.isa, [&]<class Set>(Set set) {
     if constexpr (Set::isa == Isa::avx512 || Set::isa == Isa::neon) {
       if (cpu.byte_products) return visit(set, DottedBytes{});
     }
-    if constexpr (Set::isa == Isa::avx512 || Set::isa == Isa::avx2) {
-      if (pairs_fit) return visit(set, PairedBytes{});
-    }
-    visit(set, WidenedBytes{});
+    visit(set, std::conditional_t < Set::isa == Isa::avx512 || Set::isa == Isa::avx2, PairedBytes,
+          WidenedBytes > {});
   });
 }
 

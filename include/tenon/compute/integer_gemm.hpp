@@ -41,8 +41,7 @@ class IntegerGemm {
  public:
   explicit IntegerGemm(const Cpu& cpu);
 
-  // Of the way that these weights are multiplied, or with null any weights.
-  std::string_view name(const std::byte* packed) const;
+  std::string_view name() const { return name_; }
 
   // The same on every instruction set, and a multiple of the buffer alignment.
   static Index packed_bytes(Index runs, Index run_length, Index columns);
@@ -60,14 +59,10 @@ class IntegerGemm {
   void finish(const std::uint32_t* sums, Index rows, const IntegerOutput& c) const;
 
  private:
-  struct Way {
-    std::string_view name;
-    void (*run)(const detail::IntegerBlock*);
-  };
-
-  std::array<Way, 2> ways_{};  // for any weights, and for those whose pairs fit in 16 bits
+  std::string_view name_;
+  void (*run_)(const detail::IntegerBlock*) = nullptr;
   void (*finish_)(const detail::IntegerSums*, const IntegerOutput*);
-  Index panel_columns_;
+  Index panel_columns_ = 1;
 };
 
 }  // namespace tenon::compute::inline TENON_ABI

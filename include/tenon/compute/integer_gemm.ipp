@@ -6,13 +6,26 @@
 namespace tenon::compute::inline TENON_ABI {
 namespace detail {
 
-// Packed weights are one byte that says whether their pairs fit, each column's sum, and panels of
-// signed bytes in which four rows lie together.
-inline constexpr Index column_sums_at = buffer_alignment;
+// Packed weights are each column's sum, a flag for each step of each panel, and the panels. A step
+// is four rows of signed bytes, which lie together column by column. Its flag says that two
+// neighbours are too large for `PairedBytes`.
+struct IntegerLayout {
+  IntegerLayout(Index runs, Index run_length, Index columns)
+      : steps{checked_multiply(runs, divide_up(run_length, 4))} {
+    constexpr Index least_panel_columns = 8;
+    const Index padded = round_up(columns, Gemm::most_panel_columns);
+    flags_at = checked_multiply(padded, 4);
+    panels_at =
+        round_up(checked_add(flags_at, checked_multiply(steps, padded / least_panel_columns)),
+                 buffer_alignment);
+    bytes = checked_add(panels_at, checked_multiply(steps, flags_at));
+  }
 
-inline Index integer_panels_at(Index columns) {
-  return column_sums_at + checked_multiply(round_up(columns, Gemm::most_panel_columns), 4);
-}
+  Index steps;
+  Index flags_at;
+  Index panels_at;
+  Index bytes;
+};
 
 // Eight at a time, in the 16-bit fields of a word.
 inline std::uint32_t sum_of_bytes(const std::uint8_t* bytes, Index count) {
@@ -36,38 +49,29 @@ inline std::uint32_t sum_of_bytes(const std::uint8_t* bytes, Index count) {
 
 TENON_DEFINE IntegerGemm::IntegerGemm(const Cpu& cpu)
     : finish_{resolve<detail::FinishIntegers>(cpu)} {
-  for (const bool pairs_fit : {false, true}) {
-    detail::with_byte_products(cpu, pairs_fit, [&]<class Set, class Products>(Set, Products) {
-      ways_[pairs_fit ? 1 : 0] = {Products::name,
-                                  &detail::Compiled<detail::IntegerTiles<Products>, Set>::run};
-      panel_columns_ = Set::tile.vectors * Set::vector_bytes / 4;
-    });
-  }
-}
-
-TENON_DEFINE std::string_view IntegerGemm::name(const std::byte* packed) const {
-  return ways_[packed == nullptr ? 0 : static_cast<int>(*packed)].name;
+  detail::with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
+    name_ = Products::name;
+    run_ = &detail::Compiled<detail::IntegerTiles<Products>, Set>::run;
+    panel_columns_ = Set::tile.vectors * Set::vector_bytes / 4;
+  });
 }
 
 TENON_DEFINE Index IntegerGemm::packed_bytes(Index runs, Index run_length, Index columns) {
-  const Index depth = checked_multiply(runs, round_up(run_length, 4));
-  return checked_add(detail::integer_panels_at(columns),
-                     checked_multiply(depth, round_up(columns, Gemm::most_panel_columns)));
+  return detail::IntegerLayout{runs, run_length, columns}.bytes;
 }
 
 TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signed, Index run_length,
                                     std::byte* packed) const {
   const Index runs = run_length == 0 ? 0 : b.rows / run_length;
+  const detail::IntegerLayout layout{runs, run_length, b.columns};
   const Index width = panel_columns_;
-  const Index panel_bytes = runs * round_up(run_length, 4) * width;
   const std::uint8_t flip = is_signed ? 0 : 0x80;
-  auto* sums = reinterpret_cast<std::int32_t*>(packed + detail::column_sums_at);
-  int widest = 0;
-  std::memset(packed, 0, packed_bytes(runs, run_length, b.columns));
+  std::memset(packed, 0, layout.bytes);
+  auto* sums = reinterpret_cast<std::uint32_t*>(packed);
+  std::byte* flag = packed + layout.flags_at;
+  auto* to = reinterpret_cast<std::int8_t*>(packed + layout.panels_at);
   for (Index first = 0; first < b.columns; first += width) {
     const Matrix<std::uint8_t> part = b.some_columns(first, std::min(width, b.columns - first));
-    auto* to = reinterpret_cast<std::int8_t*>(packed + detail::integer_panels_at(b.columns) +
-                                              first / width * panel_bytes);
     for (Index run = 0; run < runs; ++run) {
       for (Index k = 0; k < run_length; k += 4, to += 4 * width) {
         for (Index i = 0; i < std::min<Index>(4, run_length - k); ++i) {
@@ -75,27 +79,27 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
           for (Index j = 0; j < part.columns; ++j)
             to[4 * j + i] = static_cast<std::int8_t>(from[j * part.column_stride] ^ flip);
         }
+        int widest = 0;
         for (Index j = 0; j < part.columns; ++j) {
           const int low = to[4 * j] + to[4 * j + 1];
           const int high = to[4 * j + 2] + to[4 * j + 3];
           sums[first + j] += low + high;
           widest = std::max({widest, std::abs(low), std::abs(high)});
         }
+        // 255 * 128 fits in 16 bits.
+        *flag++ = std::byte{widest > 128};
       }
     }
   }
-  // 255 * 128 fits in 16 bits.
-  *packed = std::byte{widest <= 128};
 }
 
 TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std::uint8_t>& a,
                                         const std::byte* packed, const IntegerOutput& c) const {
   if (a.count == 0 || c.columns == 0) return;
   const Index run_words = divide_up(a.run_length, 4);
-  const Index panel_bytes = std::ssize(a.run_offsets) * run_words * 4 * panel_columns_;
-  const auto* column_sums = reinterpret_cast<const std::uint32_t*>(packed + detail::column_sums_at);
-  const std::byte* panels = packed + detail::integer_panels_at(c.columns);
-  const auto run = ways_[static_cast<int>(*packed)].run;
+  const detail::IntegerLayout layout{std::ssize(a.run_offsets), a.run_length, c.columns};
+  const Index panel_bytes = layout.steps * 4 * panel_columns_;
+  const auto* column_sums = reinterpret_cast<const std::uint32_t*>(packed);
   bool has_b_zeros = false;
   for (Index j = 0; j < (c.b.zero_step == 0 ? 1 : c.columns); ++j)
     has_b_zeros |= c.b.zero(j) != 128;
@@ -132,7 +136,8 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
     alignas(buffer_alignment)
         std::uint32_t results[detail::integer_block_rows * Gemm::most_panel_columns];
     for (Index column = first; column < last; column += panel_columns_) {
-      const std::byte* panel = panels + column / panel_columns_ * panel_bytes;
+      const Index number = column / panel_columns_;
+      const std::byte* panel = packed + layout.panels_at + number * panel_bytes;
       detail::IntegerSums sums{results,
                                rows,
                                std::min(panel_columns_, last - column),
@@ -140,9 +145,15 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
                                column_sums + column,
                                has_b_zeros ? row_sums : nullptr,
                                0};
-      const detail::IntegerBlock block{
-          starts, a.run_offsets, run_words, panel, panel + panel_bytes, results, &sums};
-      run(&block);
+      const detail::IntegerBlock block{starts,
+                                       a.run_offsets,
+                                       run_words,
+                                       panel,
+                                       packed + layout.flags_at + number * layout.steps,
+                                       panel + panel_bytes,
+                                       results,
+                                       &sums};
+      run_(&block);
       const IntegerOutput part = c.from(row, column);
       finish_(&sums, &part);
     }

@@ -25,6 +25,7 @@ struct IntegerBlock {
   std::span<const Index> run_offsets;
   Index run_words;
   const std::byte* panel;
+  const std::byte* flags;
   const std::byte* next_panel;
   std::uint32_t* results;
   IntegerSums* sums;
@@ -71,22 +72,34 @@ struct IntegerTiles {
 #pragma GCC unroll 4
       for (Bits& sum : sums[r]) sum = Bits{};
     }
+    const auto step = [&]<class Way>(Way, Index k) {
+      Bits weights[vectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) weights[v] = V::load(b + v * V::lanes).bits();
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        std::uint32_t word = 0;
+        std::memcpy(&word, a[r] + k, sizeof word);
+        const Bits factors = (Bits{} + word) ^ flip;
+#pragma GCC unroll 4
+        for (int v = 0; v < vectors; ++v) sums[r][v] = Way::add(sums[r][v], factors, weights[v]);
+      }
+    };
+    [[maybe_unused]] const std::byte* flag = block.flags;
     for (const Index offset : block.run_offsets) {
       const Index end = offset + 4 * block.run_words;
       for (Index k = offset; k < end; k += 4, b += vectors * V::lanes, prefetch += prefetch_step) {
         __builtin_prefetch(prefetch, 0, 2);
-        Bits weights[vectors];
-#pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) weights[v] = V::load(b + v * V::lanes).bits();
-#pragma GCC unroll 8
-        for (int r = 0; r < Rows; ++r) {
-          std::uint32_t word = 0;
-          std::memcpy(&word, a[r] + k, sizeof word);
-          const Bits factors = (Bits{} + word) ^ flip;
-#pragma GCC unroll 4
-          for (int v = 0; v < vectors; ++v)
-            sums[r][v] = Products::add(sums[r][v], factors, weights[v]);
+        if constexpr (std::same_as<Products, PairedBytes>) {
+          if (*flag++ != std::byte{}) [[unlikely]] {
+            // Otherwise the compiler does both ways' loads before the test, and runs out of
+            // registers.
+            asm volatile("" ::: "memory");
+            step(WidenedBytes{}, k);
+            continue;
+          }
         }
+        step(Products{}, k);
       }
     }
     auto* to = reinterpret_cast<float*>(block.results) + row * vectors * V::lanes;

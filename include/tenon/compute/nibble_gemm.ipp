@@ -27,7 +27,7 @@ TENON_DEFINE NibbleGemm::NibbleGemm(const Cpu& cpu, const NibbleShape& shape, bo
       row_product_{resolve<detail::NibbleRowProduct>(cpu)} {
   if (!rounds_a) return;
   quantize_ = resolve<detail::QuantizeBlocks>(cpu);
-  detail::with_byte_products(cpu, true, [&]<class Set, class Products>(Set, Products) {
+  detail::with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
     name_ = Products::name;
     integer_product_ = &detail::Compiled<detail::NibbleTiles<Products>, Set>::run;
   });

@@ -1,7 +1,6 @@
 // Reading and writing files, with errors that say why.
 #pragma once
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include <system_error>
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/function_ref.hpp>
+#include <tenon/core/mapping.hpp>
 
 namespace tenon::detail {
 
@@ -82,7 +82,7 @@ class InputFile {
                        start_ + offset - skipped);
     if (pages == MAP_FAILED) return nullptr;
     return {static_cast<std::byte*>(pages) + skipped,
-            [pages, length = skipped + bytes](const void*) { munmap(pages, length); }};
+            Mapping{pages, static_cast<std::size_t>(skipped + bytes)}};
   }
 
   Buffer read_all() const {

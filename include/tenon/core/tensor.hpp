@@ -115,6 +115,7 @@ class Tensor {
   bool borrowed() const { return defined() && owner_ == nullptr; }
   // Whether the tensor owns its memory, and no other shares it.
   bool exclusive() const { return owner_.use_count() == 1; }
+  const std::shared_ptr<const void>& owner() const { return owner_; }
   bool read_only() const { return read_only_; }
   DataType type() const { return type_; }
   const Shape& shape() const { return shape_; }

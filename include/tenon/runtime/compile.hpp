@@ -1,6 +1,7 @@
 // Graph to program: runs the passes, binds the nodes and constructs their kernels.
 #pragma once
 
+#include <tenon/core/mapping.hpp>
 #include <tenon/graph/optimize.hpp>
 #include <tenon/runtime/pool.hpp>
 #include <tenon/runtime/segments.hpp>
@@ -127,9 +128,12 @@ inline void release_constants(Graph& graph, const ProgramNode& node, std::vector
     const ValueId id = node.arguments.ids[input];
     // Planning reads these, whatever the kernel has copied.
     if (node.kernel.schema().input(input).is(Arg::decides_shape | Arg::aliased)) continue;
-    if (!graph.values[id].is_constant() || --uses[id] > 0) continue;
+    if (!graph.values[id].is_constant()) continue;
     Tensor& constant = graph.values[id].initializer;
-    constant = Tensor::adopt(constant.type(), constant.shape(), nullptr, nullptr);
+    if (--uses[id] == 0)
+      constant = Tensor::adopt(constant.type(), constant.shape(), nullptr, nullptr);
+    // An embedding table that is also the last layer's weights is still needed, but little of it.
+    drop_mapped_pages(constant.owner());
   }
 }
 

@@ -69,14 +69,25 @@ class Segmenter {
   }
 
   void find_growing_states() {
+    // A plan's key reads these as dense.
+    for (const Segment& segment : program_.segments) {
+      for (const SegmentValue& local : segment.values) {
+        if (local.decides_shape) program_.values[local.id].may_be_strided = false;
+      }
+    }
+    // Only one output can have a state's spare room.
+    std::vector<bool> is_taken(program_.values.size());
     for (ValueId id = 0; id < std::ssize(program_.values); ++id) {
       ProgramValue& value = program_.values[id];
       const ValueId state = std::exchange(value.extends, no_value);
-      if (state == no_value || !value.may_be_strided || !value.type.is_plain()) continue;
-      if (program_.values[state].may_be_strided && !facts_[state].is_output &&
-          facts_[id].is_output &&
-          std::count(program_.outputs.begin(), program_.outputs.end(), id) == 1)
-        value.extends = state;
+      if (state == no_value || !facts_[id].is_output || facts_[state].is_output || is_taken[state])
+        continue;
+      if (!value.may_be_strided || !program_.values[state].may_be_strided ||
+          !value.type.is_plain() ||
+          std::count(program_.outputs.begin(), program_.outputs.end(), id) > 1)
+        continue;
+      value.extends = state;
+      is_taken[state] = true;
     }
   }
 

@@ -58,8 +58,7 @@ class IntegerConv {
     packed_ = Buffer{packed_bytes(filters, length)};
     pack(filters, length, bytes_in(*w), quantization_of(w->type(), {}, zero), spare.data(),
          packed_.data());
-    info.report_variant(
-        text(is_narrow(filters) ? "depthwise" : gemm_.name(packed_.data()), " packed"));
+    info.report_variant(text(is_narrow(filters) ? "depthwise" : gemm_.name(), " packed"));
     info.release(inputs.w);
   }
 

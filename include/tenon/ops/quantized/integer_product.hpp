@@ -50,7 +50,7 @@ class IntegerProduct {
       info.release(b_input);
     }
     info.report_variant(
-        text(info.cpu().isa, " ", gemm_.name(packed_.data()), packed_.size() > 0 ? " packed" : ""));
+        text(info.cpu().isa, " ", gemm_.name(), packed_.size() > 0 ? " packed" : ""));
   }
 
   Plan plan(PlanContext& node) const {
