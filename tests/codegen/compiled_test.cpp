@@ -38,7 +38,8 @@ TEST_CASE("a compiled model gives a session's bits, and even its first run does 
 TEST_CASE("a compiled model reads views where a session does") {
   const Tensor x = noise({3, 4, 6});
   std::vector<float> y(24);
-  Viewing{}.run({.x = x.to_vector<float>()}, {.y = y});
+  const std::vector<float> values = x.to_vector<float>();
+  Viewing{}.run({.x = values}, {.y = y});
   CHECK(y == stock().build(viewing_graph()).run({{"x", x}})[0].to_vector<float>());
 }
 

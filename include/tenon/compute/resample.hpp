@@ -40,9 +40,25 @@ struct ResamplePositions {
  private:
   template <class V, class T>
   static void across(const Resampling<T>& work, const T* x, T* y, Index position) {
-    for (Index tap = 0; tap < work.taps; ++tap) {
-      const T* from = x + work.sources[tap * work.outputs + position] * work.inner;
-      const V weight = work.weights[tap * work.outputs + position];
+    const auto source = [&](Index tap) {
+      return x + work.sources[tap * work.outputs + position] * work.inner;
+    };
+    const auto weight_of = [&](Index tap) -> V {
+      return work.weights[tap * work.outputs + position];
+    };
+    Index tap = 0;
+    if (work.taps >= 2) {  // linear interpolation then writes each output once
+      const std::array from{source(0), source(1)};
+      const std::array weights{weight_of(0), weight_of(1)};
+      for_each_vector<V>(work.inner, [&](Index i, auto access) {
+        access.store(access.load(from[1] + i) * weights[1] + access.load(from[0] + i) * weights[0],
+                     y + i);
+      });
+      tap = 2;
+    }
+    for (; tap < work.taps; ++tap) {
+      const T* from = source(tap);
+      const V weight = weight_of(tap);
       for_each_vector<V>(work.inner, [&](Index i, auto access) {
         const V term = access.load(from + i) * weight;
         access.store(tap == 0 ? term : term + access.load(y + i), y + i);

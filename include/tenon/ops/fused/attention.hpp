@@ -33,7 +33,8 @@ struct FusedAttention {
   static bool accepts(const KernelInfo& info) {
     for (Index i = matrices; i < info.input_count(); ++i) {
       const std::optional<Shape> shape = info.fixed_shape(i);
-      if (info.has_input(i) && !(shape && shape->rank() <= 2 && shape->count() == 1)) return false;
+      const bool single = shape && shape->rank() <= 2 && shape->count() == 1;
+      if (info.has_input(i) && !single) return false;
     }
     return true;
   }

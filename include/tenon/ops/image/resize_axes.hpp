@@ -73,8 +73,8 @@ class ResizeSettings {
         axis.exact_output = common ? *common * length : static_cast<double>(sizes[i]);
         axis.scale = common ? *common : axis.exact_output / length;
       }
-      if (!(axis.exact_output >= 0 && axis.exact_output <= INT32_MAX) || axis.input > INT32_MAX ||
-          (axis.input == 0 && axis.exact_output > 0))
+      const bool fits = axis.exact_output >= 0 && axis.exact_output <= INT32_MAX;  // not if NaN
+      if (!fits || axis.input > INT32_MAX || (axis.input == 0 && axis.exact_output > 0))
         fail("cannot resize axis ", listed[i], " from ", axis.input, " to ", axis.exact_output);
       axis.output = static_cast<Index>(axis.exact_output + (common ? 0.5 : 0));
     }
