@@ -75,6 +75,9 @@ TEST_CASE("products are right at every tail of a tile") {
     for (Index rows = 1; rows <= 10; ++rows) {
       for (Index columns = 1; columns <= 34; ++columns)
         check_product(method, rows, (rows + 3 * columns) % 11, columns, {});
+      // Around the tiles that span two panels.
+      for (const Index columns : {63, 64, 65, 97, 128})
+        check_product(method, rows, (rows + columns) % 11, columns, {});
     }
   }
 }

@@ -89,6 +89,7 @@ class Gemm {
 
   std::string_view name_;
   Index tile_rows_ = 1;
+  Index tile_panels_ = 1;
   Index panel_columns_ = 1;
   Index block_depth_ = 1;
   Index depth_step_ = 1;  // this many consecutive rows of B lie together, column by column

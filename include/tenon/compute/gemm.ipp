@@ -56,6 +56,7 @@ Gemm Gemm::from_routine() {
   Gemm gemm;
   gemm.name_ = Routine::name;
   gemm.tile_rows_ = Routine::template tile_rows<Set>;
+  gemm.tile_panels_ = Routine::template tile_panels<Set>;
   gemm.panel_columns_ = Routine::template panel_columns<Set>;
   // Processors with the widest vectors have twice the L2.
   gemm.block_depth_ = detail::max_block_depth / (Set::vector_bytes == Avx512::vector_bytes ? 1 : 2);
@@ -143,7 +144,7 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
   const Index worthwhile = depth * c.columns / divide_up(detail::least_task_cost, a.count);
   const Index wanted =
       threads.count() == 1 ? 1 : std::clamp<Index>(worthwhile, 1, Index{8} * threads.count());
-  const Index column_unit = panel_columns_ * (a.count == 1 ? 4 : 1);
+  const Index column_unit = panel_columns_ * (a.count == 1 ? 4 : tile_panels_);
   const Index column_limit =
       std::clamp(c.columns / divide_up(wanted, row_blocks), column_unit, detail::max_block_columns);
   const Index block_columns = detail::even_part(c.columns, column_limit, column_unit);

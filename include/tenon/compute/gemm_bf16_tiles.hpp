@@ -137,6 +137,8 @@ struct Bf16Tiles {
   template <class Set>
   static constexpr Index tile_rows = Products::rows;
   template <class Set>
+  static constexpr Index tile_panels = 1;
+  template <class Set>
   static constexpr Index panel_columns = Products::columns;
 
   template <class V>

@@ -54,6 +54,8 @@ struct FloatTiles : Weights {
   template <class Set>
   static constexpr Index panel_columns =
       Set::tile.vectors * Set::vector_bytes / Index{sizeof(float)};
+  template <class Set>
+  static constexpr Index tile_panels = HasWideTile<Set> ? 2 : 1;
 
   template <class V>
   static void run(const GemmBlock* block) {
@@ -76,8 +78,6 @@ struct FloatTiles : Weights {
         }
         if (column == columns) return;
       }
-      // Between them, the tiles of one panel fetch the next from memory.
-      const Index share = divide_up(width * Index{sizeof(float)}, divide_up(rows, tall));
       const Index steps =
           std::ssize(block->run_offsets) * (block->run_length / Weights::depth_step);
       const auto any_tile = [&](Index row, Index left, const std::byte* ahead, Index step) {
@@ -95,13 +95,25 @@ struct FloatTiles : Weights {
         }
         return;
       }
-      for (; column < columns; column += width) {
-        const std::byte* ahead = column + width < columns
-                                     ? block->weights + (column / width + 1) * block->panel_bytes
-                                     : block->next_weights;
-        for (Index row = 0; row < rows; row += tall, ahead += share * steps)
-          any_tile(row, column, ahead, share);
+      // Between them, the tiles of some panels fetch the next ones from memory.
+      const auto sweep = [&](Index panels, Index height, const auto& tile_at) {
+        const Index share = divide_up(width * Index{sizeof(float)}, divide_up(rows, height));
+        const Index next = column + panels * width;
+        const std::byte* ahead = next < columns ? block->weights + next / width * block->panel_bytes
+                                                : block->next_weights;
+        for (Index row = 0; row < rows; row += height, ahead += share * steps)
+          tile_at(row, column, ahead, share);
+        column = next;
+      };
+      if constexpr (HasWideTile<typename V::Set>) {
+        constexpr int height = V::Set::wide_tile.rows;
+        const auto wide_tile = [&](Index row, Index left, const std::byte* ahead, Index step) {
+          tile_of_height<V, height, V::Set::wide_tile.vectors>(rows - row, *block, row, left, ahead,
+                                                               step);
+        };
+        while (column + 2 * width <= columns) sweep(2, height, wide_tile);
       }
+      while (column < columns) sweep(1, tall, any_tile);
     }
   }
 
@@ -133,12 +145,12 @@ struct FloatTiles : Weights {
     }
 
     // The output is seldom in the cache, and a long sum gives it time to come.
-    if (block.run_length >= 128 && Vectors <= per_panel) {
+    if (block.run_length >= 128 && Rows > 1) {
       const GemmOutput& c = block.output;
       const float* residual = c.epilogue.residual;
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
         for (Index i = 0; i < Vectors * V::lanes; i += 16) {
           __builtin_prefetch(c.data + (row + r) * c.stride + column + i, 1);
           if (residual != nullptr) __builtin_prefetch(residual + (row + r) * c.stride + column + i);
@@ -146,13 +158,13 @@ struct FloatTiles : Weights {
       }
     }
 
+    const auto weights_at = [&](int v) {
+      return b + v / per_panel * panel_words + v % per_panel * V::lanes;
+    };
     const auto accumulate = [&]<int Row>(std::integral_constant<int, Row>, Index k) {
       V weights[Vectors];
 #pragma GCC unroll 16
-      for (int v = 0; v < Vectors; ++v) {
-        weights[v] = Weights::template load<V, Row>(b + v / per_panel * panel_words +
-                                                    v % per_panel * V::lanes);
-      }
+      for (int v = 0; v < Vectors; ++v) weights[v] = Weights::template load<V, Row>(weights_at(v));
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
         const V factor = a[r][k + Row];
@@ -165,7 +177,13 @@ struct FloatTiles : Weights {
       Index k = offset;
 #pragma GCC unroll 2
       for (; k < end; k += Weights::depth_step, b += width, prefetch += prefetch_step) {
-        if constexpr (Vectors <= per_panel) __builtin_prefetch(prefetch, 0, 2);
+        if constexpr (Rows > 1) __builtin_prefetch(prefetch, 0, 2);
+        if constexpr (Rows > 1 && Vectors > per_panel) {
+          __builtin_prefetch(prefetch + block.panel_bytes, 0, 2);
+          // Left to themselves, Intel's cores do not bring two panels from L2 in time.
+#pragma GCC unroll 4
+          for (int v = 0; v < Vectors; ++v) __builtin_prefetch(weights_at(v) + 8 * width);
+        }
         accumulate(std::integral_constant<int, 0>{}, k);
         if constexpr (Weights::depth_step == 2) accumulate(std::integral_constant<int, 1>{}, k);
       }

@@ -29,6 +29,9 @@ struct Avx512 {
   static constexpr int vector_bytes = 64;
   // Each row takes a general register for its address, and there are only 15.
   static constexpr TileShape tile{8, 2};
+  // Over two panels. It takes fewer instructions for each multiply-add, which a core that decodes
+  // four in a cycle needs.
+  static constexpr TileShape wide_tile{6, 4};
 };
 
 struct Neon {
@@ -41,7 +44,11 @@ struct Portable {
   static constexpr Isa isa = Isa::portable;
   static constexpr int vector_bytes = Avx512::vector_bytes;
   static constexpr TileShape tile = Avx512::tile;
+  static constexpr TileShape wide_tile = Avx512::wide_tile;
 };
+
+template <class Set>
+concept HasWideTile = requires { Set::wide_tile; };
 
 // Calls `visit` with the tag of `isa`. It is instantiated only for the sets in this build.
 template <class Visit>
