@@ -16,8 +16,10 @@ Speeds = dict[int, dict[str, dict[str, float]]]
 
 def replace_table(name: str, table: str) -> None:
     page = DOCS / "performance.md"
-    between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    content, count = between.subn(lambda _: f"\n{table}\n\n", page.read_text())
+    between = re.compile(rf"(<!-- {name} -->).*?(<!-- end -->)", re.DOTALL)
+    content, count = between.subn(
+        lambda marks: f"{marks[1]}\n\n{table}\n\n{marks[2]}", page.read_text()
+    )
     if count != 1:
         raise ValueError(f"{page}: expected one place marked '<!-- {name} -->', found {count}")
     page.write_text(content)

@@ -86,6 +86,19 @@ TEST_CASE("the largest bytes never saturate, alone or among small ones") {
   }
 }
 
+TEST_CASE("one large pair of activations among small ones never saturates") {
+  for (const Cpu& cpu : processors()) {
+    for (Index pair = 0; pair < 38; ++pair) {
+      const auto few = [&](const Position& p) {
+        return p[0] == pair % 9 && p[1] / 2 == pair ? 255 : 127;
+      };
+      const Tensor a = testing::guarded_copy(tabulate({9, 76}, few, type_of<std::uint8_t>));
+      const double weight = pair % 2 == 0 ? 0 : 255;
+      check_sums(cpu, a, 76, bytes({76, 3}, 2, weight, weight));
+    }
+  }
+}
+
 // Each block of A is whole numbers up to 127 times a power of two, so that bytes hold it exactly.
 TEST_CASE("4-bit products, by floats and by bytes") {
   ThreadPool pool{3};

@@ -7,7 +7,7 @@ namespace tenon::compute::inline TENON_ABI {
 namespace detail {
 
 // Packed weights are each column's sum, a flag for each step of each panel, and the panels. A step
-// is four rows of signed bytes, which lie together column by column. Its flag says that two
+// is four rows of signed bytes, which lie together column by column. Its flag is all ones if two
 // neighbours are too large for `PairedBytes`.
 struct IntegerLayout {
   IntegerLayout(Index runs, Index run_length, Index columns)
@@ -68,7 +68,7 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
   const std::uint8_t flip = is_signed ? 0 : 0x80;
   std::memset(packed, 0, layout.bytes);
   auto* sums = reinterpret_cast<std::uint32_t*>(packed);
-  std::byte* flag = packed + layout.flags_at;
+  auto* flag = reinterpret_cast<std::int8_t*>(packed + layout.flags_at);
   auto* to = reinterpret_cast<std::int8_t*>(packed + layout.panels_at);
   for (Index first = 0; first < b.columns; first += width) {
     const Matrix<std::uint8_t> part = b.some_columns(first, std::min(width, b.columns - first));
@@ -87,7 +87,7 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
           widest = std::max({widest, std::abs(low), std::abs(high)});
         }
         // 255 * 128 fits in 16 bits.
-        *flag++ = std::byte{widest > 128};
+        *flag++ = widest > 128 ? -1 : 0;
       }
     }
   }
@@ -100,6 +100,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
   const detail::IntegerLayout layout{std::ssize(a.run_offsets), a.run_length, c.columns};
   const Index panel_bytes = layout.steps * 4 * panel_columns_;
   const auto* column_sums = reinterpret_cast<const std::uint32_t*>(packed);
+  const auto* flags = reinterpret_cast<const std::int8_t*>(packed + layout.flags_at);
   bool has_b_zeros = false;
   for (Index j = 0; j < (c.b.zero_step == 0 ? 1 : c.columns); ++j)
     has_b_zeros |= c.b.zero(j) != 128;
@@ -149,7 +150,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
                                        a.run_offsets,
                                        run_words,
                                        panel,
-                                       packed + layout.flags_at + number * layout.steps,
+                                       flags + number * layout.steps,
                                        panel + panel_bytes,
                                        results,
                                        &sums};

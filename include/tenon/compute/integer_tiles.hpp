@@ -25,7 +25,7 @@ struct IntegerBlock {
   std::span<const Index> run_offsets;
   Index run_words;
   const std::byte* panel;
-  const std::byte* flags;
+  const std::int8_t* flags;
   const std::byte* next_panel;
   std::uint32_t* results;
   IntegerSums* sums;
@@ -57,6 +57,18 @@ struct IntegerTiles {
   }
 
  private:
+  // For each of `count` words, not zero if any row has a byte over 127 there.
+  template <class V, int Rows>
+  static void find_large(const std::uint8_t* const (&rows)[Rows], Index start, Index count,
+                         std::int32_t (&large)[V::lanes]) {
+    typename V::Bits seen{};
+#pragma GCC unroll 8
+    for (const std::uint8_t* row : rows)
+      seen |= V::load_first(reinterpret_cast<const float*>(row + start), count).bits();
+    seen &= 0x80808080U;
+    std::memcpy(large, &seen, sizeof large);
+  }
+
   template <class V, int Rows>
   [[gnu::noinline, gnu::flatten]] static void tile(const IntegerBlock& block, Index row,
                                                    const std::byte* prefetch, Index prefetch_step) {
@@ -73,9 +85,12 @@ struct IntegerTiles {
       for (Bits& sum : sums[r]) sum = Bits{};
     }
     const auto step = [&]<class Way>(Way, Index k) {
+      __builtin_prefetch(prefetch, 0, 2);
+      prefetch += prefetch_step;
       Bits weights[vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) weights[v] = V::load(b + v * V::lanes).bits();
+      b += vectors * V::lanes;
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
         std::uint32_t word = 0;
@@ -85,21 +100,29 @@ struct IntegerTiles {
         for (int v = 0; v < vectors; ++v) sums[r][v] = Way::add(sums[r][v], factors, weights[v]);
       }
     };
-    [[maybe_unused]] const std::byte* flag = block.flags;
+    [[maybe_unused]] const std::int8_t* flag = block.flags;
     for (const Index offset : block.run_offsets) {
-      const Index end = offset + 4 * block.run_words;
-      for (Index k = offset; k < end; k += 4, b += vectors * V::lanes, prefetch += prefetch_step) {
-        __builtin_prefetch(prefetch, 0, 2);
-        if constexpr (std::same_as<Products, PairedBytes>) {
-          if (*flag++ != std::byte{}) [[unlikely]] {
-            // Otherwise the compiler does both ways' loads before the test, and runs out of
-            // registers.
-            asm volatile("" ::: "memory");
-            step(WidenedBytes{}, k);
-            continue;
+      if constexpr (std::same_as<Products, PairedBytes>) {
+        // A pair saturates only where both sides are large, and activations seldom are.
+        for (Index word = 0; word < block.run_words; word += V::lanes) {
+          const Index count = std::min(V::lanes, block.run_words - word);
+          const Index start = offset + 4 * word;
+          std::int32_t large[V::lanes];
+          find_large<V>(a, start, count, large);
+          for (Index i = 0; i < count; ++i) {
+            if ((*flag++ & large[i]) != 0) [[unlikely]] {
+              // Otherwise the compiler does both ways' loads before the test, and runs out of
+              // registers.
+              asm volatile("" ::: "memory");
+              step(WidenedBytes{}, start + 4 * i);
+            } else {
+              step(Products{}, start + 4 * i);
+            }
           }
         }
-        step(Products{}, k);
+      } else {
+        const Index end = offset + 4 * block.run_words;
+        for (Index k = offset; k < end; k += 4) step(Products{}, k);
       }
     }
     auto* to = reinterpret_cast<float*>(block.results) + row * vectors * V::lanes;
