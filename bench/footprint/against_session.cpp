@@ -13,7 +13,9 @@ namespace {
 
 using namespace tenon;
 
-void compare(const Graph& graph, int threads) {
+void compare(Graph graph, int threads) {
+  // The shape that the model was compiled for, since it decides the size of Winograd's tiles.
+  graph.values[graph.inputs.front()].dimensions.emplace(Image::shape.begin(), Image::shape.end());
   const Tensor image = bench::noise(Shape{Ints{Image::shape}});
   const auto pool = std::make_shared<ThreadPool>(threads);
   Binding binding = SessionBuilder<ClassifierEngine>{}.executor(pool).build(graph).bind();

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,9 @@ from conftest import OUTSIDE, ROOT, build_project, declare, make_model, packaged
 from onnx import helper, numpy_helper
 
 pytestmark = packaged
+
+# The instruction set that compiles soonest.
+QUICKEST = {"x86_64": "sse2", "aarch64": "neon"}.get(platform.machine(), "portable")
 
 
 def project(name, *files):
@@ -48,7 +52,7 @@ def repository():
 @pytest.mark.parametrize("origin", ["package", "git"])
 def test_a_consumer_runs_a_model(origin, dense, request):
     if origin == "git":
-        options = [f"-Durl={request.getfixturevalue('repository')}", "-DTENON_ISAS=portable"]
+        options = [f"-Durl={request.getfixturevalue('repository')}", f"-DTENON_ISAS={QUICKEST}"]
     else:
         options = [f"-DCMAKE_PREFIX_PATH={request.getfixturevalue('prefix')}"]
     source = project("consumer", dense[0])

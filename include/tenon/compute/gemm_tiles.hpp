@@ -103,7 +103,6 @@ struct FloatTiles : Weights {
                                                 : block->next_weights;
         for (Index row = 0; row < rows; row += height, ahead += share * steps)
           tile_at(row, column, ahead, share);
-        column = next;
       };
       if constexpr (HasWideTile<typename V::Set>) {
         constexpr int height = V::Set::wide_tile.rows;
@@ -111,9 +110,9 @@ struct FloatTiles : Weights {
           tile_of_height<V, height, V::Set::wide_tile.vectors>(rows - row, *block, row, left, ahead,
                                                                step);
         };
-        while (column + 2 * width <= columns) sweep(2, height, wide_tile);
+        for (; column + 2 * width <= columns; column += 2 * width) sweep(2, height, wide_tile);
       }
-      while (column < columns) sweep(1, tall, any_tile);
+      for (; column < columns; column += width) sweep(1, tall, any_tile);
     }
   }
 

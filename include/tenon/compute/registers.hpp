@@ -89,7 +89,7 @@ struct Registers {
     return xsimd::select(mask, a, b);
   }
   // x86's own instructions give their second operand for a NaN, and Arm's give NaN.
-#if TENON_VECTOR_ISA == TENON_NEON_BIT
+#ifndef TENON_X86
   static Type max(Type a, Type b) { return select(a < b, b, a); }
   static Type min(Type a, Type b) { return select(b < a, b, a); }
 #else
