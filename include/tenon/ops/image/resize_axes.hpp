@@ -108,7 +108,8 @@ class ResizeSettings {
     const double found =
         last * (axis.crop_begin + (axis.crop_end - axis.crop_begin) *
                                       (is_single ? 0.5 : x / (axis.exact_output - 1)));
-    return found >= 0 && found <= last ? std::optional{found} : std::nullopt;
+    const double inside = std::clamp(found, 0.0, last);
+    return std::fabs(found - inside) <= slack ? std::optional{inside} : std::nullopt;
   }
 
   Index taps(const ResizedAxis& axis) const {
@@ -148,6 +149,9 @@ class ResizeSettings {
   };
   enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
 
+  // A position that should be whole, halfway or on the image's edge may miss by a rounding.
+  static constexpr double slack = 1e-9;
+
   static Floats floats(const ShapedNode& node, Index input) {
     if (!node.has_input(input)) return {};
     const In<float> values = node.values(input).as<float>();
@@ -175,9 +179,7 @@ class ResizeSettings {
     return (mode_ == Mode::cubic ? 2 : 1) / narrowing(axis);
   }
 
-  // A position that should be whole, or halfway, may miss by a rounding.
   double nearest(double source) const {
-    constexpr double slack = 1e-9;
     switch (rounding_) {
       case Rounding::prefer_floor: return std::ceil(source - 0.5 - slack);
       case Rounding::prefer_ceil: return std::floor(source + 0.5 + slack);
