@@ -63,8 +63,10 @@ struct IntegerTiles {
                          std::int32_t (&large)[V::lanes]) {
     typename V::Bits seen{};
 #pragma GCC unroll 8
-    for (const std::uint8_t* row : rows)
-      seen |= V::load_first(reinterpret_cast<const float*>(row + start), count).bits();
+    for (const std::uint8_t* row : rows) {
+      const auto* words = reinterpret_cast<const float*>(row + start);
+      seen |= (count == V::lanes ? V::load(words) : V::load_first(words, count)).bits();
+    }
     seen &= 0x80808080U;
     std::memcpy(large, &seen, sizeof large);
   }
