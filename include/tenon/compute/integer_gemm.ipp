@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/integer_gemm.hpp>
 #include <tenon/compute/integer_tiles.hpp>
 #include <tenon/core/buffer.hpp>
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <tenon/compute/byte_products.hpp>
-#include <tenon/compute/integer_gemm.hpp>
+#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/integer_output.hpp>
 
 namespace tenon::compute::inline TENON_ABI::detail {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/nibble_gemm.hpp>
 #include <tenon/compute/nibble_tiles.hpp>
 #include <tenon/core/shape.hpp>
 

@@ -3,7 +3,8 @@
 #pragma once
 
 #include <tenon/compute/byte_products.hpp>
-#include <tenon/compute/nibble_gemm.hpp>
+#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/nibble_shape.hpp>
 #include <tenon/compute/quantize.hpp>
 
 namespace tenon::compute::inline TENON_ABI::detail {
