@@ -16,10 +16,10 @@ void for_each_position(const Shape& shape, const std::function<void(const Positi
 Tensor tabulate(const Shape& shape, const std::function<double(const Position&)>& value,
                 DataType type) {
   Tensor tensor{type, shape};
-  testing::with_number_type(type, [&]<class T>(T) {
+  detail::with_number_type(type, [&]<class T>(T) {
     T* to = tensor.mutable_view<T>().data();
     for_each_position(shape, [&](const Position& position) {
-      if constexpr (ops::HalfFloat<T>) {
+      if constexpr (HalfFloat<T>) {
         *to++ = T{static_cast<float>(value(position))};
       } else {
         *to++ = static_cast<T>(value(position));

@@ -22,6 +22,20 @@ TEST_CASE("the initializer rules hold for a loaded graph") {
   });
 }
 
+TEST_CASE("weights that are too large for one file go to a second") {
+  const TemporaryFolder folder;
+  const Tensor a = noise({301}, 1);
+  const Tensor b = noise({301}, 2);
+  GraphBuilder graph;
+  graph.initializer("a", a).initializer("b", b).initializer("small", list({1}));
+  save_onnx(graph.output("a").output("b").output("small").build(), folder / "model.onnx", 2000);
+  CHECK(std::filesystem::file_size(folder / "model.onnx") < 1000);
+  const Outputs read = stock().build(load_onnx(folder / "model.onnx")).run({});
+  expect_close(read[0], a);
+  expect_close(read[1], b);
+  expect_close(read[2], list({1}));
+}
+
 TEST_CASE("a hand-built graph lists its initializers as inputs only below IR 4") {
   for (const Index ir_version : {3, 4}) {
     // The first field of the message is the IR version. Raising it shows what was listed.

@@ -58,8 +58,9 @@ TEST_CASE("a failed match lists the node's types and those on offer") {
   CHECK_SAYS(node("Add").input(noise({1})).refusal(), "requires input 1 (B)");
   CHECK_SAYS(node("Relu").input(noise({1})).input(noise({1})).refusal(), "at most 1 inputs");
   CHECK_SAYS(node("Relu").input(noise({1})).refusal(2), "at most 1 outputs");
-  CHECK_SAYS(node("Cast", 21, {{"to", type_of<std::string>}}).input(noise({1})).refusal(),
-             "(found string)");
+  CHECK_SAYS(
+      node("Cast", 21, {{"to", DataType{ElementType::complex64}}}).input(noise({1})).refusal(),
+      "(found complex64)");
 }
 
 TEST_CASE("a kernel serves only the opsets that it names") {

@@ -1,8 +1,8 @@
 #include <tenon/kernel/call.hpp>
 #include <tenon/ops/activation/relu.hpp>
+#include <tenon/ops/cast/cast.hpp>
 #include <tenon/ops/linear/gemm.hpp>
 #include <tenon/ops/shape/reshape.hpp>
-#include <tenon/ops/tensor/cast.hpp>
 #include <tenon/ops/tensor/concat.hpp>
 #include <tenon/ops/tensor/gather.hpp>
 

@@ -181,5 +181,17 @@ TEST_CASE("Cast converts between all the numeric types") {
       .expect(Tensor::scalar(Float16{1 + 0x1p-10F}));
 }
 
+TEST_CASE("Sin and Cos are within 2e-7 for angles of any size") {
+  for (const double reach : {2.0, 300.0, 40000.0, 1e30}) {
+    const Tensor x = noise({20011}, 1, -reach, reach);
+    const auto exact = [&](double (*function)(double)) {
+      return tabulate(x.shape(), [&](const Position& p) { return function(at(x, p)); });
+    };
+    node("Sin").input(x).within({2e-7}).expect(exact(std::sin));
+    node("Cos").input(x).within({2e-7}).expect(exact(std::cos));
+  }
+  node("Sin").input(floats({4}, {0, 1e-30F, inf, nan})).expect(floats({4}, {0, 1e-30F, nan, nan}));
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -299,7 +299,7 @@ TEST_CASE("MatMulNBits reads its zero points as nibbles or as floats, and checks
     }));
   }
   CHECK_SAYS(product(b, {{"accuracy_level", 4}}).describe().variant, "int8");
-  CHECK_SAYS(product(b, {{"bits", 3}}).refusal(), "'bits' must be 4, found 3");
+  CHECK_SAYS(product(b, {{"bits", 3}}).refusal(), "'bits' must be 2, 4 or 8, found 3");
   CHECK_REFUSED(product(pairs, {}).describe(), "B must have 120 elements");
 }
 

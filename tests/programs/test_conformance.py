@@ -1,29 +1,26 @@
-"""ONNX's node tests, from the installed onnx package."""
+"""ONNX's own test cases: those of the installed onnx package, and Debian's older ones."""
 
 import re
+from pathlib import Path
 
-import onnx
 import pytest
 from conftest import NODE_TESTS, tenon
 
-# The types that some operator with a node test has no kernel for yet.
-NOT_BUILT = r"found (b?float16|float8\w+|float4e2m1|u?int[24]|string)\)"
+SUITES = {"package": NODE_TESTS, "debian": Path("/usr/share/libonnx-testdata/data")}
 
 
-def operators(graph):
-    for node in graph.node:
-        yield node.op_type
-        for attribute in node.attribute:
-            yield from operators(attribute.g)
+def known_misses(suite):
+    """The names in known_misses.txt under headings that include the suite."""
+    names, applies = set(), False
+    for line in (Path(__file__).parent / "known_misses.txt").read_text().splitlines():
+        if heading := re.match(r"\[(.*)\] \S", line):
+            applies = suite in heading[1].split()
+        elif applies:
+            names.update(line.split())
+    return names
 
 
-@pytest.fixture(scope="module")
-def implemented_cases():
-    held = {line.split()[0] for line in tenon("ops").stdout.splitlines() if line} | {"Constant"}
-    cases = sorted(NODE_TESTS.iterdir())
-    return [case for case in cases if set(operators(onnx.load(case / "model.onnx").graph)) <= held]
-
-
+@pytest.mark.parametrize("suite", SUITES)
 @pytest.mark.parametrize(
     "settings",
     [
@@ -32,9 +29,12 @@ def implemented_cases():
         ["--set", "graph.optimize=none", "--set", "cpu.isa=sse2", "--threads", 1],
     ],
 )
-def test_each_case_passes_or_is_refused_for_its_type(implemented_cases, settings):
-    lines = tenon("test", "--allow-unsupported", *settings, *implemented_cases).stdout.splitlines()
-    assert len(lines) == len(implemented_cases) + 1 > 600
-    for line in lines[:-1]:
-        assert line.startswith("PASS") or re.search(NOT_BUILT, line), line
-        assert line.startswith("PASS") or not re.search("test_(simple_)?(rnn|gru|lstm)", line)
+def test_exactly_the_known_misses_fail(suite, settings):
+    *lines, total = tenon("test", *settings, SUITES[suite], status=1).stdout.splitlines()
+    failed = {
+        Path(line[5:].split(": ")[0]).name: line for line in lines if line.startswith("FAIL ")
+    }
+    known = known_misses(suite)
+    assert [line for name, line in failed.items() if name not in known] == []
+    assert known - set(failed) == set(), "these pass now: take them off the list"
+    assert int(total.split()[0]) > 1000

@@ -1,5 +1,7 @@
 """Files as onnx and NumPy write them, which tenon's own writers never do."""
 
+import json
+
 import ml_dtypes
 import numpy as np
 import onnx
@@ -82,6 +84,22 @@ def test_large_external_data_at_any_offset(tmp_path, offset):
     (tmp_path / "w.bin").write_bytes(b"\xff" * offset + values.tobytes())
     found = read_back(tmp_path, external(values.shape, location="w.bin", offset=offset))
     np.testing.assert_array_equal(found, values)
+
+
+def test_a_model_of_three_gigabytes_is_mapped(tmp_path):
+    rows, last = 750_000, np.arange(1024, dtype=np.float32)
+    with (tmp_path / "w.bin").open("wb") as sparse:
+        sparse.seek((rows - 1) * last.nbytes)
+        sparse.write(last.tobytes())
+    model = external((rows, 1024), location="w.bin")
+    model.graph.node.append(helper.make_node("Gather", ["w", "row"], ["y"]))
+    model.graph.input.append(declare("row", [], onnx.TensorProto.INT64))
+    model.graph.output[0].name = "y"
+    np.save(tmp_path / "row.npy", np.array(-1))
+    found = read_back(tmp_path, model, "--input", f"row={tmp_path}/row.npy")
+    np.testing.assert_array_equal(found, last)
+    report = tenon("bench", tmp_path / "model.onnx", "--seconds", 0, "--json").stdout
+    assert json.loads(report)["peak_rss_mb"] < 1000
 
 
 @pytest.mark.parametrize(

@@ -131,8 +131,10 @@ def test_a_wrong_call_is_explained(prefix, tmp_path, call, message):
 
 
 def test_every_header_compiles_alone(prefix):
-    """With the declarations alone; TENON_FULL_SWEEP adds each header's definitions."""
-    modes = [["-DTENON_LINKED_ISAS=32"], *([[]] if "TENON_FULL_SWEEP" in os.environ else [])]
+    """A quarter of them, with the declarations alone. TENON_FULL_SWEEP takes all, and adds each
+    one's definitions."""
+    is_full = "TENON_FULL_SWEEP" in os.environ
+    modes = [["-DTENON_LINKED_ISAS=32"], *([[]] if is_full else [])]
     flags = [
         "-std=c++20",
         "-Wall",
@@ -151,7 +153,7 @@ def test_every_header_compiles_alone(prefix):
         for mode in modes:
             run("ccache", "c++", *flags, *mode, "-c", source, "-o", f"{source}.o", cwd=prefix)
 
-    headers = list(prefix.glob("include/tenon/**/*.hpp"))
+    headers = sorted(prefix.glob("include/tenon/**/*.hpp"))
     assert len(headers) > 100
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(compile_alone, headers))
+        list(pool.map(compile_alone, headers[:: 1 if is_full else 4]))

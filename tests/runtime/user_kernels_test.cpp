@@ -135,15 +135,14 @@ struct Apply {
   };
 };
 
-TEST_CASE("a user's control flow can feed a subgraph, within its declared shapes") {
+TEST_CASE("a user's control flow can feed a subgraph its declared types, in any shape") {
   const auto body =
       GraphBuilder{}.input<float>("a", {2}).node("Neg", {"a"}, {"b"}).output("b").build_subgraph();
   const KernelTester apply =
       KernelTester{Engine<Apply, ops::Neg>::table(), "Apply", 1, "test"}.attributes(
           {{"body", body}});
   KernelTester{apply}.input(floats({2}, {1, 2})).expect(floats({2}, {-1, -2}));
-  CHECK_SAYS(KernelTester{apply}.input(noise({3})).refusal(),
-             "input 'a' must be float32[2], found float32[3]");
+  CHECK(KernelTester{apply}.input(noise({3})).refusal().empty());
 }
 
 }  // namespace

@@ -197,5 +197,40 @@ TEST_CASE("a carried cache moves only when its room doubles") {
   CHECK(moves == Position{1, 33, 65, 129});
 }
 
+TEST_CASE("grouped-query attention gives the same with its cache carried as with it fed") {
+  GraphBuilder graph;
+  graph.opset("com.microsoft", 1).input<float>("x", {1, "steps", 64});
+  graph.input<float>("past_k", {1, 2, "past", 8}).input<float>("past_v", {1, 2, "past", 8});
+  graph.input<std::int32_t>("last", {1}).input<std::int32_t>("total", {});
+  graph.node({"GroupQueryAttention",
+              {"x", "", "", "past_k", "past_v", "last", "total"},
+              {"y", "k", "v"},
+              {{"num_heads", 4}, {"kv_num_heads", 2}},
+              "",
+              "com.microsoft"});
+  const Session session = stock().build(graph.output("y").output("k").output("v").build());
+  CHECK_SAYS(operators_of(session), "FusedAttention");
+
+  Tensor k = noise({1, 2, 0, 8});
+  Tensor v = k;
+  Binding binding = session.bind();
+  binding.set_input("past_k", k).set_input("past_v", v);
+  binding.carry("k", "past_k").carry("v", "past_v");
+  for (std::int32_t total = 5; total < 40; ++total) {
+    const Tensor x = noise({1, total == 5 ? 5 : 1, 64}, total);
+    const Tensor last = Tensor::of<std::int32_t>({1}, {total - 1});
+    const Outputs fed = session.run(
+        {{"x", x}, {"past_k", k}, {"past_v", v}, {"last", last}, {"total", Tensor::scalar(total)}});
+    binding.set_input("x", x)
+        .set_input("last", last)
+        .set_input("total", Tensor::scalar(total))
+        .run();
+    expect_close(binding.output("y"), fed[0]);
+    k = fed[1];
+    v = fed[2];
+  }
+  expect_close(binding.output("k"), k);
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -37,7 +37,7 @@ class CommandLine {
   explicit CommandLine(const ModelFile& own)
       : own_{own},
         app_{own.packed ? "Runs, times and inspects the model that is packed in it."
-                        : "Runs, times, inspects, compiles and packs ONNX models.",
+                        : "Runs, times, inspects, optimizes, compiles and packs ONNX models.",
              own.packed ? std::filesystem::path{own.path}.filename().string() : "tenon"} {
     app_.set_version_flag("--version", std::string{"tenon "} + version);
     app_.require_subcommand(1);
@@ -45,6 +45,7 @@ class CommandLine {
     add_bench();
     add_inspect();
     add_test();
+    add_optimize();
     add_compile();
     add_pack();
     add_ops();
@@ -63,6 +64,7 @@ class CommandLine {
     if (app_.got_subcommand("bench")) return bench(host, with_model(bench_));
     if (app_.got_subcommand("inspect")) return inspect(host, with_model(inspect_));
     if (app_.got_subcommand("test")) return test(host, test_);
+    if (app_.got_subcommand("optimize")) return optimize(host, with_model(optimize_));
     if (app_.got_subcommand("compile")) return compile(host, with_model(compile_));
     if (app_.got_subcommand("pack")) return pack(host, with_model(pack_));
     return app_.got_subcommand("ops") ? list_operators(host, ops_) : list_options(host);
@@ -131,6 +133,15 @@ class CommandLine {
     add_trace_flag(command, test_.session);
   }
 
+  void add_optimize() {
+    CLI::App& command = add_model_command("optimize", "Fold and simplify to a standard model");
+    command.add_option("-o,--output", optimize_.output, "The model to write")
+        ->type_name("FILE")
+        ->required();
+    add_list(command, "--set", optimize_.session.settings, "KEY=VALUE",
+             "Set an option, such as graph.disable_passes");
+  }
+
   void add_compile() {
     CLI::App& command = add_model_command("compile", "Turn a model into a C++ class");
     command.add_option("--name", compile_.name, "The name of the class and of its files")
@@ -170,7 +181,11 @@ class CommandLine {
         ->needs(models);
     add_list(command, "--set", ops_.session.settings, "KEY=VALUE",
              "An option that the models will run with");
-    command.add_flag("--markdown", ops_.markdown, "Print a Markdown table")->excludes(models);
+    CLI::Option* markdown =
+        command.add_flag("--markdown", ops_.markdown, "Print a Markdown table")->excludes(models);
+    command.add_flag("--json", ops_.json, "Print the schemas as a JSON list")
+        ->excludes(models)
+        ->excludes(markdown);
   }
 
   const ModelFile& own_;
@@ -180,6 +195,7 @@ class CommandLine {
   BenchFlags bench_;
   InspectFlags inspect_;
   TestFlags test_;
+  OptimizeFlags optimize_;
   CompileFlags compile_;
   PackFlags pack_;
   OpsFlags ops_;

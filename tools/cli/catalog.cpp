@@ -3,7 +3,9 @@
 
 #include <tenon/codegen/needed_kernels.hpp>
 #include <tenon/core/file.hpp>
+#include <tenon/kernel/kernel_match.hpp>
 
+#include "json.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -21,6 +23,66 @@ std::string describe_values(const OptionInfo& option) {
     case OptionInfo::Kind::text: break;
   }
   return "TEXT";
+}
+
+bool can_cast(const KernelTable& kernels, DataType from, DataType to) {
+  return static_cast<bool>(detail::match_kernel(
+      kernels, {"", "Cast", FunctionBuilder::opset, {&from, 1}, {{"to", to}}}));
+}
+
+// With those that run between casts.
+TypeSet runnable_types(const KernelTable& kernels, const detail::OperatorEntry& entry,
+                       std::size_t constraint) {
+  const TypeSet& allowed = entry.schema.constraints[constraint].allowed;
+  TypeSet found = entry.served[constraint].types;
+  for (int i = 0; i < allowed.size() && entry.schema.name != "Cast"; ++i) {
+    const DataType wide =
+        detail::computed_as(allowed[i], entry.served[constraint].types, entry.schema);
+    if (wide.defined() && can_cast(kernels, allowed[i], wide) &&
+        can_cast(kernels, wide, allowed[i]))
+      found = found.with(allowed[i]);
+  }
+  return found;
+}
+
+Json describe_parameters(const KernelTable& kernels, const detail::OperatorEntry& entry,
+                         std::span<const Parameter> parameters) {
+  Json all = Json::array();
+  for (const Parameter& parameter : parameters) {
+    TypeSet runnable = parameter.constraint >= 0
+                           ? runnable_types(kernels, entry, parameter.constraint)
+                           : entry.types_at(parameter);
+    if (parameter.is(Arg::converted)) runnable = detail::convertible_types(entry.schema, parameter);
+    if (parameter.is(Arg::sequence)) runnable = runnable.inside(Container::sequence);
+    Json types = Json::array();
+    for (int i = 0; i < runnable.size(); ++i) types.push_back(text(runnable[i]));
+    all.push_back({{"name", parameter.name},
+                   {"optional", parameter.is(Arg::optional)},
+                   {"variadic", parameter.is(Arg::variadic)},
+                   {"types", types}});
+  }
+  return all;
+}
+
+int print_schemas(const KernelTable& kernels) {
+  Json all = Json::array();
+  for (const detail::OperatorEntry* entry : kernels.entries()) {
+    const Schema& schema = entry->schema;
+    Json attributes = Json::array();
+    for (const AttributeSpec& spec : schema.attributes)
+      attributes.push_back(
+          {{"name", spec.name}, {"type", text(spec.type)}, {"required", spec.required}});
+    all.push_back({{"domain", schema.domain},
+                   {"name", schema.name},
+                   {"first_opset", schema.opsets.first},
+                   {"last_opset", schema.opsets.last},
+                   {"function", entry->expand != nullptr},
+                   {"inputs", describe_parameters(kernels, *entry, schema.inputs)},
+                   {"outputs", describe_parameters(kernels, *entry, schema.outputs)},
+                   {"attributes", attributes}});
+  }
+  fmt::print("{}\n", to_text(all));
+  return 0;
 }
 
 int list_needed_kernels(const Host& host, const OpsFlags& flags) {
@@ -45,6 +107,7 @@ int list_needed_kernels(const Host& host, const OpsFlags& flags) {
 int list_operators(const Host& host, const OpsFlags& flags) {
   if (!flags.models.empty()) return list_needed_kernels(host, flags);
   const KernelTable& kernels = host.kernels;
+  if (flags.json) return print_schemas(kernels);
   const bool markdown = flags.markdown;
   if (markdown) fmt::print("| Operator | Opsets | Types |\n|---|---|---|\n");
   for (const detail::OperatorEntry* entry : kernels.entries()) {
@@ -53,7 +116,10 @@ int list_operators(const Host& host, const OpsFlags& flags) {
     const std::string opsets = text(schema.opsets.first, "-", schema.opsets.last);
     std::string types;
     for (std::size_t i = 0; i < entry->served.size(); ++i)
-      append_item(types, text(schema.constraints[i].name, " in ", entry->served[i].types), "; ");
+      append_item(types,
+                  text(schema.constraints[i].name, " in ", runnable_types(kernels, *entry, i)),
+                  "; ");
+    if (entry->expand != nullptr) types += " (a function)";
     fmt::print(fmt::runtime(markdown ? "| {} | {} | {} |\n" : "{:30} {:6} {}\n"), name, opsets,
                types);
   }

@@ -64,6 +64,10 @@ struct TestFlags {
   bool allow_unsupported = false;
 };
 
+struct OptimizeFlags : ModelFlags {
+  std::string output;
+};
+
 struct CompileFlags : ModelFlags {
   std::string name;
   std::string output_folder;
@@ -81,12 +85,14 @@ struct OpsFlags {
   SessionFlags session;
   std::string output;
   bool markdown = false;
+  bool json = false;
 };
 
 int run(const Host& host, const RunFlags& flags);
 int bench(const Host& host, const BenchFlags& flags);
 int inspect(const Host& host, const InspectFlags& flags);
 int test(const Host& host, const TestFlags& flags);
+int optimize(const Host& host, const OptimizeFlags& flags);
 int compile(const Host& host, const CompileFlags& flags);
 int pack(const Host& host, const PackFlags& flags);
 int list_operators(const Host& host, const OpsFlags& flags);

@@ -2,9 +2,9 @@
 
 #include <random>
 #include <set>
+#include <tenon/core/numbers.hpp>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
-#include <tenon/testing/compare.hpp>
 
 #include "setup.hpp"
 
@@ -28,9 +28,9 @@ Tensor make_up(const ValueInfo& input, const Shape& shape) {
   std::memset(tensor.mutable_data(), 0, tensor.bytes());
   std::mt19937 generator{1};
   std::normal_distribution<float> noise;
-  testing::with_number_type(input.type, [&]<class T>(T) {
+  detail::with_number_type(input.type, [&]<class T>(T) {
     for (T& value : tensor.mutable_view<T>())
-      value = ops::ConvertTo<T>{}(std::integral<T> ? 1 : noise(generator));
+      value = ConvertTo<T>{}(std::integral<T> ? 1 : noise(generator));
   });
   return tensor;
 }

@@ -11,8 +11,19 @@
 namespace tenon::cli {
 namespace {
 
+std::string summarize(const Tensor& tensor);
+
+std::string summarize_items(const Tensor& container) {
+  const std::vector<Tensor>& items = container.items();
+  if (container.type().is_map())
+    return text("keys ", summarize(items[0]), " to ", summarize(items[1]));
+  if (items.empty()) return text(container, ", empty");
+  return text(container, " of ", items.size(), ", the first ", summarize(items[0]));
+}
+
 std::string summarize(const Tensor& tensor) {
   constexpr Index most_shown = 6;
+  if (!tensor.type().is_tensor()) return summarize_items(tensor);
   const std::vector<double> values = testing::as_doubles(tensor);
   const bool is_text = tensor.type() == type_of<std::string>;
   if (values.empty() && !is_text) return text(tensor);

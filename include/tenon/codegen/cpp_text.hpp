@@ -75,13 +75,9 @@ inline std::string cpp_float(float value) {
 // As seen from namespace tenon.
 inline std::string cpp_type(DataType type) {
   const std::string element = text(DataType{type.element});
-  switch (type.container) {
-    case Container::tensor: break;
-    case Container::sequence: return text("Sequence<", cpp_type(type.element), ">");
-    case Container::optional: return text("Optional<", cpp_type(type.element), ">");
-    case Container::optional_sequence:
-      return text("Optional<Sequence<", cpp_type(type.element), ">>");
-  }
+  if (type.is_map()) return text("MapOf<", cpp_type(type.key()), ", ", cpp_type(type.element), ">");
+  if (!type.is_tensor())
+    return text(type.is_optional() ? "Optional<" : "Sequence<", cpp_type(type.item()), ">");
   if (integer_types.contains(type)) return text("std::", element, "_t");
   switch (type.element) {
     case ElementType::float32: return "float";

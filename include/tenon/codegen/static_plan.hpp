@@ -180,9 +180,15 @@ class StaticPlanner {
     for (const Step& step : plan_.steps) {
       const ProgramNode& node = *step.node;
       const Schema& schema = node.kernel.schema();
-      StaticPlan::Step own{
-          &schema,      opset_of(graph_, schema.domain), node.types,
-          node.label(), node.kernel.attributes(),        {step.scratch_offset, step.scratch_bytes}};
+      // A function's body may have another opset than the model.
+      const auto opset = std::clamp<Index>(opset_of(graph_, schema.domain), schema.opsets.first,
+                                           schema.opsets.last);
+      StaticPlan::Step own{&schema,
+                           opset,
+                           node.types,
+                           node.label(),
+                           node.kernel.attributes(),
+                           {step.scratch_offset, step.scratch_bytes}};
       for (int i = 0; i < step.input_count + step.output_count; ++i) {
         std::vector<int>& list = i < step.input_count ? own.inputs : own.outputs;
         const Slot& slot = plan_.slots[step.first_slot + i];

@@ -5,7 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The first three can also reduce, starting from their `identity`.
+// The first four can also reduce, starting from their `identity`.
 struct Plus {
   template <class T>
   static constexpr T identity{};
@@ -13,6 +13,16 @@ struct Plus {
   template <class V>
   V operator()(V a, V b) const {
     return a + b;
+  }
+};
+
+struct Times {
+  template <class T>
+  static constexpr T identity{1};
+
+  template <class V>
+  V operator()(V a, V b) const {
+    return a * b;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <tenon/core/error.hpp>
 #include <tenon/core/float16.hpp>
+#include <tuple>
 
 namespace tenon {
 
@@ -40,7 +41,16 @@ enum class ElementType : std::uint8_t {
   int2,
 };
 
-enum class Container : std::uint8_t { tensor, sequence, optional, optional_sequence };
+enum class Container : std::uint8_t {
+  tensor,
+  sequence,
+  optional,
+  optional_sequence,
+  int_map,
+  string_map,
+  int_map_sequence,
+  string_map_sequence
+};
 
 namespace detail {
 
@@ -73,9 +83,46 @@ struct DataType {
 
   constexpr bool defined() const { return element != ElementType::undefined; }
   constexpr bool is_tensor() const { return container == Container::tensor; }
+  constexpr bool is_optional() const {
+    return container == Container::optional || container == Container::optional_sequence;
+  }
+  constexpr bool is_map() const {
+    return container == Container::int_map || container == Container::string_map;
+  }
+  constexpr bool is_sequence() const { return !is_tensor() && !is_optional() && !is_map(); }
   // Whether a value is just bytes. Strings and containers are C++ objects.
   constexpr bool is_plain() const { return is_tensor() && element != ElementType::string; }
   constexpr int bits() const { return detail::element_facts[static_cast<int>(element)].bits; }
+
+  // Of a map.
+  constexpr DataType key() const {
+    return container == Container::int_map ? ElementType::int64 : ElementType::string;
+  }
+
+  // What a sequence or an optional holds.
+  constexpr DataType item() const {
+    switch (container) {
+      case Container::optional_sequence: return {element, Container::sequence};
+      case Container::int_map_sequence: return {element, Container::int_map};
+      case Container::string_map_sequence: return {element, Container::string_map};
+      default: return element;
+    }
+  }
+
+  // These two are undefined where tenon has no such type.
+  constexpr DataType in_sequence() const {
+    switch (container) {
+      case Container::tensor: return {element, Container::sequence};
+      case Container::int_map: return {element, Container::int_map_sequence};
+      case Container::string_map: return {element, Container::string_map_sequence};
+      default: return {};
+    }
+  }
+  constexpr DataType in_optional() const {
+    if (is_tensor()) return {element, Container::optional};
+    return container == Container::sequence ? DataType{element, Container::optional_sequence}
+                                            : DataType{};
+  }
 
   // Types narrower than a byte are packed, first element in the low bits.
   Index bytes(Index count) const {
@@ -87,11 +134,12 @@ struct DataType {
 
 inline void append_text(std::string& out, DataType type) {
   const std::string_view name = detail::element_facts[static_cast<int>(type.element)].name;
-  switch (type.container) {
-    case Container::tensor: out += name; break;
-    case Container::sequence: out += text("sequence(", name, ")"); break;
-    case Container::optional: out += text("optional(", name, ")"); break;
-    case Container::optional_sequence: out += text("optional(sequence(", name, "))"); break;
+  if (type.is_tensor()) {
+    out += name;
+  } else if (type.is_map()) {
+    out += text("map(", type.key(), ", ", name, ")");
+  } else {
+    out += text(type.is_optional() ? "optional(" : "sequence(", type.item(), ")");
   }
 }
 
@@ -109,11 +157,13 @@ template <ElementType Element>
 struct Encoded {};
 
 // Stand for containers. A kernel sees one as a scalar whose element is a `std::vector<Tensor>`:
-// a sequence's items, or an optional's one item or none.
+// a sequence's items, an optional's one item or none, or a map's list of keys and list of values.
 template <class T>
 struct Sequence {};
 template <class T>
 struct Optional {};
+template <class Key, class T>
+struct MapOf {};
 
 // Stands for every type at once, in a kernel that only moves data.
 struct Any {};
@@ -130,12 +180,14 @@ template <ElementType Element>
 inline constexpr DataType data_type_of<Encoded<Element>>{Element};
 
 template <class T>
-inline constexpr DataType data_type_of<Sequence<T>>{data_type_of<T>.element, Container::sequence};
+inline constexpr DataType data_type_of<Sequence<T>> = data_type_of<T>.in_sequence();
 
 template <class T>
-inline constexpr DataType data_type_of<Optional<T>>{
-    data_type_of<T>.element,
-    data_type_of<T>.is_tensor() ? Container::optional : Container::optional_sequence};
+inline constexpr DataType data_type_of<Optional<T>> = data_type_of<T>.in_optional();
+
+template <class Key, class T>
+inline constexpr DataType data_type_of<MapOf<Key, T>>{
+    data_type_of<T>.element, std::same_as<Key, Index> ? Container::int_map : Container::string_map};
 
 #define TENON_PAIR_TYPES(cpp, name)                               \
   template <>                                                     \
@@ -159,12 +211,11 @@ TENON_PAIR_TYPES(bool, boolean);
 TENON_PAIR_TYPES(std::string, string);
 #undef TENON_PAIR_TYPES
 
-template <class Element, Container In>
-using Contained = std::conditional_t<
-    In == Container::tensor, Element,
-    std::conditional_t<
-        In == Container::sequence, Sequence<Element>,
-        Optional<std::conditional_t<In == Container::optional, Element, Sequence<Element>>>>>;
+template <class T, Container In>
+using Contained = std::tuple_element_t<
+    static_cast<int>(In),
+    std::tuple<T, Sequence<T>, Optional<T>, Optional<Sequence<T>>, MapOf<Index, T>,
+               MapOf<std::string, T>, Sequence<MapOf<Index, T>>, Sequence<MapOf<std::string, T>>>>;
 
 // Two parameters, since GCC 12 mishandles a `DataType` as one.
 template <ElementType Element, Container In>

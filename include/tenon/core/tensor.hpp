@@ -19,6 +19,8 @@ template <class T>
 struct Storage<Sequence<T>> : std::type_identity<std::vector<Tensor>> {};
 template <class T>
 struct Storage<Optional<T>> : std::type_identity<std::vector<Tensor>> {};
+template <class Key, class T>
+struct Storage<MapOf<Key, T>> : std::type_identity<std::vector<Tensor>> {};
 template <ElementType Element>
 struct Storage<Encoded<Element>> : std::type_identity<std::byte> {};
 template <>
@@ -79,16 +81,17 @@ class Tensor {
     return tensor;
   }
 
-  // A sequence of tensors, or an optional with one item or none.
+  // A sequence, an optional with one item or none, or a map from a list of keys and one of values.
   static Tensor container(DataType type, std::vector<Tensor> items) {
-    if (type.is_tensor()) fail("expected a sequence or optional type, found ", type);
-    if (type.container != Container::sequence && items.size() > 1)
+    if (type.is_tensor()) fail("expected a sequence, optional or map type, found ", type);
+    if (type.is_optional() && items.size() > 1)
       fail("an optional cannot hold ", items.size(), " items");
-    const DataType item_type{type.element, type.container == Container::optional_sequence
-                                               ? Container::sequence
-                                               : Container::tensor};
+    if (type.is_map() &&
+        (items.size() != 2 || items[0].shape().rank() != 1 || items[0].shape() != items[1].shape()))
+      fail("a map needs a list of keys, and a list of as many values");
     for (Tensor& item : items) {
-      if (item.type() != item_type) fail("a ", type, " cannot hold ", item.type());
+      const DataType expected = type.is_map() && &item == items.data() ? type.key() : type.item();
+      if (item.type() != expected) fail("a ", type, " cannot hold ", item.type());
       if (item.borrowed()) item = item.clone();
     }
     Tensor tensor{type, {}};
@@ -152,7 +155,7 @@ class Tensor {
 
   // What a container holds.
   const std::vector<Tensor>& items() const {
-    if (type_.is_tensor()) fail("expected a sequence or an optional, found ", type_);
+    if (type_.is_tensor()) fail("expected a sequence, an optional or a map, found ", type_);
     return *static_cast<const std::vector<Tensor>*>(data_);
   }
 
@@ -178,6 +181,8 @@ class Tensor {
     if (!type.is_tensor()) {
       if (shape.rank() != 0) fail("a ", type, " has no dimensions, found ", shape);
       own(std::make_shared<std::vector<std::vector<Tensor>>>(1), 0);
+      if (type.is_map())
+        *static_cast<std::vector<Tensor>*>(data_) = {{type.key(), {0}}, {type.element, {0}}};
     } else if (const Index needed = type.bytes(count); !type.is_plain()) {
       own(std::make_shared<std::vector<std::string>>(count), 0);
     } else if (!exclusive() || capacity_ == 0 || capacity_ < needed) {

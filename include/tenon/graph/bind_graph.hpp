@@ -38,6 +38,35 @@ inline Index opset_of(const Graph& graph, std::string_view domain) {
   return domain == internal_domain ? 1 : graph.opset(domain);
 }
 
+inline Index opset_of(const Graph& graph, const Node& node) {
+  return node.opset == 0 || node.domain == internal_domain ? opset_of(graph, node.domain)
+                                                           : node.opset;
+}
+
+// Gives a subgraph's inputs the types that they lack. One that is never fed keeps its default.
+inline void complete_inputs(Attribute& attribute, const AttributeSpec& spec,
+                            DataTypes node_inputs) {
+  const Graph& graph = *subgraph_in(attribute);
+  const auto is_complete = [&](ValueId id) {
+    return graph.values[id].type.defined() && !graph.values[id].overridable;
+  };
+  if (std::all_of(graph.inputs.begin(), graph.inputs.end(), is_complete)) return;
+  Graph completed = graph;
+  const auto fed = [&](std::size_t position) {
+    return spec.graph_input == nullptr
+               ? DataType{}
+               : spec.graph_input(node_inputs, static_cast<Index>(position));
+  };
+  if (!fed(graph.inputs.size() - 1).defined()) completed.inputs = graph.required_inputs();
+  for (const ValueId id : graph.inputs) completed.values[id].overridable = false;
+  for (std::size_t i = 0; i < completed.inputs.size(); ++i) {
+    Value& input = completed.values[completed.inputs[i]];
+    input.initializer = {};
+    if (!input.type.defined()) input.type = fed(i);
+  }
+  attribute.value = std::make_shared<const Graph>(std::move(completed));
+}
+
 class GraphBinder {
  public:
   explicit GraphBinder(const KernelTable& table) : table_{table} {}
@@ -47,6 +76,49 @@ class GraphBinder {
     std::vector<KernelMatch> matches = bind_nodes(graph, "");
     if (!faults_.empty()) throw UnsupportedNodes{std::move(faults_)};
     return matches;
+  }
+
+  KernelMatch bind_node(Graph& graph, Node& node, const std::string& scope) {
+    const Index opset = opset_of(graph, node);
+    if (opset == 0) fail("the model imports no opset for domain ", Quoted{node.domain});
+    bool typed = true;
+    types_.clear();
+    for (const ValueId id : node.inputs) {
+      types_.push_back(id == no_value ? DataType{} : graph.values[id].type);
+      typed = typed && (id == no_value || types_.back().defined());
+    }
+    if (!typed) {
+      // An earlier node has failed. Only this one's name and opset can still be judged.
+      const std::string absence = explain_absence(table_, node.domain, node.op_type, opset);
+      if (!absence.empty()) fail(absence);
+      return {};
+    }
+
+    const NodeQuery query{node.domain, node.op_type, opset, types_, node.attributes};
+    KernelMatch match = match_kernel(table_, query);
+    if (!match) match = match_between_casts(table_, query);
+    if (!match) fail(explain_mismatch(table_, query));
+    const Schema& schema = match.entry->schema;
+    check_attributes(schema, node.attributes);
+    check_output_count(schema, node);
+    for (Attribute& attribute : node.attributes) {
+      for (const AttributeSpec& spec : schema.attributes) {
+        if (subgraph_in(attribute) != nullptr && spec.name == attribute.name)
+          complete_inputs(attribute, spec, types_);
+      }
+    }
+    std::vector<std::pair<std::string, Graph>> subgraphs;
+    for_each_subgraph(graph, node, [&](const std::string& name, Graph subgraph) {
+      bind_nodes(subgraph, text(scope, node_label(node), ", in ", Quoted{name}, ", "));
+      subgraphs.emplace_back(name, std::move(subgraph));
+    });
+    for (Index i = 0; i < std::ssize(node.outputs); ++i) {
+      if (node.outputs[i] == no_value) continue;
+      set_type(graph.values[node.outputs[i]], schema.output(i).is(Arg::heterogeneous)
+                                                  ? subgraph_output_type(schema, i, subgraphs)
+                                                  : match.output_type(i));
+    }
+    return match;
   }
 
  private:
@@ -66,42 +138,6 @@ class GraphBinder {
     return matches;
   }
 
-  KernelMatch bind_node(Graph& graph, const Node& node, const std::string& scope) {
-    const Index opset = opset_of(graph, node.domain);
-    if (opset == 0) fail("the model imports no opset for domain ", Quoted{node.domain});
-    std::vector<std::pair<std::string, Graph>> subgraphs;
-    for_each_subgraph(graph, node, [&](const std::string& name, Graph subgraph) {
-      bind_nodes(subgraph, text(scope, node_label(node), ", in ", Quoted{name}, ", "));
-      subgraphs.emplace_back(name, std::move(subgraph));
-    });
-
-    bool typed = true;
-    types_.clear();
-    for (const ValueId id : node.inputs) {
-      types_.push_back(id == no_value ? DataType{} : graph.values[id].type);
-      typed = typed && (id == no_value || types_.back().defined());
-    }
-    if (!typed) {
-      // An earlier node has failed. Only this one's name and opset can still be judged.
-      const std::string absence = explain_absence(table_, node.domain, node.op_type, opset);
-      if (!absence.empty()) fail(absence);
-      return {};
-    }
-
-    const NodeQuery query{node.domain, node.op_type, opset, types_, node.attributes};
-    const KernelMatch match = match_kernel(table_, query);
-    if (!match) fail(explain_mismatch(table_, query));
-    check_attributes(match.entry->schema, node.attributes);
-    check_output_count(match.entry->schema, node);
-    for (Index i = 0; i < std::ssize(node.outputs); ++i) {
-      if (node.outputs[i] == no_value) continue;
-      const DataType type = match.output_type(i);
-      set_type(graph.values[node.outputs[i]],
-               type.defined() ? type : subgraph_output_type(match, i, subgraphs));
-    }
-    return match;
-  }
-
   static void check_output_count(const Schema& schema, const Node& node) {
     const Index formal = std::ssize(schema.outputs);
     const Index given = std::ssize(node.outputs);
@@ -115,16 +151,16 @@ class GraphBinder {
     }
   }
 
-  static DataType subgraph_output_type(const KernelMatch& match, Index position,
+  static DataType subgraph_output_type(const Schema& schema, Index position,
                                        std::span<const std::pair<std::string, Graph>> subgraphs) {
-    const Schema& schema = match.entry->schema;
-    const std::string_view source =
-        schema.constraints[schema.output(position).constraint].attribute;
+    const Parameter& parameter = schema.output(position);
+    const Constraint& source = schema.constraints[parameter.constraint];
     for (const auto& [name, graph] : subgraphs) {
-      if (name == source && position < std::ssize(graph.outputs))
-        return graph.values[graph.outputs[position]].type;
+      if (const Index own = position + source.skipped_outputs;
+          name == source.attribute && own < std::ssize(graph.outputs))
+        return argument_type(parameter, graph.values[graph.outputs[own]].type);
     }
-    fail("output ", position, " has no counterpart in attribute ", Quoted{source});
+    fail("output ", position, " has no counterpart in attribute ", Quoted{source.attribute});
   }
 
   static void set_type(Value& value, DataType type) {

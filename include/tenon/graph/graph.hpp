@@ -86,6 +86,10 @@ struct Node {
   std::vector<ValueId> captures{};
   // Where the node stood in the model, for messages about one that has no name.
   Index position = 0;
+  // A node from a function's body has an opset of its own. Zero is the graph's.
+  Index opset = 0;
+  // The model's operator, if this node is only a part of what it expands to.
+  std::string whole{};
 
   bool is(std::string_view onnx_operator) const {
     return domain.empty() && op_type == onnx_operator;
@@ -102,14 +106,15 @@ struct Node {
 
 // How a message names a node.
 inline std::string node_label(std::string_view name, Index position, std::string_view domain,
-                              std::string_view op_type) {
-  const std::string type = text(Quoted{text(domain, domain.empty() ? "" : ".", op_type)});
+                              std::string_view op_type, std::string_view whole = {}) {
+  const std::string type = text(Quoted{
+      text(whole, whole.empty() ? "" : ", in its ", domain, domain.empty() ? "" : ".", op_type)});
   return text("node ", name.empty() ? text("#", position) : text(Quoted{name}), " (",
               type.substr(1, type.size() - 2), ")");
 }
 
 inline std::string node_label(const Node& node) {
-  return node_label(node.name, node.position, node.domain, node.op_type);
+  return node_label(node.name, node.position, node.domain, node.op_type, node.whole);
 }
 
 struct OpsetImport {
@@ -125,6 +130,7 @@ class Graph {
   std::string name;
   Index ir_version = 10;
   std::vector<OpsetImport> opsets;
+  std::vector<std::pair<std::string, std::string>> metadata;  // a model's own keys and values
   std::vector<Value> values;
   std::vector<Node> nodes;      // each after the nodes that it reads from
   std::vector<ValueId> inputs;  // what can be fed: required inputs and overridable initializers

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/core/trace.hpp>
+#include <tenon/graph/lower.hpp>
 #include <tenon/graph/passes/channels_last.hpp>
 #include <tenon/graph/passes/fold_constants.hpp>
 #include <tenon/graph/passes/fold_into_conv.hpp>
@@ -29,47 +30,63 @@ inline constexpr std::array<Pass, 2> untyped_passes{{
 
 inline constexpr std::array<Pass, 11> typed_passes{{
     {"fold_constants",
-     [](Graph& graph, const PassContext& context) { fold_constants(graph, context, false); }, true},
+     [](Graph& graph, const PassContext& context) {
+       fold_constants(graph, context, Folding::before_fusions);
+     },
+     true},
     {"normalize", normalize, true},
     {"merge_duplicates", merge_duplicates, true},
     {"skip_requantization", skip_requantization, false},
     {"fuse_patterns", fuse_patterns, false},
     {"remove_dead_nodes", remove_dead_nodes, true},
     {"fold_constants",
-     [](Graph& graph, const PassContext& context) { fold_constants(graph, context, true); }, true},
+     [](Graph& graph, const PassContext& context) {
+       fold_constants(graph, context, Folding::last);
+     },
+     true},
     {"fold_into_conv", fold_into_conv, false},
     {"channels_last", use_channels_last, false},
     {"remove_dead_nodes", remove_dead_nodes, true},
     {"fuse_epilogues", fuse_epilogues, false},
 }};
 
-inline std::vector<std::string_view> disabled_passes(std::string_view list) {
-  std::vector<std::string_view> known{untyped_passes[0].name};
-  for (const Pass& pass : typed_passes) known.push_back(pass.name);
-  std::vector<std::string_view> names;
-  while (!list.empty()) {
-    const std::string_view name = list.substr(0, list.find_first_of(",; "));
-    list.remove_prefix(std::min(list.size(), name.size() + 1));
-    if (!name.empty())
-      names.push_back(known[parse_choice(options::disable_passes.key, name, known)]);
+// `lower` does this one's work as it goes.
+inline constexpr Pass skip_rounding{"skip_rounding", nullptr, false};
+
+class PassSwitches {
+ public:
+  explicit PassSwitches(const ConfigOptions& config) : level_{config[options::optimize]} {
+    std::vector<std::string_view> known{untyped_passes[0].name, skip_rounding.name};
+    for (const Pass& pass : typed_passes) known.push_back(pass.name);
+    for (std::string_view list = config[options::disable_passes]; !list.empty();) {
+      const std::string_view name = list.substr(0, list.find_first_of(",; "));
+      list.remove_prefix(std::min(list.size(), name.size() + 1));
+      if (!name.empty())
+        disabled_.push_back(known[parse_choice(options::disable_passes.key, name, known)]);
+    }
   }
-  return names;
-}
+
+  bool allow(const Pass& pass) const {
+    return (level_ == Optimize::all || (level_ == Optimize::basic && pass.basic)) &&
+           std::find(disabled_.begin(), disabled_.end(), pass.name) == disabled_.end();
+  }
+
+ private:
+  Optimize level_;
+  std::vector<std::string_view> disabled_;
+};
 
 inline void optimize(Graph& graph, const PassContext& context, Tracer* tracer) {
-  const ConfigOptions& config = context.environment.config;
-  const Optimize level = config[options::optimize];
-  const std::vector<std::string_view> disabled = disabled_passes(config[options::disable_passes]);
+  const PassSwitches switches{context.environment.config};
   const auto apply = [&](std::span<const Pass> passes) {
     for (const Pass& pass : passes) {
-      if (level == Optimize::none || (level == Optimize::basic && !pass.basic)) continue;
-      if (std::find(disabled.begin(), disabled.end(), pass.name) != disabled.end()) continue;
-      traced(tracer, "pass", pass.name, [&] { pass.rewrite(graph, context); });
+      if (switches.allow(pass))
+        traced(tracer, "pass", pass.name, [&] { pass.rewrite(graph, context); });
     }
   };
   apply(untyped_passes);
   // From here on every node is known to fit its schema, and faults are in the user's own terms.
-  bind_graph(graph, context.table);
+  if (lower(graph, context, switches.allow(skip_rounding))) apply(untyped_passes);
   apply(typed_passes);
 }
 

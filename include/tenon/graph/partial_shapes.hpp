@@ -76,25 +76,37 @@ class PartialShapes {
                          "Conv",
                          "ConvInteger",
                          "ConvTranspose",
+                         "CumSum",
+                         "DepthToSpace",
                          "DequantizeLinear",
                          "DynamicQuantizeLinear",
                          "GlobalAveragePool",
                          "GlobalMaxPool",
+                         "GridSample",
+                         "GroupNormalization",
                          "Identity",
+                         "InstanceNormalization",
                          "LayerNormalization",
                          "LogSoftmax",
                          "MaxPool",
+                         "Pad",
                          "QLinearConv",
                          "QuantizeLinear",
                          "Resize",
                          "RMSNormalization",
+                         "RotaryEmbedding",
+                         "ScatterElements",
+                         "ScatterND",
                          "Slice",
                          "Softmax",
-                         "Split"}) ||
+                         "Split",
+                         "Tile",
+                         "Trilu"}) ||
         (node.is("BatchNormalization") && node.outputs.size() == 1) ||
-        (node.domain == "com.microsoft" && node.op_type == "MatMulNBits"))
+        (node.domain == "com.microsoft" &&
+         (node.op_type == "MatMulNBits" || node.op_type == "RotaryEmbedding")))
       return first;
-    if (is_any_of(node, {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}))
+    if (is_any_of(node, {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}))
       return read_attribute(node.attributes, "keepdims", true) ? first : Rank{};
     if (is_any_of(node, {"MatMul", "MatMulInteger"}))
       return std::min(first.least, rank(second).least) >= 2 ? broadcast(first, rank(second))

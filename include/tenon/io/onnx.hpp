@@ -16,10 +16,14 @@ Graph load_onnx(std::span<const std::byte> bytes,
 
 // All weights are stored inside, so the model must be under protobuf's limit of 2 GB.
 std::string serialize_onnx(const Graph& graph);
-void save_onnx(const Graph& graph, const std::filesystem::path& path);
 
-// The `.pb` files of ONNX's test data. A file does not say whether it is a sequence or an optional,
-// so it is read as a tensor unless `declared` is one of those.
+// Where the weights have more bytes than that, the large ones go to a second file, `path` +
+// ".data".
+void save_onnx(const Graph& graph, const std::filesystem::path& path,
+               Index most_inner_bytes = 2'000'000'000);
+
+// The `.pb` files of ONNX's test data. A file does not say whether it is a sequence, an optional or
+// a map, so it is read as a tensor unless `declared` is one of those.
 NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared = {});
 void save_onnx_value(const NamedTensor& value, const std::filesystem::path& path);
 

@@ -62,34 +62,39 @@ std::string serialize_onnx(const Graph& graph) {
   return detail::serialize_message(detail::model_from(graph));
 }
 
-void save_onnx(const Graph& graph, const std::filesystem::path& path) {
-  detail::write_file(path, {detail::naming_file(path, [&] { return serialize_onnx(graph); })});
+void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most_inner_bytes) {
+  detail::ExternalData data{path.filename().string() + ".data"};
+  const std::string bytes = detail::naming_file(path, [&] {
+    const bool fits = detail::stored_bytes(graph) <= most_inner_bytes;
+    return detail::serialize_message(detail::model_from(graph, fits ? nullptr : &data));
+  });
+  detail::OutputFile model{path};
+  model.write(bytes);
+  model.close();
+  if (!data.pieces.empty()) {
+    detail::OutputFile weights{path.parent_path() / data.file};
+    for (const std::string_view piece : data.pieces) weights.write(piece);
+    weights.commit();
+  }
+  model.commit();
 }
 
 NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared) {
-  const auto load = [&](auto proto, std::string_view expected) {
-    detail::parse_file(detail::InputFile{path}, expected, proto);
-    return NamedTensor{proto.name(),
-                       detail::value_from(proto, declared.element, declared.container)};
-  };
   return detail::naming_file(path, [&] {
-    if (declared.is_tensor()) return load(tenon_onnx::TensorProto{}, "an ONNX tensor");
-    if (declared.container == Container::sequence)
-      return load(tenon_onnx::SequenceProto{}, "an ONNX sequence");
-    return load(tenon_onnx::OptionalProto{}, "an ONNX optional");
+    return detail::with_message_for(declared, [&](auto proto, std::string_view expected) {
+      detail::parse_file(detail::InputFile{path}, expected, proto);
+      return NamedTensor{proto.name(), detail::value_from(proto, declared)};
+    });
   });
 }
 
 void save_onnx_value(const NamedTensor& value, const std::filesystem::path& path) {
-  const auto serialize = [&](auto proto) {
-    detail::write_value(value.tensor, value.name, proto);
-    return detail::serialize_message(proto);
-  };
-  const Container container = value.tensor.type().container;
   const std::string bytes = detail::naming_file(path, [&] {
-    if (container == Container::tensor) return serialize(tenon_onnx::TensorProto{});
-    if (container == Container::sequence) return serialize(tenon_onnx::SequenceProto{});
-    return serialize(tenon_onnx::OptionalProto{});
+    return detail::with_message_for(value.tensor.type(),
+                                    [&](auto proto, std::string_view /*kind*/) {
+                                      detail::write_value(value.tensor, value.name, proto);
+                                      return detail::serialize_message(proto);
+                                    });
   });
   detail::write_file(path, {bytes});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/graph/graph_builder.hpp>
+#include <tenon/io/onnx_functions.ipp>
 #include <tenon/io/onnx_tensors.ipp>
 
 namespace tenon::detail {
@@ -9,20 +10,24 @@ namespace tenon::detail {
 // The type is left undefined if tenon has none like it.
 inline ValueInfo value_info_from(const std::string& name, const tenon_onnx::TypeProto& proto) {
   ValueInfo info{name};
-  const tenon_onnx::TypeProto* type = &proto;
-  Container container = Container::tensor;
-  if (type->has_optional_type()) {
-    container = Container::optional;
-    type = &type->optional_type().elem_type();
+  if (proto.has_optional_type() || proto.has_sequence_type()) {
+    const bool is_optional = proto.has_optional_type();
+    info = value_info_from(
+        name, is_optional ? proto.optional_type().elem_type() : proto.sequence_type().elem_type());
+    if (info.type.defined())
+      info.type = is_optional ? info.type.in_optional() : info.type.in_sequence();
+    return info;
   }
-  if (type->has_sequence_type()) {
-    container =
-        container == Container::optional ? Container::optional_sequence : Container::sequence;
-    type = &type->sequence_type().elem_type();
+  if (proto.has_map_type()) {
+    const DataType value = value_info_from(name, proto.map_type().value_type()).type;
+    const bool by_string = proto.map_type().key_type() == tenon_onnx::TensorProto::STRING;
+    if (value.defined() && value.is_tensor())
+      info.type = {value.element, by_string ? Container::string_map : Container::int_map};
+    return info;
   }
-  const auto& tensor = type->tensor_type();
+  const auto& tensor = proto.tensor_type();
   if (tensor.elem_type() <= 0 || tensor.elem_type() >= std::ssize(element_facts)) return info;
-  info.type = {element_type_from_onnx(tensor.elem_type()), container};
+  info.type = element_type_from_onnx(tensor.elem_type());
   if (!tensor.has_shape()) return info;
   info.dimensions.emplace();
   for (const auto& dim : tensor.shape().dim()) {
@@ -133,11 +138,20 @@ inline void parse_message(std::span<const std::byte> bytes, std::string_view exp
 
 inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& external) {
   if (!model.has_graph()) fail("expected an ONNX model, but it has no graph");
+  FunctionInliner{model}.inline_calls(*model.mutable_graph());
   GraphBuilder builder = OnnxReader{model.ir_version(), external}.read(*model.mutable_graph());
   // Before IR 3 there were no imports, and only opset 1.
   builder.opset("", model.ir_version() < 3 ? 1 : 0);
+  // A function may use a domain that the model does not. Where both do, they must agree.
+  for (const auto& function : model.functions()) {
+    for (const auto& import : function.opset_import())
+      builder.opset(import.domain(), import.version());
+  }
   for (const auto& import : model.opset_import()) builder.opset(import.domain(), import.version());
-  return builder.build();
+  Graph graph = builder.build();
+  for (const auto& entry : model.metadata_props())
+    graph.metadata.emplace_back(entry.key(), entry.value());
+  return graph;
 }
 
 }  // namespace tenon::detail

@@ -127,13 +127,18 @@ inline Tensor tensor_from(tenon_onnx::SparseTensorProto& proto, const ExternalFi
   return dense;
 }
 
-inline void write_tensor(const Tensor& tensor, const std::string& name,
-                         tenon_onnx::TensorProto& proto) {
+inline void describe_tensor(const Tensor& tensor, const std::string& name,
+                            tenon_onnx::TensorProto& proto) {
   if (!tensor.type().is_tensor())
     fail("a TensorProto cannot hold ", Quoted{name}, ", which is ", tensor.type());
   proto.set_name(name);
   proto.set_data_type(static_cast<int>(tensor.type().element));
   for (const Index dim : tensor.shape()) proto.add_dims(dim);
+}
+
+inline void write_tensor(const Tensor& tensor, const std::string& name,
+                         tenon_onnx::TensorProto& proto) {
+  describe_tensor(tensor, name, proto);
   if (tensor.type().is_plain()) {
     proto.set_raw_data(std::string{bytes_of(tensor)});
   } else {

@@ -7,12 +7,50 @@
 
 namespace tenon::detail {
 
-inline void write_type(const ValueInfo& value, tenon_onnx::TypeProto* type) {
-  const Container container = value.type.container;
-  if (container == Container::optional || container == Container::optional_sequence)
-    type = type->mutable_optional_type()->mutable_elem_type();
-  if (container == Container::sequence || container == Container::optional_sequence)
-    type = type->mutable_sequence_type()->mutable_elem_type();
+// Weights that go to a file beside the model's.
+struct ExternalData {
+  static constexpr Index least_bytes = 1024;
+
+  void add(const Tensor& tensor, const std::string& name, tenon_onnx::TensorProto& proto) {
+    static constexpr std::array<char, buffer_alignment> padding{};
+    describe_tensor(tensor, name, proto);
+    proto.set_data_location(tenon_onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] : {std::pair{"location", file}, std::pair{"offset", text(size)},
+                                     std::pair{"length", text(tensor.bytes())}}) {
+      auto& entry = *proto.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+    const Index padded = round_up(tensor.bytes(), buffer_alignment);
+    pieces.push_back(bytes_of(tensor));
+    pieces.emplace_back(padding.data(), padded - tensor.bytes());
+    size += padded;
+  }
+
+  std::string file;
+  std::vector<std::string_view> pieces{};
+  Index size = 0;
+};
+
+inline Index stored_bytes(const Graph& graph) {
+  Index bytes = 0;
+  for (const Value& value : graph.values) bytes += value.initializer.bytes();
+  for (const Node& node : graph.nodes) {
+    for (const Attribute& attribute : node.attributes) {
+      if (const Graph* subgraph = subgraph_in(attribute)) bytes += stored_bytes(*subgraph);
+    }
+  }
+  return bytes;
+}
+
+inline void write_type(ValueInfo value, tenon_onnx::TypeProto* type) {
+  for (DataType& outer = value.type; !outer.is_tensor(); outer = outer.item()) {
+    if (outer.is_map())
+      type->mutable_map_type()->set_key_type(static_cast<int>(outer.key().element));
+    type = outer.is_map()        ? type->mutable_map_type()->mutable_value_type()
+           : outer.is_optional() ? type->mutable_optional_type()->mutable_elem_type()
+                                 : type->mutable_sequence_type()->mutable_elem_type();
+  }
   auto& tensor = *type->mutable_tensor_type();
   tensor.set_elem_type(static_cast<int>(value.type.element));
   if (!value.dimensions) return;
@@ -33,8 +71,9 @@ inline void write_value_info(const Value& value, const std::string& name,
 class OnnxWriter {
  public:
   // `captured` has the enclosing graph's names for this one's captures.
-  OnnxWriter(const Graph& graph, Index ir_version, std::span<const std::string> captured = {})
-      : graph_{graph}, ir_version_{ir_version} {
+  OnnxWriter(const Graph& graph, Index ir_version, ExternalData* external,
+             std::span<const std::string> captured = {})
+      : graph_{graph}, ir_version_{ir_version}, external_{external} {
     for (const Value& value : graph.values) names_.push_back(value.name);
     for (std::size_t i = 0; i < captured.size(); ++i) names_[graph.captures[i]] = captured[i];
   }
@@ -44,8 +83,12 @@ class OnnxWriter {
     std::vector<ValueId> inputs = graph_.inputs;
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
       const Value& value = graph_.values[id];
-      if (value.initializer.defined())
+      if (external_ != nullptr && value.type.is_plain() &&
+          value.initializer.bytes() >= ExternalData::least_bytes) {
+        external_->add(value.initializer, names_[id], *proto.add_initializer());
+      } else if (value.initializer.defined()) {
         write_tensor(value.initializer, names_[id], *proto.add_initializer());
+      }
       if (value.is_constant() && ir_version_ < Graph::first_overridable_ir) inputs.push_back(id);
     }
     for (const ValueId id : inputs)
@@ -71,8 +114,8 @@ class OnnxWriter {
       written.set_name(attribute.name);
       if (const Graph* subgraph = subgraph_in(attribute)) {
         written.set_type(tenon_onnx::AttributeProto::GRAPH);
-        OnnxWriter{*subgraph, ir_version_, captured.first(subgraph->captures.size())}.write(
-            *written.mutable_g());
+        OnnxWriter{*subgraph, ir_version_, external_, captured.first(subgraph->captures.size())}
+            .write(*written.mutable_g());
         captured = captured.subspan(subgraph->captures.size());
       } else {
         write_value(attribute, written);
@@ -103,10 +146,11 @@ class OnnxWriter {
 
   const Graph& graph_;
   Index ir_version_;
+  ExternalData* external_;
   std::vector<std::string> names_;
 };
 
-inline tenon_onnx::ModelProto model_from(const Graph& graph) {
+inline tenon_onnx::ModelProto model_from(const Graph& graph, ExternalData* external = nullptr) {
   tenon_onnx::ModelProto model;
   model.set_ir_version(graph.ir_version);
   model.set_producer_name("tenon");
@@ -116,7 +160,12 @@ inline tenon_onnx::ModelProto model_from(const Graph& graph) {
     written.set_domain(import.domain);
     written.set_version(import.version);
   }
-  OnnxWriter{graph, graph.ir_version}.write(*model.mutable_graph());
+  for (const auto& [key, value] : graph.metadata) {
+    auto& entry = *model.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  OnnxWriter{graph, graph.ir_version, external}.write(*model.mutable_graph());
   return model;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <optional>
-#include <tenon/core/tensor.hpp>
+#include <tenon/core/numbers.hpp>
 
 namespace tenon {
 namespace detail {
@@ -67,9 +67,18 @@ class Argument {
   Element& operator[](Index position) const { return begin()[position]; }
 
   // The only element, as of a scalar or a container.
-  Element& value() const {
-    if (size() != 1) fail("expected a single value, found shape ", shape());
-    return *begin();
+  Element& value() const { return begin()[only_position()]; }
+
+  // An element of any real type, converted. These are slow, so keep them out of hot loops.
+  double number(Index position) const { return detail::read_number(type(), data(), position); }
+  Index integer(Index position) const { return detail::read_integer(type(), data(), position); }
+  double number() const { return number(only_position()); }
+  Index integer() const { return integer(only_position()); }
+  // Packed elements must be set in order.
+  void set_number(Index position, double value) const
+    requires Writable
+  {
+    detail::write_number(type(), data(), position, value);
   }
 
   // The address of an element, for a type that is not packed.
@@ -88,9 +97,16 @@ class Argument {
   }
 
   // A copy that outlives the call.
-  Tensor clone() const { return slot_->borrow().clone(); }
+  Tensor clone() const { return borrow().clone(); }
+  // The same elements, valid during the call.
+  Tensor borrow() const { return slot_->borrow(); }
 
  private:
+  Index only_position() const {
+    if (size() != 1) fail("expected a single value, found shape ", shape());
+    return 0;
+  }
+
   const detail::Slot* slot_;
 };
 
@@ -109,10 +125,12 @@ class LateOut {
   DataType type() const { return slot_->type; }
 
   Stored<T>* allocate(const Shape& shape) const {
-    Tensor& tensor = *static_cast<Tensor*>(slot_->data);
-    tensor.reset(type(), shape);
-    return static_cast<Stored<T>*>(tensor.mutable_data());
+    tensor().reset(type(), shape);
+    return static_cast<Stored<T>*>(tensor().mutable_data());
   }
+
+  // For a kernel that sets the whole value itself. It must be of `type()`, and own its elements.
+  Tensor& tensor() const { return *static_cast<Tensor*>(slot_->data); }
 
   void copy_from(const Tensor& source) const {
     if (source.type() != type()) fail("expected an output of ", type(), ", found ", source.type());

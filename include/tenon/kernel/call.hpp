@@ -106,6 +106,8 @@ class CallBinding {
     constexpr auto is_late = [](const Parameter& output) { return output.is(Arg::late); };
     if constexpr (std::any_of(schema.outputs.begin(), schema.outputs.end(), is_late)) {
       static_assert(sizeof(error::late_outputs_need_a_session<Op>));
+    } else if constexpr (IsFunction<Op>) {
+      static_assert(sizeof(error::functions_need_a_session<Op>));
     } else if constexpr (binding.fault == not_allowed) {
       using Found = TypeAt<binding.position, typename CallTraits<Given>::Element...>;
       static_assert(sizeof(error::argument_type_is_outside_the_constraint<Op, Found>));

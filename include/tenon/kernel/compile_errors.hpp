@@ -41,4 +41,7 @@ struct no_kernel_is_built_for_these_types;
 template <class Op>
 struct late_outputs_need_a_session;
 
+template <class Op>
+struct functions_need_a_session;
+
 }  // namespace tenon::error

@@ -129,8 +129,8 @@ class DirectCall {
         if (find_attribute(attributes, spec.name) == nullptr) {
           if (spec.type == AttributeType::integer)
             attributes.emplace_back(std::string{spec.name}, type);
-        } else if (const DataType named = type_in_attribute(constraint, attributes);
-                   named != type) {
+        } else if (const DataType named = type_in_attribute(*find_attribute(attributes, spec.name));
+                   named.defined() && named != type) {
           fail("attribute ", Quoted{spec.name}, " asks for ", named, ", but the output is ", type);
         }
       }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/kernel/kernel_table.hpp>
+#include <tenon/kernel/widening.hpp>
 
 namespace tenon::detail {
 
@@ -17,6 +18,8 @@ struct KernelMatch {
   const OperatorEntry* entry = nullptr;
   const KernelFunctions* functions = nullptr;
   TypeBinding binding;
+  BoundTypes computed{};  // the kernel's types, where the node must first be put between casts
+  bool needs_casts = false;
 
   explicit operator bool() const { return functions != nullptr; }
 
@@ -53,22 +56,32 @@ inline void check_attributes(const Schema& schema, const Attributes& attributes)
   }
 }
 
-inline DataType type_in_attribute(const Constraint& constraint, const Attributes& attributes) {
-  const Attribute* source =
-      constraint.attribute.empty() ? nullptr : find_attribute(attributes, constraint.attribute);
-  if (source == nullptr) return constraint.fallback;
-  if (const auto* code = std::get_if<Index>(&source->value))
-    return *code == 0 && constraint.fallback.defined() ? constraint.fallback
-                                                       : element_type_from_onnx(*code);
-  if (const auto* tensor = std::get_if<Tensor>(&source->value)) return tensor->type();
-  return {};
+// Undefined if it names none. Some files write zero for "not given".
+inline DataType type_in_attribute(const Attribute& attribute) {
+  if (const auto* tensor = std::get_if<Tensor>(&attribute.value)) return tensor->type();
+  const auto* code = std::get_if<Index>(&attribute.value);
+  return code == nullptr || *code == 0 ? DataType{} : element_type_from_onnx(*code);
 }
 
-inline TypeBinding bind_node(const Schema& schema, const NodeQuery& node) {
-  TypeBinding binding = bind_types(schema, schema.inputs, node.inputs);
+inline DataType unbound_type(const Constraint& constraint, const NodeQuery& node) {
+  const Attribute* source = constraint.attribute.empty()
+                                ? nullptr
+                                : find_attribute(node.attributes, constraint.attribute);
+  if (const DataType named = source == nullptr ? DataType{} : type_in_attribute(*source);
+      named.defined())
+    return named;
+  if (constraint.deduce != nullptr) return constraint.deduce(node.inputs, node.attributes);
+  if (source != nullptr && source->type() == AttributeType::integer &&
+      !constraint.fallback.defined())
+    fail("attribute ", Quoted{source->name}, " must name an element type, found 0");
+  return constraint.fallback;
+}
+
+inline TypeBinding bind_node(const Schema& schema, const NodeQuery& node, bool converts = false) {
+  TypeBinding binding = bind_types(schema, schema.inputs, node.inputs, {.converts = converts});
   for (std::size_t i = 0; binding.ok() && i < schema.constraints.size(); ++i) {
     DataType& bound = binding.bound[i];
-    if (!bound.defined()) bound = type_in_attribute(schema.constraints[i], node.attributes);
+    if (!bound.defined()) bound = unbound_type(schema.constraints[i], node);
   }
   return binding;
 }
@@ -83,7 +96,28 @@ inline KernelMatch match_kernel(const KernelTable& table, const NodeQuery& node)
       if (!binding.bound[i].defined()) binding.bound[i] = entry->served[i].types[0];
     }
     if (table.watcher() != nullptr) (*table.watcher())(*entry, node.opset, binding);
-    return {entry, &entry->kernels[row], binding};
+    return {entry, &entry->kernels[row], binding, binding.bound};
+  }
+  return {};
+}
+
+// For a node that `match_kernel` has refused.
+inline KernelMatch match_between_casts(const KernelTable& table, const NodeQuery& node) {
+  if (table.find("", "Cast").empty() || (node.domain.empty() && node.name == "Cast")) return {};
+  for (const OperatorEntry* entry : table.find(node.domain, node.name)) {
+    const Schema& schema = entry->schema;
+    if (!schema.opsets.contains(node.opset)) continue;
+    TypeBinding binding = bind_node(schema, node, true);
+    TypeBinding wide = binding;
+    bool fits = binding.ok();
+    for (std::size_t i = 0; fits && i < entry->served.size(); ++i) {
+      if (!binding.bound[i].defined()) binding.bound[i] = entry->served[i].types[0];
+      wide.bound[i] = computed_as(binding.bound[i], entry->served[i].types, schema);
+      fits = wide.bound[i].defined() && schema.constraints[i].allowed.contains(binding.bound[i]);
+    }
+    if (fits)
+      return {entry, &entry->kernels[select_kernel(entry->served, wide)], binding, wide.bound,
+              true};
   }
   return {};
 }

@@ -12,6 +12,7 @@ class NodeView {
   NodeView(const Attributes& attributes, detail::Slots slots)
       : attributes_{&attributes}, slots_{slots} {}
 
+  const Attributes& attributes() const { return *attributes_; }
   bool has_attribute(std::string_view name) const {
     return find_attribute(*attributes_, name) != nullptr;
   }
@@ -67,6 +68,10 @@ class ShapedNode : public NodeView {
     }
     return In<Any>{slots().inputs()[i]};
   }
+
+  // The same, for a single number of any type.
+  double number(Index i) const { return values(i).number(); }
+  Index integer(Index i) const { return values(i).integer(); }
 
   // The same, for a list of int64. An omitted input is an empty list.
   Ints ints(Index i) const {

@@ -1,6 +1,7 @@
 // Everything needed to declare an operator. docs/kernels.md walks through it.
 #pragma once
 
+#include <tenon/kernel/function_builder.hpp>
 #include <tenon/kernel/kernel_info.hpp>
 #include <tenon/kernel/operator_list.hpp>
 #include <tenon/kernel/pattern.hpp>

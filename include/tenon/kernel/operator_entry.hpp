@@ -66,6 +66,7 @@ struct OperatorEntry : Coverage {
   std::span<const Pattern> patterns;
   bool (*accepts)(const KernelInfo&);  // null if every match of a pattern will do
   StridedView (*view)(const PlanContext&, Index output);  // null unless outputs can be views
+  void (*expand)(FunctionBuilder&);  // a function has this, and one empty row of `kernels`
 };
 
 }  // namespace tenon::detail

@@ -6,20 +6,23 @@
 #include <boost/hana/tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <tenon/kernel/kernel_adapter.hpp>
+#include <tenon/kernel/widening.hpp>
 
 namespace tenon::detail {
 
 template <class Op>
-concept DeclaresOperator = requires(ShapeContext& node) {
+concept IsFunction = requires(FunctionBuilder& builder) { Op::expand(builder); };
+
+template <class Op>
+concept DeclaresOperator = requires {
   { Op::schema.view() } -> std::same_as<Schema>;
-  Op::shape(node);
-};
+} && (IsFunction<Op> || requires(ShapeContext& node) { Op::shape(node); });
 
 template <class Op>
 inline constexpr std::size_t constraint_count = schema_of<Op>.constraints.size();
 
 // Without a `built_for`, a template kernel is built for every allowed type, and a plain class
-// serves them all at once.
+// serves them all at once. A function leaves 16-bit floats to be widened around its whole body.
 template <class Op>
 constexpr auto declared_types() {
   std::array<Served, constraint_count<Op>> served{};
@@ -32,9 +35,10 @@ constexpr auto declared_types() {
     }
   } else {
     for (std::size_t i = 0; i < served.size(); ++i)
-      served[i] = schema_of<Op>.constraints[i].allowed;
+      served[i] =
+          schema_of<Op>.constraints[i].allowed - (IsFunction<Op> ? half_float_types : TypeSet{});
   }
-  if constexpr (requires { sizeof(typename Op::Kernel); }) {
+  if constexpr (IsFunction<Op> || requires { sizeof(typename Op::Kernel); }) {
     for (Served& one : served) one.erased = true;
   }
   return served;
@@ -98,7 +102,9 @@ struct KernelRows {
 
 template <class Op, TypeSet Kept, class Pins, std::size_t... Constraints>
 constexpr auto make_kernels(std::index_sequence<Constraints...>) {
-  if constexpr (sizeof...(Constraints) == 0) {
+  if constexpr (IsFunction<Op>) {
+    return std::array<KernelFunctions, (1 * ... * served_by<Op, Kept>[Constraints].kernels())>{};
+  } else if constexpr (sizeof...(Constraints) == 0) {
     return KernelRows<Op, Pins>{}(hana::tuple<>{});
   } else {
     const auto choices = hana::make_tuple(template_arguments<served_by<Op, Kept>, Constraints>(
@@ -147,6 +153,16 @@ constexpr decltype(OperatorEntry::view) view_of() {
   }
 }
 
+template <class Op>
+constexpr std::pair<decltype(OperatorEntry::shape), decltype(OperatorEntry::expand)>
+rule_or_body() {
+  if constexpr (IsFunction<Op>) {
+    return {no_shapes, &Op::expand};
+  } else {
+    return {Op::shape, nullptr};
+  }
+}
+
 template <class Item>
 constexpr Coverage coverage_of() {
   const auto& served = served_by<typename Item::Op, Item::kept>;
@@ -155,11 +171,12 @@ constexpr Coverage coverage_of() {
 
 template <class Item, class Pins>
 inline constexpr OperatorEntry entry_of{coverage_of<Item>(),
-                                        Item::Op::shape,
+                                        rule_or_body<typename Item::Op>().first,
                                         kernels_of<typename Item::Op, Item::kept, Pins>,
                                         options_of<typename Item::Op>(),
                                         patterns_of<typename Item::Op>(),
                                         acceptance_of<typename Item::Op>(),
-                                        view_of<typename Item::Op>()};
+                                        view_of<typename Item::Op>(),
+                                        rule_or_body<typename Item::Op>().second};
 
 }  // namespace tenon::detail

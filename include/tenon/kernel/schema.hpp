@@ -34,6 +34,9 @@ enum class Arg : std::uint16_t {
   late = 1 << 8,
   // The input need not be dense: `data()` is its first element, and `plan` asks for its strides.
   strided = 1 << 9,
+  // In a graph, an input of another of the constraint's types is cast to that of the others. For a
+  // fixed type, so is another index type or float type.
+  converted = 1 << 10,
 };
 
 constexpr Arg operator|(Arg a, Arg b) {
@@ -47,9 +50,10 @@ enum class Trait : std::uint8_t {
   // Equal inputs may give different outputs, so the operator is never evaluated ahead of a run.
   random = 1 << 1,
   // The output is the first input, made longer along one axis. `plan` asks for the output's
-  // strides,
-  // and the input may be in place already.
+  // strides, and the input may be in place already.
   appends = 1 << 2,
+  // Any type without a kernel may be computed in a wider one, as 16-bit floats always may.
+  widens = 1 << 3,
 };
 
 struct Parameter {
@@ -64,24 +68,54 @@ struct Parameter {
   }
 };
 
+// The types of a node's inputs, undefined where one is omitted.
+using DataTypes = std::span<const DataType>;
+
 // A named set of types. All arguments that name it have the same member of the set.
 struct Constraint {
+  using Deduction = DataType (*)(DataTypes inputs, const Attributes& attributes);
+
   std::string_view name;
   TypeSet allowed;
   std::string_view attribute{};
   DataType fallback{};
+  Deduction deduce = nullptr;
+  int skipped_outputs = 0;
 
-  // Where no argument binds it, the type comes from an attribute: an ONNX type number, a tensor's
-  // type or, output by output, a graph's.
+  // Where no argument binds it, the type comes from an attribute: an ONNX type number, or a
+  // tensor's type.
   constexpr Constraint from_attribute(std::string_view source, DataType otherwise = {}) const {
     return {name, allowed, source, otherwise};
   }
+
+  // Or from a function, where no such attribute is given either.
+  constexpr Constraint deduced(Deduction function) const {
+    return {name, allowed, attribute, {}, function};
+  }
+
+  // Heterogeneous outputs have the types of a graph attribute's, after its first `skipped`.
+  constexpr Constraint from_graph(std::string_view source, int skipped = 0) const {
+    return {name, allowed, source, {}, nullptr, skipped};
+  }
 };
 
+// For `Constraint::deduced`.
+template <int Position>
+DataType type_of_input(DataTypes inputs, const Attributes& /*attributes*/) {
+  return inputs[Position];
+}
+
 struct AttributeSpec {
+  using GraphInput = DataType (*)(DataTypes node_inputs, Index position);
+
   std::string_view name;
   AttributeType type = AttributeType::integer;
   bool required = false;
+  GraphInput graph_input = nullptr;
+
+  // For a graph: the type that the kernel feeds to each input, and none past the last. Files often
+  // leave these out.
+  constexpr AttributeSpec fed(GraphInput types) const { return {name, type, required, types}; }
 };
 
 struct OpsetRange {

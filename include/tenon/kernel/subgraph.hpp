@@ -17,6 +17,14 @@ class Subgraph {
   virtual Index input_count() const = 0;
   virtual Index output_count() const = 0;
 
+  // As the model declares it. A free dimension is zero, and an unknown rank a scalar's.
+  struct Port {
+    DataType type;
+    Shape shape;
+  };
+  virtual Port input(Index i) const = 0;
+  virtual Port output(Index i) const = 0;
+
   // Runs on the caller's threads, with the outer values that the graph names. `take` is called
   // with each output's position and value, which is valid only during that call.
   virtual void run(RunContext& context, std::span<const Tensor> inputs,

@@ -6,13 +6,13 @@
 
 namespace tenon::detail {
 
-using DataTypes = std::span<const DataType>;
+using BoundTypes = std::array<DataType, max_constraints>;
 
 struct TypeBinding {
   enum class Fault : std::uint8_t { none, missing, surplus, not_allowed, inconsistent };
 
-  std::array<DataType, max_constraints>
-      bound{};  // undefined where no argument names the constraint
+  BoundTypes bound{};     // undefined where no argument names the constraint
+  bool converts = false;  // whether `Arg::converted` applies
   Fault fault = Fault::none;
   Index position = 0;  // of the argument at fault
 
@@ -25,10 +25,18 @@ constexpr DataType argument_type(const Parameter& parameter, DataType bound) {
   return parameter.is(Arg::sequence) ? DataType{bound.element, Container::sequence} : bound;
 }
 
+// What an input marked `Arg::converted` may be in a graph.
+constexpr TypeSet convertible_types(const Schema& schema, const Parameter& parameter) {
+  if (parameter.constraint >= 0) return schema.constraints[parameter.constraint].allowed;
+  return index_types.contains(parameter.fixed_type) ? index_types : float_types;
+}
+
 constexpr TypeBinding::Fault bind_argument(const Schema& schema, const Parameter& parameter,
                                            DataType type, TypeBinding& binding) {
   using enum TypeBinding::Fault;
   if (!type.defined()) return parameter.is(Arg::optional) ? none : missing;
+  if (binding.converts && parameter.is(Arg::converted))
+    return convertible_types(schema, parameter).contains(type) ? none : not_allowed;
   const DataType offered = parameter.is(Arg::sequence) ? DataType{type.element} : type;
   if (argument_type(parameter, offered) != type) return not_allowed;
   if (parameter.constraint < 0) return none;

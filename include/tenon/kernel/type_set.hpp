@@ -8,7 +8,7 @@
 namespace tenon {
 
 struct TypeSet {
-  static constexpr int containers = 4;
+  static constexpr int containers = 8;
 
   // One mask of element types per container. Public, so that a set can be a template argument.
   std::array<std::uint32_t, containers> masks{};
@@ -106,16 +106,29 @@ inline constexpr TypeSet complex_types =
 inline constexpr TypeSet addressable_types =
     numeric_types | float8_types | complex_types | types<bool, std::string>;
 inline constexpr TypeSet tensor_types = addressable_types | packed_types;
-inline constexpr TypeSet all_types = tensor_types | tensor_types.inside(Container::sequence) |
-                                     tensor_types.inside(Container::optional) |
-                                     tensor_types.inside(Container::optional_sequence);
+inline constexpr TypeSet map_types = [] {
+  TypeSet maps;
+  for (const Container kind : {Container::int_map, Container::string_map,
+                               Container::int_map_sequence, Container::string_map_sequence})
+    maps = maps | types<float, double, Index, std::string>.inside(kind);
+  return maps;
+}();
+inline constexpr TypeSet all_types =
+    tensor_types | map_types | tensor_types.inside(Container::sequence) |
+    tensor_types.inside(Container::optional) | tensor_types.inside(Container::optional_sequence);
 
 inline void append_text(std::string& out, const TypeSet& set) {
   std::string list;
   TypeSet rest = set;
   for (const auto& [whole, name] :
        {std::pair{all_types, "any value"}, std::pair{tensor_types, "any tensor"},
-        std::pair{addressable_types, "any unpacked tensor"}}) {
+        std::pair{addressable_types, "any unpacked tensor"},
+        std::pair{tensor_types.inside(Container::sequence), "any sequence"},
+        std::pair{tensor_types.inside(Container::optional) |
+                      tensor_types.inside(Container::optional_sequence),
+                  "any optional"},
+        std::pair{tensor_types - complex_types - types<std::string>, "any real number"},
+        std::pair{integer_types, "8- to 64-bit integers"}}) {
     if ((rest & whole) != whole) continue;
     append_item(list, name);
     rest = rest - whole;

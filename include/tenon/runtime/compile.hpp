@@ -17,14 +17,22 @@ class CompiledSubgraph final : public Subgraph {
   // The graph's captures are those of its node from `first_capture` on.
   CompiledSubgraph(std::string name, Graph graph, const Runtime& runtime, std::size_t first_capture)
       : name_{std::move(name)}, first_capture_{first_capture} {
-    for (const ValueId id : graph.inputs) inputs_.push_back(graph.values[id].info());
+    for (const ValueId id : graph.inputs) inputs_.push_back(declared(graph.values[id]));
+    for (const ValueId id : graph.outputs) outputs_.push_back(declared(graph.values[id].info()));
+    // Exporters declare the shapes of one traced iteration, which others need not have.
+    for (const ValueId id : graph.inputs) graph.values[id].dimensions.reset();
     program_ = compile(std::move(graph), runtime);
+    for (Index i = 0; i < output_count(); ++i)
+      outputs_[i].type = program_->values[program_->outputs[i]].type;
   }
 
   const Program& program() const { return *program_; }
 
   Index input_count() const override { return std::ssize(program_->inputs); }
   Index output_count() const override { return std::ssize(program_->outputs); }
+
+  Port input(Index i) const override { return inputs_[i]; }
+  Port output(Index i) const override { return outputs_[i]; }
 
   void run(RunContext& context, std::span<const Tensor> inputs,
            FunctionRef<void(Index, const Tensor&)> take) const override {
@@ -41,11 +49,21 @@ class CompiledSubgraph final : public Subgraph {
   }
 
  private:
+  static Port declared(const ValueInfo& info) {
+    Port port{info.type, {}};
+    if (!info.dimensions || !info.type.is_tensor()) return port;
+    for (const Dimension& dimension : *info.dimensions)
+      port.shape.push_back(std::max<Index>(dimension.size, 0));
+    return port;
+  }
+
   void feed(Workspace& workspace, std::span<const Tensor> inputs, const Slot* captured) const {
     if (std::ssize(inputs) != input_count())
       fail("expected ", input_count(), " inputs, found ", inputs.size());
     for (Index i = 0; i < input_count(); ++i) {
-      check_input(inputs_[i], inputs[i]);
+      if (inputs[i].type() != inputs_[i].type)
+        fail("input ", Quoted{program_->values[program_->inputs[i]].name}, " must be ",
+             inputs_[i].type, ", found ", inputs[i]);
       workspace.held(program_->inputs[i]) = Slot::of(inputs[i]).borrow();
     }
     for (const ValueId id : program_->captures) {
@@ -55,7 +73,8 @@ class CompiledSubgraph final : public Subgraph {
   }
 
   std::string name_;
-  std::vector<ValueInfo> inputs_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
   std::unique_ptr<const Program> program_;
   std::size_t first_capture_;
   mutable Pool<Workspace> workspaces_;
@@ -116,6 +135,7 @@ inline ProgramNode construct_node(const Graph& graph, Node& node, const KernelMa
           .arguments = std::move(arguments),
           .name = node.name,
           .position = node.position,
+          .whole = node.whole,
           .types = match.binding,
           .view = entry.view,
           .can_run_early = early,

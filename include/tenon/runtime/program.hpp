@@ -27,6 +27,7 @@ struct ProgramNode {
   NodeArguments arguments;  // numbered as the segment's values
   std::string name;
   Index position;
+  std::string whole;
   TypeBinding types;
   decltype(OperatorEntry::view) view = nullptr;
   int wave = 0;
@@ -36,7 +37,7 @@ struct ProgramNode {
   bool decides_shape = false;     // so planning must evaluate it
 
   std::string label() const {
-    return node_label(name, position, kernel.schema().domain, kernel.schema().name);
+    return node_label(name, position, kernel.schema().domain, kernel.schema().name, whole);
   }
 };
 

@@ -3,26 +3,15 @@
 
 #include <cmath>
 #include <cstdio>
-#include <tenon/core/tensor.hpp>
-#include <tenon/ops/common/convert.hpp>
+#include <tenon/core/numbers.hpp>
 
 namespace tenon::testing {
 
-// Calls `visit` with a value of the type, if that is a float, an integer or bool.
-template <class Visit>
-void with_number_type(DataType type, const Visit& visit) {
-  [&]<class... Ts>(Ts... values) {
-    ((type == type_of<Ts> ? visit(values) : void()), ...);
-  }(float{}, double{}, Float16{}, BFloat16{}, bool{}, std::int8_t{}, std::int16_t{}, std::int32_t{},
-    std::int64_t{}, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
-}
-
-// Empty if the elements are not such numbers.
+// Empty if the elements are not real numbers.
 inline std::vector<double> as_doubles(const Tensor& tensor) {
-  std::vector<double> values;
-  with_number_type(tensor.type(), [&]<class T>(T) {
-    for (const T value : tensor.view<T>()) values.push_back(ops::ConvertTo<double>{}(value));
-  });
+  std::vector<double> values(tenon::detail::holds_numbers(tensor.type()) ? tensor.size() : 0);
+  for (Index i = 0; i < std::ssize(values); ++i)
+    values[i] = tenon::detail::read_number(tensor.type(), tensor.data(), i);
   return values;
 }
 
@@ -72,6 +61,8 @@ inline void expect_close(const Tensor& found, const Tensor& expected, Tolerance 
       fail("the strings differ");
   } else if (is_float(type)) {
     detail::expect_close_floats(found, expected, tolerance);
+  } else if (tenon::detail::holds_numbers(type) && type.bits() <= 8) {
+    detail::expect_close_floats(found, expected, {});  // exactly, but every NaN is alike
   } else {
     const auto* ours = static_cast<const std::byte*>(found.data());
     const std::byte* end = ours + found.bytes();

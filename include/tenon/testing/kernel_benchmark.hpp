@@ -44,7 +44,7 @@ struct KernelCase {
     for (const NamedTensor& input : node.fed) binding.set_input(input.name, input.tensor);
     binding.run();
     Index bytes = node.bytes_read;
-    for (Index i = 0; i < std::ssize(session.outputs()); ++i) bytes += binding.output(i).bytes();
+    for (Index i = 0; i < std::ssize(session.outputs()); ++i) bytes += bytes_in(binding.output(i));
     const bool counts_flops = workload.flops > 0;
     const double peak = counts_flops ? peak_gflops(session.cpu().isa) : peak_gigabytes(bytes);
 

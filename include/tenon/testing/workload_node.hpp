@@ -27,22 +27,35 @@ inline std::vector<BoundTypes> kernel_rows(std::span<const Served> all_served) {
   return rows;
 }
 
+// A sequence has four such items.
 inline Tensor make_values(const Workload::Input& input, DataType type) {
+  if (type.is_map())
+    return Tensor::container(type,
+                             {make_values(input, type.key()), make_values(input, type.element)});
+  if (!type.is_tensor())
+    return Tensor::container(
+        type, std::vector(type.is_sequence() ? 4 : 1, make_values(input, type.item())));
   Tensor tensor{type, *input.shape};
   if (type.is_plain()) std::memset(tensor.mutable_data(), 0, tensor.bytes());
   const std::vector<double> given = as_doubles(input.values);
   std::minstd_rand generator{1};
-  with_number_type(type, [&]<class T>(T) {
-    Index position = 0;
-    for (T& value : tensor.mutable_view<T>()) {
-      const auto percent = static_cast<double>(generator() % 100 + 1);
-      const double noise = std::same_as<T, bool> ? std::floor(percent / 51)
-                           : std::integral<T>    ? percent
-                                                 : 0.5 + percent / 100;
-      value = ops::ConvertTo<T>{}(given.empty() ? noise : given[position++]);
-    }
-  });
+  for (Index i = 0; i < tensor.size(); ++i) {
+    const auto percent = static_cast<double>(generator() % 100 + 1);
+    const double noise = type == type_of<bool>          ? std::floor(percent / 51)
+                         : integer_types.contains(type) ? percent
+                                                        : 0.5 + percent / 100;
+    if (!type.is_plain()) tensor.mutable_view<std::string>()[i] = text(percent);
+    if (tenon::detail::holds_numbers(type))
+      tenon::detail::write_number(type, tensor.mutable_data(), i, given.empty() ? noise : given[i]);
+  }
   return tensor;
+}
+
+inline Index bytes_in(const Tensor& value) {
+  if (value.type().is_tensor()) return value.bytes();
+  Index bytes = sizeof(std::vector<Tensor>);
+  for (const Tensor& item : value.items()) bytes += bytes_in(item);
+  return bytes;
 }
 
 class WorkloadNode {
@@ -56,12 +69,14 @@ class WorkloadNode {
       if (!workload.inputs.empty() || parameter.is(Arg::optional)) break;
       inputs.resize(inputs.size() + (parameter.is(Arg::variadic) ? 2 : 1), Workload::usual_shape());
     }
+    input_types_.resize(inputs.size());
     for (Index i = 0; i < std::ssize(inputs); ++i) {
       node.inputs.push_back(inputs[i].shape ? text("input", i) : "");
       if (!inputs[i].shape) continue;
       const Parameter& parameter = schema.input(i);
       const DataType bound = parameter.constraint < 0 ? DataType{} : types[parameter.constraint];
-      add_input(builder, node.inputs[i], inputs[i], argument_type(parameter, bound), parameter);
+      input_types_[i] = argument_type(parameter, bound);
+      add_input(builder, node.inputs[i], inputs[i], input_types_[i], parameter);
     }
     for (Index i = 0; i < std::max<Index>(workload.outputs, std::ssize(schema.outputs)); ++i) {
       const bool wanted = i < workload.outputs || !schema.output(i).is(Arg::optional);
@@ -80,7 +95,7 @@ class WorkloadNode {
   void add_input(GraphBuilder& builder, const std::string& name, const Workload::Input& input,
                  DataType type, const Parameter& parameter) {
     Tensor values = make_values(input, type);
-    if (!parameter.is(Arg::shape_only)) bytes_read += values.bytes();
+    if (!parameter.is(Arg::shape_only)) bytes_read += bytes_in(values);
     if (input.constant) {
       builder.initializer(name, std::move(values));
     } else {
@@ -89,16 +104,30 @@ class WorkloadNode {
     }
   }
 
-  // A type that no input binds comes from an attribute. A subgraph gives one constant.
-  static void add_type_attributes(const Schema& schema, const BoundTypes& types,
-                                  Attributes& attributes) {
+  // It passes its inputs on, or without any gives one constant.
+  std::shared_ptr<const Graph> make_subgraph(const Schema& schema,
+                                             const AttributeSpec& spec) const {
+    GraphBuilder body;
+    if (spec.graph_input == nullptr)
+      return body.initializer("value", make_values(Workload::usual_shape(), type_of<float>))
+          .output("value")
+          .build_subgraph();
+    for (Index i = 0; spec.graph_input(input_types_, i).defined(); ++i) {
+      body.input({text("fed", i), spec.graph_input(input_types_, i)});
+      if (i >= schema.constraints[schema.outputs[0].constraint].skipped_outputs)
+        body.output(text("fed", i));
+    }
+    return body.build_subgraph();
+  }
+
+  // A type that no input binds comes from an attribute.
+  void add_type_attributes(const Schema& schema, const BoundTypes& types,
+                           Attributes& attributes) const {
     for (const AttributeSpec& spec : schema.attributes) {
       if (find_attribute(attributes, spec.name) != nullptr) continue;
       const std::string name{spec.name};
       if (spec.type == AttributeType::graph) {
-        GraphBuilder constant;
-        constant.initializer("value", make_values(Workload::usual_shape(), type_of<float>));
-        attributes.emplace_back(name, constant.output("value").build_subgraph());
+        if (spec.required) attributes.emplace_back(name, make_subgraph(schema, spec));
         continue;
       }
       for (std::size_t i = 0; i < types.size(); ++i) {
@@ -109,6 +138,8 @@ class WorkloadNode {
       }
     }
   }
+
+  std::vector<DataType> input_types_;
 };
 
 }  // namespace tenon::testing::detail::inline TENON_ABI

@@ -41,10 +41,13 @@ class ChannelsLastForm {
       return is_single_constant(graph_, node.inputs[1]) &&
              find_attribute(node.attributes, "block_size") == nullptr;
     if (is_any_of(node, {"Concat", "Split"})) return move_axis(node, 0);
-    if (node.is("Softmax")) return graph_.opset("") >= 13 && move_axis(node, -1);
+    if (node.is("Softmax")) return opset_of(graph_, node) >= 13 && move_axis(node, -1);
     if (is_any_of(node, {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}))
       return read_attribute(node.attributes, "keepdims", true) && move_axes(node, 1);
     if (node.is("Slice")) return move_axes(node, 3);
+    if (node.is("Pad"))
+      return node.inputs.size() > 3 && node.inputs[3] != no_value ? move_axes(node, 3)
+                                                                  : move_list(node, 1, 2);
     return node.is("Resize") &&
            (find_attribute(node.attributes, "axes") != nullptr ? move_axes(node, node.inputs.size())
                                                                : move_sizes(node));
@@ -75,19 +78,29 @@ class ChannelsLastForm {
     return true;
   }
 
-  // Resize's lists have an entry for each axis. They must be constant, and those for a crop empty.
+  // Resize's lists for a crop must be empty.
   bool move_sizes(Node& node) const {
-    for (ValueId& id : std::span{node.inputs}.subspan(1)) {
-      if (id == no_value) continue;
-      const Tensor list = graph_.values[id].initializer;
-      if (!graph_.values[id].is_constant() || (list.size() != 0 && list.size() != rank_))
-        return false;
-      if (list.size() == 0) continue;
-      Tensor rotated = list.clone();
-      auto* bytes = static_cast<std::byte*>(rotated.mutable_data());
-      std::rotate(bytes + list.type().bytes(1), bytes + list.type().bytes(2), bytes + list.bytes());
-      id = add_constant(graph_, node, "/channels_last_sizes", rotated);
+    for (std::size_t input = 1; input < node.inputs.size(); ++input) {
+      if (!move_list(node, input, 1)) return false;
     }
+    return true;
+  }
+
+  // A constant that is empty, or is `rows` lists with an entry for each axis.
+  bool move_list(Node& node, std::size_t input, Index rows) const {
+    ValueId& id = node.inputs[input];
+    if (id == no_value) return true;
+    const Tensor list = graph_.values[id].initializer;
+    if (!graph_.values[id].is_constant() || (list.size() != 0 && list.size() != rows * rank_))
+      return false;
+    if (list.size() == 0) return true;
+    Tensor rotated = list.clone();
+    const auto at = [&](Index i) {
+      return static_cast<std::byte*>(rotated.mutable_data()) + list.type().bytes(i);
+    };
+    for (Index first = 0; first < list.size(); first += rank_)
+      std::rotate(at(first + 1), at(first + 2), at(first + rank_));
+    id = add_constant(graph_, node, "/channels_last_list", rotated);
     return true;
   }
 

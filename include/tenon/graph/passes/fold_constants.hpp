@@ -24,16 +24,25 @@ inline bool is_worth_folding(const Graph& graph, const NodeArguments& arguments,
   return growth <= limit;
 }
 
-// A fusion may take such weights as they are stored, so they wait for the last round of folding.
-inline bool may_be_absorbed(const Graph& graph, const Node& node) {
+enum class Folding : std::uint8_t { before_fusions, last, for_a_file };
+
+// A fusion may take such weights as they are stored, and a file should keep them quantised.
+inline bool must_wait(const Graph& graph, const Node& node, Folding round) {
   constexpr Index large = Index{1} << 20;
-  return node.is("DequantizeLinear") ||
-         (node.is("Transpose") && graph.values[node.inputs[0]].initializer.bytes() >= large);
+  if (node.is("DequantizeLinear")) return round != Folding::last;
+  return round == Folding::before_fusions && node.is("Transpose") &&
+         graph.values[node.inputs[0]].initializer.bytes() >= large;
+}
+
+// Weights in 16 bits are widened whatever their size, so that kernels can pack them.
+inline bool widens_weights(const Graph& graph, const Node& node) {
+  return node.is("Cast") && half_float_types.contains(graph.values[node.inputs[0]].type) &&
+         graph.values[node.outputs[0]].type == type_of<float>;
 }
 
 // Replaces each node that reads only constants (or only a fixed shape) by its result. The kernels
 // and options are those of a run, so folding changes no answer.
-inline void fold_constants(Graph& graph, const PassContext& context, bool is_last) {
+inline void fold_constants(Graph& graph, const PassContext& context, Folding round) {
   const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
   const Index limit = context.environment.config[options::fold_limit].count;
   FixedShapes shapes{graph};
@@ -43,12 +52,14 @@ inline void fold_constants(Graph& graph, const PassContext& context, bool is_las
     const Node& node = graph.nodes[i];
     const OperatorEntry& entry = *matches[i].entry;
     if (!shapes.infer(node, entry) || !can_run_early(node, entry.schema)) continue;
-    if (!is_last && may_be_absorbed(graph, node)) continue;
+    if (must_wait(graph, node, round)) continue;
+    const bool may_grow = round != Folding::for_a_file && widens_weights(graph, node);
     const NodeArguments arguments{node, entry.schema};
     const std::vector<Slot> slots = shapes.slots(arguments);
     std::vector<Tensor> results;
     try {
-      if (!is_worth_folding(graph, arguments, slots, entry.schema, limit)) continue;
+      if (!is_worth_folding(graph, arguments, slots, entry.schema, may_grow ? INT64_MAX : limit))
+        continue;
       const BoundKernel kernel{entry.schema,
                                entry.shape,
                                *matches[i].functions,

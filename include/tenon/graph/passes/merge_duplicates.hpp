@@ -30,6 +30,7 @@ class Fingerprint {
 
   bool add(const Node& node) {
     add<char>(node.op_type);
+    add<Index>({&node.opset, 1});
     add<ValueId>(node.inputs);
     for (const Attribute& attribute : node.attributes) {
       add<char>(attribute.name);

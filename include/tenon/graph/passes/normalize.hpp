@@ -27,7 +27,8 @@ inline void drop_default_attributes(Node& node, Rank rank) {
 // The last axis becomes -1, and the axis of a single scale goes.
 inline void normalize_axes(Graph& graph, Node& node, Rank rank) {
   if (node.is("Softmax")) {
-    const auto axis = read_attribute<Index>(node.attributes, "axis", graph.opset("") < 13 ? 1 : -1);
+    const auto axis =
+        read_attribute<Index>(node.attributes, "axis", opset_of(graph, node) < 13 ? 1 : -1);
     if (axis == -1 || (axis >= 0 && rank.is(axis + 1))) set_attribute(node, {"axis", -1});
   } else if (node.is("ReduceMean")) {
     const std::optional<Shape> axes = constant_axes(graph, node, 1);

@@ -36,7 +36,7 @@ struct PassContext {
     for (const ValueId id : node.inputs)
       types.push_back(id == no_value ? DataType{} : graph.values[id].type);
     return static_cast<bool>(match_kernel(
-        table, {node.domain, node.op_type, opset_of(graph, node.domain), types, node.attributes}));
+        table, {node.domain, node.op_type, opset_of(graph, node), types, node.attributes}));
   }
 };
 

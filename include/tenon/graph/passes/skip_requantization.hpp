@@ -40,7 +40,8 @@ inline void skip_requantization(Graph& graph, const PassContext& context) {
     Node direct = middle;
     direct.inputs[0] = first.inputs[0];
     direct.outputs = last.outputs;
-    if (graph.values[first.inputs[0]].type.bits() == 8 && context.holds(graph, direct))
+    if (types<std::int8_t, std::uint8_t>.contains(graph.values[first.inputs[0]].type) &&
+        graph.values[first.outputs[0]].type == type_of<float> && context.holds(graph, direct))
       last = std::move(direct);
   }
 }

@@ -63,7 +63,7 @@ struct Tanh : FloatFunction {
 };
 
 struct Erf : FloatFunction {
-  static constexpr auto schema = unary_schema("Erf", opsets(9, 27), numeric_types);
+  static constexpr auto schema = unary_schema("Erf", opsets(9, 27), numeric_types, Trait::widens);
 
   template <Activations Mode>
   struct Function {

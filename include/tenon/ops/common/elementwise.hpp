@@ -51,4 +51,12 @@ void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
   });
 }
 
+// A whole kernel for a function of one plain value, which has no state.
+template <class T, class Function>
+struct ScalarKernel {
+  static void run(RunContext& context, In<T> x, Out<T> y) {
+    map_scalars<Function>(context.threads(), x.data(), y.data(), x.size());
+  }
+};
+
 }  // namespace tenon::ops::inline TENON_ABI

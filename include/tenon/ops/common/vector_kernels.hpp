@@ -12,7 +12,8 @@ namespace tenon::ops::inline TENON_ABI {
 template <class T, class Function>
 class UnaryKernel {
  public:
-  explicit UnaryKernel(const KernelInfo& info) : map_{info.cpu(), make(info)} {
+  explicit UnaryKernel(const KernelInfo& info) : UnaryKernel{info, make(info)} {}
+  UnaryKernel(const KernelInfo& info, const Function& function) : map_{info.cpu(), function} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 

@@ -8,7 +8,7 @@ struct If {
   static constexpr auto schema = tenon::schema(
       "If", opsets(1, 27), input<bool>("cond"),
       output("outputs", "V", Arg::variadic | Arg::heterogeneous | Arg::late),
-      constraint("V", all_types).from_attribute("then_branch"),
+      constraint("V", all_types).from_graph("then_branch"),
       required_attribute<Graph>("then_branch"), required_attribute<Graph>("else_branch"));
   static constexpr auto shape = no_shapes;
 

@@ -19,7 +19,7 @@ struct PoolPlan {
   LayoutAdapter adapter;
 };
 
-template <Layout L, class Functor>
+template <Layout L, class Functor, bool Averages = std::same_as<Functor, compute::Plus>>
 struct PoolOperator {
   static SlidingWindow sliding_window(const ShapedNode& node) {
     return {node, L, node.attribute<Ints>("kernel_shape")};
@@ -50,8 +50,7 @@ struct PoolOperator {
       const auto average = node.attribute("count_include_pad", false) ? pixels_and_padding : pixels;
       // Vectors run across the channels, which is worth two transposes if there are several.
       const bool by_channels = L == Layout::channels_last || sliding.channels >= 4;
-      return {{sliding.window, by_channels ? sliding.channels : 1,
-               std::same_as<Functor, compute::Plus> ? average : none},
+      return {{sliding.window, by_channels ? sliding.channels : 1, Averages ? average : none},
               {node, by_channels ? L : Layout::channels_last}};
     }
 

@@ -11,7 +11,7 @@ struct ConstantOfShape {
   static constexpr auto schema = tenon::schema(
       "ConstantOfShape", opsets(9, 27), input<Index>("input", Arg::decides_shape),
       output("output", "T2"), constraint("T2", fillable).from_attribute("value", type_of<float>),
-      attribute<Tensor>("value"));
+      attribute<Tensor>("value"), Trait::widens);
   static constexpr auto built_for = kernel_types(fillable - packed_types);
 
   static void shape(ShapeContext& node) { node.set_output(0, Shape{node.ints(0)}); }

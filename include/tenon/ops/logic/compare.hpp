@@ -40,7 +40,7 @@ struct LessOrEqual : detail::Ordering<std::less_equal<>> {
 struct IsNaN : FloatFunction {
   static constexpr auto schema =
       tenon::schema("IsNaN", opsets(9, 27), input("X", "T"), output<bool>("Y"),
-                    constraint("T", float_types | float8_types), Trait::elementwise);
+                    constraint("T", float_types | float8_types), Trait::elementwise, Trait::widens);
 
   struct Function {
     bool operator()(auto x) const { return std::isnan(x); }
@@ -51,6 +51,30 @@ struct IsNaN : FloatFunction {
     void run(RunContext& context, In<T> x, Out<bool> y) const {
       map_scalars<Function>(context.threads(), x.data(), y.data(), x.size());
     }
+  };
+};
+
+struct IsInf : FloatFunction {
+  static constexpr auto schema =
+      tenon::schema("IsInf", opsets(10, 27), input("X", "T"), output<bool>("Y"),
+                    constraint("T", float_types | float8_types), attribute<bool>("detect_negative"),
+                    attribute<bool>("detect_positive"), Trait::elementwise, Trait::widens);
+
+  template <class T>
+  class Kernel {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : negative_{info.attribute("detect_negative", true)},
+          positive_{info.attribute("detect_positive", true)} {}
+
+    void run(RunContext& /*context*/, In<T> x, Out<bool> y) const {
+      for (Index i = 0; i < x.size(); ++i)
+        y[i] = std::isinf(x[i]) && (x[i] < 0 ? negative_ : positive_);
+    }
+
+   private:
+    bool negative_;
+    bool positive_;
   };
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <tenon/ops/common/convert.hpp>
+#include <tenon/core/convert.hpp>
 #include <tenon/ops/common/vector_kernels.hpp>
 #include <utility>
 
@@ -11,7 +11,7 @@ struct Pow {
   static constexpr auto schema =
       tenon::schema("Pow", opsets(7, 27), input("X", "T", Arg::reusable), input("Y", "T1"),
                     output("Z", "T"), constraint("T", float_types | index_types),
-                    constraint("T1", numeric_types), Trait::elementwise);
+                    constraint("T1", numeric_types), Trait::elementwise, Trait::widens);
   static constexpr auto shape = broadcast_inputs;
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types,

@@ -56,4 +56,14 @@ struct Exp : FloatFunction {
   using Kernel = UnaryKernel<T, Function>;
 };
 
+struct Log : FloatFunction {
+  static constexpr auto schema = unary_schema("Log", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::log(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
 }  // namespace tenon::ops::inline TENON_ABI

@@ -56,6 +56,15 @@ struct Sum {
   using Kernel = detail::FoldKernel<T, compute::Plus>;
 };
 
+struct Mean {
+  static constexpr auto schema = detail::variadic_schema("Mean", float_types);
+
+  static void expand(FunctionBuilder& f) {
+    const auto sum = f.node("Sum", f.inputs(), {}, 1)[0];
+    f.output(0, f("Div", {sum, f.number(static_cast<double>(f.input_count()), sum)}));
+  }
+};
+
 struct Max {
   static constexpr auto schema = detail::variadic_schema("Max", numeric_types);
   static constexpr auto shape = broadcast_inputs;

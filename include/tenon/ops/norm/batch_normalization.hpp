@@ -6,14 +6,17 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Before opset 14 the extra outputs meant training, which only the later revisions have here.
+// Before opset 14, a node asks for training by having all five outputs.
 struct BatchNormalization {
   static constexpr auto schema = tenon::schema(
-      "BatchNormalization", opsets(7, 27), input("X", "T", Arg::reusable), input("scale", "T"),
-      input("B", "T"), input("input_mean", "T"), input("input_var", "T"), output("Y", "T"),
-      output("running_mean", "T", Arg::optional), output("running_var", "T", Arg::optional),
-      constraint("T", float_types), attribute<float>("epsilon"), attribute<float>("momentum"),
-      attribute<bool>("training_mode"), attribute<bool>("spatial"));
+      "BatchNormalization", opsets(7, 27), input("X", "T", Arg::reusable),
+      input("scale", "T", Arg::converted), input("B", "T", Arg::converted),
+      input("input_mean", "T", Arg::converted), input("input_var", "T", Arg::converted),
+      output("Y", "T"), output("running_mean", "T", Arg::optional),
+      output("running_var", "T", Arg::optional), output("saved_mean", "T", Arg::optional),
+      output("saved_var", "T", Arg::optional), constraint("T", float_types),
+      attribute<float>("epsilon"), attribute<float>("momentum"), attribute<bool>("training_mode"),
+      attribute<bool>("spatial"));
   static constexpr auto built_for = kernel_types(native_float_types);
 
   // With spatial = 0, of opsets 7 and 8, every position in an image is a channel.
@@ -23,17 +26,20 @@ struct BatchNormalization {
     return Shape{x.dims(1, node.attribute("spatial", true) ? 2 : x.rank())};
   }
 
+  static bool trains(const NodeView& node) {
+    return node.attribute("training_mode", node.has_output(3) || node.has_output(4));
+  }
+
   static void shape(ShapeContext& node) {
     const Shape& x = node.shape(0);
     expect_least_rank("X", x, 1);
     for (Index i = 1; i < node.input_count(); ++i)
       expect_shape(schema.view().inputs[i].name, node.shape(i), channels(node));
-    if ((node.has_output(1) || node.has_output(2)) && !node.attribute("training_mode", false)) {
+    if ((node.has_output(1) || node.has_output(2)) && !trains(node)) {
       fail("the running statistics are outputs only with training_mode = 1");
     }
     node.set_output(0, x);
-    node.set_output(1, channels(node));
-    node.set_output(2, channels(node));
+    for (Index i = 1; i < node.output_count(); ++i) node.set_output(i, channels(node));
   }
 
   template <class T>
@@ -56,14 +62,15 @@ struct BatchNormalization {
     explicit Kernel(const KernelInfo& info)
         : epsilon_{info.attribute("epsilon", 1e-5F)},
           momentum_{info.attribute("momentum", 0.9F)},
-          training_{info.attribute("training_mode", false)},
+          training_{trains(info)},
           moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
           normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
     void run(RunContext& context, In<T> x, In<T> scale, In<T> bias, In<T> mean, In<T> variance,
-             Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance) const {
+             Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance,
+             OptionalOut<T> saved_mean, OptionalOut<T> saved_variance) const {
       const Index batch = x.shape()[0];
       const Index count = scale.size();
       const Index length = x.size() / std::max<Index>(batch * count, 1);
@@ -78,6 +85,8 @@ struct BatchNormalization {
             const Index at = (image * count + c) * length;
             normalize_.with(&function, Threads{}, x.data() + at, y.data() + at, length);
           }
+          if (saved_mean) (*saved_mean)[c] = used.mean;
+          if (saved_variance) (*saved_variance)[c] = used.variance;
           if (running_mean) (*running_mean)[c] = mean[c] * momentum_ + used.mean * (1 - momentum_);
           if (running_variance)
             (*running_variance)[c] = variance[c] * momentum_ + used.variance * (1 - momentum_);

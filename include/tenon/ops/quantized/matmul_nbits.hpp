@@ -1,11 +1,13 @@
 #pragma once
 
+#include <tenon/compute/gemm.hpp>
 #include <tenon/compute/nibble_gemm.hpp>
-#include <tenon/ops/quantized/quantization.hpp>
+#include <tenon/ops/quantized/block_weights.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
-// A product with 4-bit weights. An `accuracy_level` of 4 allows A to be rounded to bytes.
+// A product with weights of a few bits. Those of 4 bits, without `g_idx`, stay so small, and an
+// `accuracy_level` of 4 then allows A to be rounded to bytes. Others become floats.
 struct MatMulNBits {
   static constexpr auto schema = tenon::schema(
       "MatMulNBits", opsets(1, 1), domain(detail::microsoft_domain), input("A", "T1"),
@@ -17,27 +19,32 @@ struct MatMulNBits {
       attribute<Index>("bits"), attribute<Index>("accuracy_level"));
   static constexpr auto built_for = kernel_types(types<float>, erased(types<float, std::uint8_t>));
 
+  static int bits_of(const NodeView& node) {
+    const auto bits = node.attribute<Index>("bits", 4);
+    if (bits != 2 && bits != 4 && bits != 8)
+      fail("attribute 'bits' must be 2, 4 or 8, found ", bits);
+    return static_cast<int>(bits);
+  }
+
   static compute::NibbleShape weights_shape(const NodeView& node) {
     const compute::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
                                      node.attribute<Index>("block_size"), node.has_input(3)};
-    if (const auto bits = node.attribute<Index>("bits", 4); bits != 4)
-      fail("attribute 'bits' must be 4, found ", bits);
     if (shape.block < 16 || shape.block > 65536 || (shape.block & (shape.block - 1)) != 0)
       fail("attribute 'block_size' must be a power of two from 16 to 65536, found ", shape.block);
     if (shape.depth < 1 || shape.columns < 1)
       fail("attributes 'K' and 'N' must be positive, found ", shape.depth, " and ", shape.columns);
-    if (node.has_input(4)) fail("g_idx is not supported");
     return shape;
   }
 
-  // For B, the scales and the zero points, which files give in several shapes.
+  // For the inputs from B to g_idx, which files give in several shapes.
   static void expect_size(const NodeView& node, Index input, const Shape& found) {
     const compute::NibbleShape shape = weights_shape(node);
-    const bool is_paired = input == 3 && node.input_type(3) == type_of<std::uint8_t>;
-    const Index expected = Shape{shape.columns, divide_up(shape.blocks(), is_paired ? 2 : 1),
-                                 input == 1 ? shape.block / 2 : 1}
-                               .count();
-    if (found.count() != expected)
+    const Index per_byte = node.input_type(input) == type_of<std::uint8_t> ? 8 / bits_of(node) : 1;
+    const Index each =
+        divide_up(checked_multiply(shape.blocks(), input == 1 ? shape.block : 1), per_byte);
+    const Index expected = input == 4 ? shape.depth : checked_multiply(shape.columns, each);
+    // g_idx may be padded to whole blocks.
+    if (input == 4 ? found.count() < expected : found.count() != expected)
       fail(schema.view().inputs[input].name, " must have ", expected, " elements, found shape ",
            found);
   }
@@ -47,8 +54,9 @@ struct MatMulNBits {
     Shape y = node.shape(0);
     if (y.rank() == 0 || y.back() != shape.depth)
       fail("the last dimension of A must be ", shape.depth, ", found shape ", y);
-    for (Index input = 1; input < (shape.has_zeros ? 4 : 3); ++input)
-      expect_size(node, input, node.shape(input));
+    for (Index input = 1; input <= 4; ++input) {
+      if (node.has_input(input)) expect_size(node, input, node.shape(input));
+    }
     if (node.has_input(5)) expect_shape("bias", node.shape(5), {shape.columns});
     y[y.rank() - 1] = shape.columns;
     node.set_output(0, y);
@@ -70,52 +78,73 @@ struct MatMulNBits {
 
     explicit Kernel(const KernelInfo& info)
         : shape_{weights_shape(info)},
-          gemm_{info.cpu(), shape_, info.attribute<Index>("accuracy_level") == 4} {
-      info.report_variant(text(info.cpu().isa, " ", gemm_.name()));
+          bits_{bits_of(info)},
+          floats_{compute::Gemm::fp32(info.cpu())} {
+      if (bits_ == 4 && !info.has_input(4))
+        nibbles_.emplace(info.cpu(), shape_, info.attribute<Index>("accuracy_level") == 4);
+      info.report_variant(text(info.cpu().isa, " ", nibbles_ ? nibbles_->name() : floats_.name()));
       const OptionalIn<std::uint8_t> b = info.constant<std::uint8_t>(1);
       const OptionalIn<float> scales = info.constant<float>(2);
       const OptionalIn<Any> zeros = info.constant<Any>(3);
-      if (!b || !scales || (shape_.has_zeros && !zeros)) return;
+      const OptionalIn<std::int32_t> groups = info.constant<std::int32_t>(4);
+      if (!b || !scales || (shape_.has_zeros && !zeros) || (info.has_input(4) && !groups)) return;
       expect_size(info, 1, b->shape());
       expect_size(info, 2, scales->shape());
       if (zeros) expect_size(info, 3, zeros->shape());
-      packed_ = Buffer{gemm_.packed_bytes()};
-      pack(*b, *scales, zeros, packed_.data());
+      if (groups) expect_size(info, 4, groups->shape());
+      packed_ = Buffer{packed_bytes()};
+      std::vector<float> spare(spare_floats());
+      pack({bits_, shape_.columns, *b, *scales, zeros}, groups, spare.data(), packed_.data());
       info.report_variant("packed");
-      for (const Index input : {1, 2, 3}) info.release(input);
+      for (const Index input : {1, 2, 3, 4}) info.release(input);
     }
 
     Plan plan(PlanContext& node) const {
-      return {node.scratch<float>(
-                  gemm_.scratch_floats(node.shape(0).count() / shape_.depth, node.threads())),
-              node.scratch<std::byte>(packed_.size() > 0 ? 0 : gemm_.packed_bytes())};
+      const bool packs = packed_.size() == 0;
+      const Index rows = node.shape(0).count() / shape_.depth;
+      return {node.scratch<float>(nibbles_ ? nibbles_->scratch_floats(rows, node.threads())
+                                  : packs  ? spare_floats()
+                                           : 0),
+              node.scratch<std::byte>(packs ? packed_bytes() : 0)};
     }
 
     void run(RunContext& context, const Plan& plan, In<T1> a, In<std::uint8_t> b, In<T1> scales,
-             OptionalIn<T3> zeros, OptionalIn<std::int32_t> /*g_idx*/, OptionalIn<T1> bias,
+             OptionalIn<T3> zeros, OptionalIn<std::int32_t> groups, OptionalIn<T1> bias,
              Out<T1> y) const {
       std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
-      if (packed_.size() == 0) pack(b, scales, zeros, packed);
-      gemm_.multiply(context.threads(), a.data(), a.size() / shape_.depth, packed,
-                     data_or_null(bias), y.data(), context.scratch(plan.scratch));
+      float* scratch = context.scratch(plan.scratch);
+      if (packed_.size() == 0)
+        pack({bits_, shape_.columns, b, scales, zeros}, groups, scratch, packed);
+      const Index rows = a.size() / shape_.depth;
+      if (nibbles_)
+        return nibbles_->multiply(context.threads(), a.data(), rows, packed, data_or_null(bias),
+                                  y.data(), scratch);
+      floats_.multiply(context.threads(), compute::Matrix<float>{a.data(), rows, shape_.depth},
+                       packed,
+                       {y.data(), shape_.columns, shape_.columns, {.bias = data_or_null(bias)}});
     }
 
    private:
-    void pack(In<std::uint8_t> b, In<float> scales, const OptionalIn<Any>& zeros,
-              std::byte* packed) const {
-      const auto zero = [&](Index column, Index block) {
-        if (zeros && zeros->type() == type_of<float>)
-          return zeros->as<float>()[column * shape_.blocks() + block];
-        const unsigned pair =
-            zeros ? detail::bytes_in(*zeros)[column * divide_up(shape_.blocks(), 2) + block / 2]
-                  : 0x88;
-        return static_cast<float>(pair >> (block % 2 * 4) & 0xfU);
-      };
-      gemm_.pack(b.data(), scales.data(), zero, packed);
+    Index packed_bytes() const {
+      return nibbles_ ? nibbles_->packed_bytes()
+                      : compute::Gemm::most_packed_bytes(shape_.depth, shape_.columns);
+    }
+    Index spare_floats() const { return nibbles_ ? 0 : shape_.depth * shape_.columns; }
+
+    void pack(const detail::BlockWeights& weights, const OptionalIn<std::int32_t>& groups,
+              float* spare, std::byte* packed) const {
+      const auto zero = [&](Index column, Index block) { return weights.zero(column, block); };
+      if (nibbles_)
+        return nibbles_->pack(weights.codes.data(), weights.scales.data(), zero, packed);
+      weights.unpack(shape_.depth, groups, spare);
+      floats_.pack({}, compute::Matrix<float>{spare, shape_.columns, shape_.depth}.transposed(),
+                   packed);
     }
 
     compute::NibbleShape shape_;
-    compute::NibbleGemm gemm_;
+    int bits_;
+    std::optional<compute::NibbleGemm> nibbles_;
+    compute::Gemm floats_;
     Buffer packed_;
   };
 };

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <tenon/compute/quantize.hpp>
-#include <tenon/kernel/operator.hpp>
+#include <tenon/ops/microsoft/ms_schema.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
 inline constexpr TypeSet byte_types = types<std::int8_t, std::uint8_t>;
-inline constexpr std::string_view microsoft_domain = "com.microsoft";
 
 inline const std::uint8_t* bytes_in(In<Any> input) {
   return reinterpret_cast<const std::uint8_t*>(input.data());

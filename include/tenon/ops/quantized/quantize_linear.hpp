@@ -1,7 +1,6 @@
 // QuantizeLinear and DequantizeLinear, by tensor, by axis and by block.
 #pragma once
 
-#include <tenon/ops/common/convert.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -58,23 +57,28 @@ class ScaleLayout {
   Index block_;
 };
 
-template <class T>
-compute::Quantization stretch_quantization(In<float> scale, const OptionalIn<T>& zero, Index first,
-                                           Index step) {
-  return {scale.data() + first, step,
-          zero ? reinterpret_cast<const std::uint8_t*>(zero->data()) + first
-               : &compute::Quantization::no_zero,
-          zero ? step : 0, std::is_signed_v<T>};
+inline compute::Quantization stretch_quantization(DataType type, In<Any> scale,
+                                                  const OptionalIn<Any>& zero, Index first,
+                                                  Index step) {
+  return {scale.as<float>().data() + first, step,
+          zero ? bytes_in(*zero) + first : &compute::Quantization::no_zero, zero ? step : 0,
+          type == type_of<std::int8_t>};
 }
 
 struct LinearQuantization {
-  static constexpr TypeSet small_integers = byte_types | types<std::int16_t, std::uint16_t>;
   static constexpr TypeSet quantized_types =
-      small_integers | types<std::int32_t> | float8_types | packed_types;
+      byte_types | types<std::int16_t, std::uint16_t, std::int32_t> | float8_types | packed_types;
+  static constexpr TypeSet scale_types = float_types | element_types<ElementType::float8e8m0>;
 
   static void shape(ShapeContext& node) {
     [[maybe_unused]] const ScaleLayout checked{node};
     same_shape_as_input(node);
+  }
+
+  // Bytes to and from float have vector routines. All else goes element by element.
+  static bool is_usual(const NodeView& node, DataType real, DataType quantized) {
+    return real == type_of<float> && node.input_type(1) == type_of<float> &&
+           byte_types.contains(quantized);
   }
 
   static Workload workload() { return {{Workload::usual_shape(), one_number(), one_number()}}; }
@@ -82,43 +86,76 @@ struct LinearQuantization {
 
 }  // namespace detail
 
-// NaN becomes the least value.
+// In an integer type, NaN becomes the least value.
 struct QuantizeLinear : detail::LinearQuantization {
   static constexpr auto schema = tenon::schema(
-      "QuantizeLinear", opsets(10, 27), input("x", "T1"), input("y_scale", "T1"),
-      input("y_zero_point", "T2", Arg::optional), output("y", "T2"),
+      "QuantizeLinear", opsets(10, 27), input("x", "T1"), input("y_scale", "T2"),
+      input("y_zero_point", "T3", Arg::optional), output("y", "T3"),
       constraint("T1", float_types | types<std::int32_t>),
-      constraint("T2", quantized_types).from_attribute("output_dtype", type_of<std::uint8_t>),
+      constraint("T2", scale_types | types<std::int32_t>),
+      constraint("T3", quantized_types).from_attribute("output_dtype", type_of<std::uint8_t>),
       attribute<Index>("axis"), attribute<Index>("block_size"), attribute<Index>("output_dtype"),
       attribute<Index>("precision"), attribute<bool>("saturate"));
-  static constexpr auto built_for = kernel_types(types<float>, small_integers);
 
-  template <class Real, class T>
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : row_{compute::resolve<compute::QuantizeRow>(info.cpu())} {}
+        : precision_{precision_of(info)}, narrowing_{info.attribute("saturate", true)} {
+      if (is_usual(info, info.input_type(0), info.output_type(0)) && precision_ == type_of<float>)
+        row_ = compute::resolve<compute::QuantizeRow>(info.cpu());
+    }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
 
-    void run(RunContext& context, const detail::ScaleLayout& layout, In<Real> x, In<Real> scale,
-             OptionalIn<T> zero, Out<T> y) const {
-      layout.for_each_stretch(context.threads(), [&](Index at, Index count, Index first,
-                                                     Index step) {
-        if constexpr (sizeof(T) == 1) {
-          const compute::Quantization q = detail::stretch_quantization(scale, zero, first, step);
-          row_(x.data() + at, &q, reinterpret_cast<std::uint8_t*>(y.data()) + at, count);
-        } else {
-          for (const Index end = at + count; at < end; ++at, first += step) {
-            const float value = std::nearbyint(x[at] / scale[first]) + (zero ? (*zero)[first] : 0);
-            y[at] = std::isnan(value) ? compute::least<T> : ConvertTo<T>{}(value);
-          }
+    void run(RunContext& context, const detail::ScaleLayout& layout, In<Any> x, In<Any> scale,
+             OptionalIn<Any> zero, Out<Any> y) const {
+      // Packed elements share bytes.
+      const Threads threads = y.type().bits() < 8 ? Threads{} : context.threads();
+      layout.for_each_stretch(threads, [&](Index at, Index count, Index first, Index step) {
+        if (row_ != nullptr) {
+          const compute::Quantization q =
+              detail::stretch_quantization(y.type(), scale, zero, first, step);
+          return row_(x.as<float>().data() + at, &q, reinterpret_cast<std::uint8_t*>(y.data()) + at,
+                      count);
         }
+        const auto rounded = [&](double value) {
+          return tenon::detail::rounded_to(precision_, value);
+        };
+        for (const Index end = at + count; at < end; ++at, first += step)
+          store(rounded(rounded(x.number(at)) / rounded(scale.number(first))),
+                zero ? zero->number(first) : 0, y, at);
       });
     }
 
    private:
-    compute::RoutinePointer<compute::QuantizeRow> row_;
+    // The type in which x is divided.
+    static DataType precision_of(const NodeView& node) {
+      const auto stated = node.attribute<Index>("precision");
+      const DataType type = stated == 0 ? node.input_type(1) : element_type_from_onnx(stated);
+      if (stated != 0 && !float_types.contains(type))
+        fail("attribute 'precision' must be a float type, found ", type);
+      return float_types.contains(type)      ? type
+             : type == type_of<std::int32_t> ? type_of<double>
+                                             : type_of<float>;
+    }
+
+    void store(double quotient, double zero, Out<Any> y, Index at) const {
+      const DataType type = y.type();
+      if (float8_types.contains(type) || type == ElementType::float4e2m1)
+        return tenon::detail::write_number(type, y.data(), at,
+                                           zero == 0 ? quotient : quotient + zero, narrowing_);
+      const double range = std::ldexp(1, type.bits());
+      const double least =
+          (unsigned_types | element_types<ElementType::uint4, ElementType::uint2>).contains(type)
+              ? 0
+              : -range / 2;
+      y.set_number(at,
+                   std::fmin(std::fmax(std::nearbyint(quotient) + zero, least), least + range - 1));
+    }
+
+    DataType precision_;
+    tenon::detail::Narrowing narrowing_;
+    compute::RoutinePointer<compute::QuantizeRow> row_ = nullptr;
   };
 };
 
@@ -126,36 +163,39 @@ struct DequantizeLinear : detail::LinearQuantization {
   static constexpr auto schema = tenon::schema(
       "DequantizeLinear", opsets(10, 27), input("x", "T1"), input("x_scale", "T2"),
       input("x_zero_point", "T1", Arg::optional), output("y", "T3"),
-      constraint("T1", quantized_types), constraint("T2", float_types | float8_types),
-      constraint("T3", float_types).from_attribute("output_dtype", type_of<float>),
+      constraint("T1", quantized_types), constraint("T2", scale_types),
+      constraint("T3", float_types).from_attribute("output_dtype").deduced(type_of_input<1>),
       attribute<Index>("axis"), attribute<Index>("block_size"), attribute<Index>("output_dtype"));
-  static constexpr auto built_for =
-      kernel_types(small_integers | types<std::int32_t>, types<float>, types<float>);
 
-  template <class T, class Scale, class Real>
   class Kernel {
    public:
-    explicit Kernel(const KernelInfo& info)
-        : row_{compute::resolve<compute::DequantizeRow>(info.cpu())} {}
+    explicit Kernel(const KernelInfo& info) {
+      if (is_usual(info, info.output_type(0), info.input_type(0)))
+        row_ = compute::resolve<compute::DequantizeRow>(info.cpu());
+    }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
 
-    void run(RunContext& context, const detail::ScaleLayout& layout, In<T> x, In<Scale> scale,
-             OptionalIn<T> zero, Out<Real> y) const {
-      layout.for_each_stretch(context.threads(), [&](Index at, Index count, Index first,
-                                                     Index step) {
-        if constexpr (sizeof(T) == 1) {
-          const compute::Quantization q = detail::stretch_quantization(scale, zero, first, step);
-          row_(reinterpret_cast<const std::uint8_t*>(x.data()) + at, &q, y.data() + at, count);
-        } else {
-          for (const Index end = at + count; at < end; ++at, first += step)
-            y[at] = static_cast<float>(Index{x[at]} - (zero ? (*zero)[first] : 0)) * scale[first];
-        }
-      });
+    void run(RunContext& context, const detail::ScaleLayout& layout, In<Any> x, In<Any> scale,
+             OptionalIn<Any> zero, Out<Any> y) const {
+      layout.for_each_stretch(
+          context.threads(), [&](Index at, Index count, Index first, Index step) {
+            if (row_ != nullptr) {
+              const compute::Quantization q =
+                  detail::stretch_quantization(x.type(), scale, zero, first, step);
+              return row_(detail::bytes_in(x) + at, &q, y.as<float>().data() + at, count);
+            }
+            for (const Index end = at + count; at < end; first += step) {
+              const double factor = scale.number(first);
+              const double offset = zero ? zero->number(first) : 0;
+              for (const Index last = step == 0 ? end : at + 1; at < last; ++at)
+                y.set_number(at, (x.number(at) - offset) * factor);
+            }
+          });
     }
 
    private:
-    compute::RoutinePointer<compute::DequantizeRow> row_;
+    compute::RoutinePointer<compute::DequantizeRow> row_ = nullptr;
   };
 };
 

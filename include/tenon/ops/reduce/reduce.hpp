@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/ops/common/reduction.hpp>
+#include <tenon/ops/reduce/reduce_schemas.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -54,30 +55,14 @@ struct ReduceOperator {
 };
 
 template <class Kind>
-struct ReduceByAttribute : ReduceOperator<Kind> {
-  static constexpr auto schema = tenon::schema(
-      Kind::name, opsets(1, Kind::axes_input_since - 1), input("data", "T"), output("reduced", "T"),
-      constraint("T", Kind::allowed), attribute<Ints>("axes"), attribute<bool>("keepdims"));
-};
-
-template <class Kind>
-struct ReduceByInput : ReduceOperator<Kind> {
-  static constexpr auto schema =
-      tenon::schema(Kind::name, opsets(Kind::axes_input_since, 27), input("data", "T"),
-                    input<Index>("axes", Arg::optional | Arg::decides_shape),
-                    output("reduced", "T"), constraint("T", Kind::allowed),
-                    attribute<bool>("keepdims"), attribute<bool>("noop_with_empty_axes"));
-};
-
-template <class Kind>
-using ReduceRevisions = OperatorList<ReduceByAttribute<Kind>, ReduceByInput<Kind>>;
+using ReduceRevisions = OperatorList<ReduceByAttribute<Kind, ReduceOperator<Kind>>,
+                                     ReduceByInput<Kind, ReduceOperator<Kind>>>;
 
 struct SumKind {
   using Functor = compute::Plus;
   static constexpr std::string_view name = "ReduceSum";
   static constexpr int axes_input_since = 13;
-  static constexpr TypeSet allowed =
-      float_types | index_types | types<std::uint32_t, std::uint64_t>;
+  static constexpr TypeSet allowed = summable_types;
   static constexpr bool averages = false;
 };
 
@@ -85,6 +70,12 @@ struct MeanKind : SumKind {
   static constexpr std::string_view name = "ReduceMean";
   static constexpr int axes_input_since = 18;
   static constexpr bool averages = true;
+};
+
+struct ProductKind : SumKind {
+  using Functor = compute::Times;
+  static constexpr std::string_view name = "ReduceProd";
+  static constexpr int axes_input_since = 18;
 };
 
 struct MaxKind {
@@ -104,6 +95,7 @@ struct MinKind : MaxKind {
 
 using ReduceSum = detail::ReduceRevisions<detail::SumKind>;
 using ReduceMean = detail::ReduceRevisions<detail::MeanKind>;
+using ReduceProd = detail::ReduceRevisions<detail::ProductKind>;
 using ReduceMax = detail::ReduceRevisions<detail::MaxKind>;
 using ReduceMin = detail::ReduceRevisions<detail::MinKind>;
 

@@ -10,7 +10,7 @@ struct Concat {
   static constexpr auto schema =
       tenon::schema("Concat", opsets(4, 27), input("inputs", "T", Arg::variadic | Arg::strided),
                     output("result", "T"), constraint("T", tensor_types),
-                    required_attribute<Index>("axis"), Trait::appends);
+                    required_attribute<Index>("axis"), Trait::appends, Trait::widens);
   static constexpr auto built_for = kernel_types(addressable_types);
 
   static Index axis(const ShapedNode& node) {

@@ -9,7 +9,8 @@ struct NonZero {
       tenon::schema("NonZero", opsets(9, 27), input("X", "T"), output<Index>("Y", Arg::late),
                     constraint("T", addressable_types));
   static constexpr auto shape = no_shapes;
-  static constexpr auto built_for = kernel_types(native_float_types | integer_types | types<bool>);
+  static constexpr auto built_for =
+      kernel_types(native_float_types | integer_types | types<bool, std::string>);
 
   template <class T>
   struct Kernel {

@@ -87,7 +87,7 @@ struct Split13 : detail::Splitting {
       tenon::schema("Split", opsets(13, 27), input("input", "T", Arg::strided),
                     input<Index>("split", Arg::optional | Arg::decides_shape),
                     output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
-                    attribute<Index>("axis"), attribute<Index>("num_outputs"));
+                    attribute<Index>("axis"), attribute<Index>("num_outputs"), Trait::widens);
 };
 
 using Split = OperatorList<Split2, Split13>;

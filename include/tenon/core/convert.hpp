@@ -3,11 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <tenon/core/build.hpp>
 #include <tenon/core/float16.hpp>
 #include <type_traits>
 
-namespace tenon::ops::inline TENON_ABI {
+namespace tenon {
 
 template <class T>
 concept HalfFloat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
@@ -46,4 +45,4 @@ struct ConvertTo {
   }
 };
 
-}  // namespace tenon::ops::inline TENON_ABI
+}  // namespace tenon

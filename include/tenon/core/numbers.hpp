@@ -1,0 +1,92 @@
+// Single elements of a type that is known only at run time. This is for settings, small tensors and
+// rare types, where a kernel for each type would cost more to build than it would save.
+#pragma once
+
+#include <tenon/core/convert.hpp>
+#include <tenon/core/small_floats.hpp>
+#include <tenon/core/tensor.hpp>
+
+namespace tenon::detail {
+
+// Calls `visit` with a value of the type, and returns true, if C++ has such a number.
+template <class Visit>
+bool with_number_type(DataType type, const Visit& visit) {
+  return [&]<class... Ts>(Ts... values) {
+    return ((type == type_of<Ts> && (visit(values), true)) || ...);
+  }(float{}, Index{}, double{}, std::int32_t{}, Float16{}, BFloat16{}, bool{}, std::int8_t{},
+         std::int16_t{}, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
+}
+
+constexpr bool is_packed_integer(DataType type) {
+  return type.bits() < 8 && type != ElementType::float4e2m1;
+}
+
+// The bits of an element of at most a byte.
+inline unsigned read_code(const void* data, int bits, Index i) {
+  return (static_cast<const std::uint8_t*>(data)[i * bits / 8] >> (i * bits % 8)) &
+         ((1U << bits) - 1);
+}
+
+// Packed elements must be written in order. A byte's first clears the rest, and so the padding.
+inline void write_code(void* data, int bits, Index i, unsigned code) {
+  std::uint8_t& byte = static_cast<std::uint8_t*>(data)[i * bits / 8];
+  const auto shift = static_cast<int>(i * bits % 8);
+  byte = (shift == 0 ? 0 : byte) | (code & ((1U << bits) - 1)) << shift;
+}
+
+// The type is neither string nor complex.
+[[gnu::noinline]] inline double read_number(DataType type, const void* data, Index i) {
+  double value = 0;
+  if (with_number_type(
+          type, [&]<class T>(T) { value = ConvertTo<double>{}(static_cast<const T*>(data)[i]); }))
+    return value;
+  const unsigned code = read_code(data, type.bits(), i);
+  if (type == ElementType::float8e8m0) return decode_power_of_two(code);
+  if (!is_packed_integer(type)) return SmallFloat::of(type.element).decode(code);
+  const bool is_signed = type == ElementType::int4 || type == ElementType::int2;
+  const int range = 1 << type.bits();
+  return static_cast<int>(code) - (is_signed && 2 * static_cast<int>(code) >= range ? range : 0);
+}
+
+// The same, and exact for 64-bit integers.
+inline Index read_integer(DataType type, const void* data, Index i) {
+  if (type == type_of<Index> || type == type_of<std::uint64_t>)
+    return static_cast<const Index*>(data)[i];
+  return ConvertTo<Index>{}(read_number(type, data, i));
+}
+
+// Converts as ONNX's Cast does.
+[[gnu::noinline]] inline void write_number(DataType type, void* data, Index i, double value,
+                                           Narrowing narrowing = {}) {
+  if (with_number_type(type, [&]<class T>(T) { static_cast<T*>(data)[i] = ConvertTo<T>{}(value); }))
+    return;
+  write_code(data, type.bits(), i,
+             is_packed_integer(type) ? static_cast<unsigned>(ConvertTo<Index>{}(value))
+             : type == ElementType::float8e8m0
+                 ? encode_power_of_two(value, narrowing)
+                 : SmallFloat::of(type.element).encode(value, narrowing.saturates));
+}
+
+// The nearest number that the type holds.
+inline double rounded_to(DataType type, double value) {
+  alignas(8) std::array<std::byte, 8> element{};
+  write_number(type, element.data(), 0, value);
+  return read_number(type, element.data(), 0);
+}
+
+inline bool holds_numbers(DataType type) {
+  return type.defined() && type.is_plain() && type != ElementType::complex64 &&
+         type != ElementType::complex128;
+}
+
+inline Tensor converted(const Tensor& tensor, DataType type) {
+  if (tensor.type() == type) return tensor;
+  if (!holds_numbers(tensor.type()) || !holds_numbers(type))
+    fail("cannot convert ", tensor, " to ", type);
+  Tensor result{type, tensor.shape()};
+  for (Index i = 0; i < tensor.size(); ++i)
+    write_number(type, result.mutable_data(), i, read_number(tensor.type(), tensor.data(), i));
+  return result;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,38 @@
+// Activations that multiply x by a smooth step.
+#pragma once
+
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Swish {
+  static constexpr auto schema =
+      unary_schema("Swish", opsets(24, 27), float_types, attribute<float>("alpha"));
+
+  static FunctionBuilder::Value of(FunctionBuilder& f, FunctionBuilder::Value x, float alpha) {
+    return f("Mul", {x, f("Sigmoid", {f.times(x, alpha)})});
+  }
+
+  static void expand(FunctionBuilder& f) {
+    f.output(0, of(f, f.input(0), f.attribute("alpha", 1.0F)));
+  }
+};
+
+struct Mish {
+  static constexpr auto schema = unary_schema("Mish", opsets(18, 27), float_types);
+
+  static void expand(FunctionBuilder& f) {
+    f.output(0, f("Mul", {f.input(0), f("Tanh", {f("Softplus", {f.input(0)})})}));
+  }
+};
+
+struct Softsign {
+  static constexpr auto schema = unary_schema("Softsign", opsets(1, 27), float_types);
+
+  static void expand(FunctionBuilder& f) {
+    const auto x = f.input(0);
+    f.output(0, f("Div", {x, f("Add", {f("Abs", {x}), f.number(1, x)})}));
+  }
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <tenon/ops/attention/attention_body.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// The softmax is computed in float or double, whichever the inputs need.
+struct Attention {
+  static constexpr auto schema = tenon::schema(
+      "Attention", opsets(23, 27), input("Q", "T1"), input("K", "T1"), input("V", "T2"),
+      input("attn_mask", "U", Arg::optional), input("past_key", "T1", Arg::optional),
+      input("past_value", "T2", Arg::optional), input<Index>("nonpad_kv_seqlen", Arg::optional),
+      output("Y", "T1"), output("present_key", "T1", Arg::optional),
+      output("present_value", "T2", Arg::optional), output("qk_matmul_output", "T1", Arg::optional),
+      constraint("T1", float_types), constraint("T2", float_types),
+      constraint("U", numeric_types | types<bool>), attribute<bool>("is_causal"),
+      attribute<Index>("kv_num_heads"), attribute<Index>("q_num_heads"),
+      attribute<Index>("qk_matmul_output_mode"), attribute<float>("scale"),
+      attribute<float>("softcap"), attribute<Index>("softmax_precision"));
+
+  static void expand(FunctionBuilder& f) {
+    if (f.has_input(4) != f.has_input(5)) fail("past_key and past_value must be given together");
+    const auto stage = f.attribute<Index>("qk_matmul_output_mode");
+    if (stage < 0 || stage > 3)
+      fail("attribute 'qk_matmul_output_mode' must be from 0 to 3, found ", stage);
+    detail::AttentionBody body{f};
+    body.q = body.split(f.input(0), f.attribute<Index>("q_num_heads"));
+    body.k = body.after(f.input(4), body.split(f.input(1), f.attribute<Index>("kv_num_heads")));
+    body.v = body.after(f.input(5), body.split(f.input(2), f.attribute<Index>("kv_num_heads")));
+    const auto mask =
+        f.input_type(3) == type_of<bool>
+            ? f("Where", {f.input(3), f.number(0, body.q), f.number(-HUGE_VAL, body.q)})
+            : f.cast(f.input(3), f.type(body.q));
+    body.hide(
+        mask,
+        f.attribute("is_causal", false) ? body.length_of(f.input(4)) : FunctionBuilder::Value{},
+        f.input(6));
+    body.show(3, static_cast<detail::AttentionBody::Stage>(stage));
+    f.output(0, body.join(body.attend(), f.input(0)));
+    f.output(1, body.k);
+    f.output(2, body.v);
+  }
+
+  static Workload workload() { return detail::attention_workload(); }
+};
+
+struct FlexAttention {
+  static constexpr auto schema = tenon::schema(
+      "FlexAttention", opsets(1, 1), domain("ai.onnx.preview"), input("Q", "T1"), input("K", "T1"),
+      input("V", "T1"), output("Y", "T1"), constraint("T1", float_types),
+      attribute<Graph>("prob_mod"), attribute<float>("scale"), attribute<Graph>("score_mod"),
+      attribute<Index>("softmax_precision"));
+
+  static void expand(FunctionBuilder& f) {
+    detail::AttentionBody body{f};
+    body.q = f.input(0);
+    body.k = f.input(1);
+    body.v = f.input(2);
+    if (!f.has_attribute("score_mod") && !f.has_attribute("prob_mod"))
+      return f.output(0, body.attend());
+    const DataType precision = f.has_attribute("softmax_precision")
+                                   ? element_type_from_onnx(f.attribute<Index>("softmax_precision"))
+                                   : f.type(body.q);
+    const auto scores = modified(f, "score_mod", f.cast(body.scores(), precision));
+    f.output(0, body.weighted(modified(f, "prob_mod", f("Softmax", {scores}))));
+  }
+
+  // A Scan of one step calls the graph.
+  static FunctionBuilder::Value modified(FunctionBuilder& f, std::string_view name,
+                                         FunctionBuilder::Value x) {
+    const Attribute* graph = find_attribute(f.attributes(), name);
+    if (graph == nullptr) return x;
+    const auto first = f.ints({0});
+    return f("Squeeze", {f("Scan", {f("Unsqueeze", {x, first})},
+                           {{"body", graph->value}, {"num_scan_inputs", 1}}),
+                         first});
+  }
+
+  static Workload workload() { return detail::attention_workload(); }
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

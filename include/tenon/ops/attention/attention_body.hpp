@@ -1,0 +1,106 @@
+// The steps that all the attention operators expand to.
+#pragma once
+
+#include <tenon/ops/attention/bias.hpp>
+#include <tenon/ops/attention/heads.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+class AttentionBody {
+ public:
+  using Value = FunctionBuilder::Value;
+
+  // The scores as they stand after each step.
+  enum class Stage : std::uint8_t { product, capped, biased, weights };
+
+  explicit AttentionBody(FunctionBuilder& f) : f_{f} {}
+
+  Value split(Value x, Index heads) const { return f_("tenon.SplitHeads", {x}, "heads", heads); }
+  Value join(Value y, Value like) const {
+    return f_("tenon.JoinHeads", {y, f_.cast(like, f_.type(y))});
+  }
+  Value after(Value past, Value x) const { return past ? f_("Concat", {past, x}, "axis", 2) : x; }
+  Value length_of(Value past) const { return past ? f_.dims(past, 2, 3) : f_.ints({0}); }
+
+  // The arguments are AttentionBias's.
+  void hide(Value mask, Value starts, Value lengths, const Attributes& attributes = {}) {
+    if (mask || starts || lengths)
+      bias_ = f_("tenon.AttentionBias", {q, k, mask, starts, lengths}, attributes);
+  }
+
+  // Says which scores the node has as an output.
+  void show(Index output, Stage stage) {
+    if (f_.has_output(output)) shown_ = {output, stage};
+  }
+
+  Value attend() const {
+    const float cap = f_.attribute<float>("softcap");
+    const bool is_plain = cap <= 0 && !shown_ && !sink && f_.type(q) == type_of<float> &&
+                          f_.type(v) == type_of<float>;
+    if (is_plain && f_.holds("tenon.FusedAttention"))
+      return ungrouped(
+          f_("tenon.FusedAttention",
+             {grouped(q), transposed_keys(), grouped(v), grouped(bias_), {}, {}, {}, {}, scale()},
+             "without_nan", bias_ ? 1 : 0));
+    Value x = seen(Stage::product, scores());
+    x = seen(Stage::capped,
+             cap > 0 ? f_.times(f_("Tanh", {f_("Div", {x, f_.number(cap, x)})}), cap) : x);
+    x = seen(Stage::biased, f_.plus(x, bias_));
+    Value weights = f_("Softmax", {x});
+    // A query with no key to see gives zeros.
+    if (bias_) weights = f_("Where", {f_("IsNaN", {weights}), f_.number(0, x), weights});
+    if (sink)
+      weights = f_(
+          "Mul",
+          {weights, f_("Sigmoid", {f_("Sub", {f_("ReduceLogSumExp", {x, f_.ints({-1})}), sink})})});
+    return weighted(seen(Stage::weights, weights));
+  }
+
+  Value scores() const {
+    return f_("Mul", {ungrouped(f_("MatMul", {grouped(q), transposed_keys()})), scale()});
+  }
+
+  Value weighted(Value weights) const {
+    return f_.cast(ungrouped(f_("MatMul", {grouped(weights), grouped(v)})), f_.type(q));
+  }
+
+  // With their heads split.
+  Value q;
+  Value k;
+  Value v;
+  // One more score for each head, which takes part in the softmax but has no value.
+  Value sink;
+
+ private:
+  Value scale() const {
+    const float given = f_.attribute<float>("scale");
+    return given != 0 ? f_.number(given, q)
+                      : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
+  }
+
+  Value grouped(Value x) const {
+    return x ? f_("tenon.GroupHeads", {f_.cast(x, f_.type(k)), k}) : x;
+  }
+  Value ungrouped(Value y) const {
+    return f_.reshape(y, f_.join({f_.dims(q, 0, 3), f_.dims(y, 4)}));
+  }
+  Value transposed_keys() const {
+    return f_("Transpose", {grouped(k)}, {{"perm", {0, 1, 2, 4, 3}}});
+  }
+
+  Value seen(Stage stage, Value x) const {
+    if (shown_ && shown_->second == stage) f_.output(shown_->first, x);
+    return x;
+  }
+
+  FunctionBuilder& f_;
+  Value bias_;
+  std::optional<std::pair<Index, Stage>> shown_;
+};
+
+inline Workload attention_workload(Attributes attributes = {}) {
+  const Shape x = attributes.empty() ? Shape{1, 12, 128, 64} : Shape{1, 128, 768};
+  return {{x, x, x}, std::move(attributes), 4.0 * 12 * 128 * 128 * 64};
+}
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <tenon/compute/rank_one.hpp>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct LinearAttention {
+  static constexpr TypeSet floats = types<float, Float16, BFloat16>;
+
+  static constexpr auto schema = tenon::schema(
+      "LinearAttention", opsets(27, 27), input("query", "T"), input("key", "T"),
+      input("value", "T"), input("past_state", "S", Arg::optional),
+      input("decay", "T", Arg::optional), input("beta", "T", Arg::optional), output("output", "T"),
+      output("present_state", "S"), constraint("T", floats),
+      constraint("S", floats).deduced(type_of_input<0>), attribute<Index>("chunk_size"),
+      required_attribute<Index>("kv_num_heads"), required_attribute<Index>("q_num_heads"),
+      attribute<float>("scale"), attribute<std::string_view>("update_rule"));
+  static constexpr auto built_for = kernel_types(types<float>, types<float>);
+
+  static void shape(ShapeContext& node) {
+    const Index rule = node.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
+    if (node.has_input(4) != (rule < 2) || node.has_input(5) != (rule % 2 == 0))
+      fail("exactly the gated rules take a decay, and exactly the delta rules a beta");
+    const auto heads = node.attribute<Index>("kv_num_heads");
+    const auto readers = node.attribute<Index>("q_num_heads");
+    if (heads < 1 || readers < 1 || readers % heads != 0)
+      fail("q_num_heads must be a positive multiple of kv_num_heads, found ", readers, " and ",
+           heads);
+    const Shape& q = node.shape(0);
+    expect_rank("query", q, 3);
+    expect_rank("value", node.shape(2), 3);
+    const Shape state{q[0], heads, q[2] / readers, node.shape(2)[2] / heads};
+    const auto expect_width = [&](Index input, Index width, Index other) {
+      if (node.has_input(input) && node.shape(input) != Shape{q[0], q[1], other})
+        expect_shape(schema.view().inputs[input].name, node.shape(input), {q[0], q[1], width});
+    };
+    expect_width(0, readers * state[2], -1);
+    expect_width(1, heads * state[2], -1);
+    expect_width(2, heads * state[3], -1);
+    expect_width(4, heads * state[2], heads);
+    expect_width(5, heads, 1);
+    if (node.has_input(3)) expect_shape("past_state", node.shape(3), state);
+    node.set_output(0, {q[0], q[1], checked_multiply(readers, state[3])});
+    node.set_output(1, state);
+  }
+
+  static Workload workload() {
+    const Shape x{1, 32, 512};
+    return {{x, x, x},
+            {{"kv_num_heads", 8}, {"q_num_heads", 8}, {"update_rule", "linear"}},
+            4.0 * 32 * 512 * 64};
+  }
+
+  template <class T, class S>
+  class Kernel {
+   public:
+    struct Plan {
+      Index group;
+      T scale;
+      Scratch<T> updates;
+    };
+
+    explicit Kernel(const KernelInfo& info)
+        : product_{compute::resolve<compute::AddWeightedRows, T>(info.cpu())},
+          update_{compute::resolve<compute::AddOuterProduct, T>(info.cpu())} {
+      info.report_variant(compute::vector_name<T>(info.cpu()));
+    }
+
+    static Plan plan(PlanContext& node) {
+      const Shape& state = node.output_shape(1);
+      const T scale = node.attribute<float>("scale");
+      return {node.attribute<Index>("q_num_heads") / state[1],
+              scale != 0 ? scale : 1 / std::sqrt(static_cast<T>(state[2])),
+              node.scratch<T>(state[3] * node.threads())};
+    }
+
+    void run(RunContext& context, const Plan& plan, In<T> q, In<T> k, In<T> v, OptionalIn<S> past,
+             OptionalIn<T> decay, OptionalIn<T> beta, Out<T> y, Out<S> present) const {
+      const Index heads = present.shape()[1];
+      const Index rows = present.shape()[2];
+      const Index width = present.shape()[3];
+      const Index steps = q.shape()[1];
+      past ? std::copy(past->begin(), past->end(), present.data())
+           : std::fill_n(present.data(), present.size(), 0);
+      std::fill(y.begin(), y.end(), 0);
+      context.threads().for_each(q.shape()[0] * heads, [&](Index task, int lane) {
+        S* state = present.data() + task * rows * width;
+        T* update = context.scratch(plan.updates) + lane * width;
+        for (Index token = task / heads * steps; token < (task / heads + 1) * steps; ++token) {
+          const Index head = token * heads + task % heads;
+          for (Index row = 0; row < rows && decay; ++row) {
+            const T factor =
+                std::exp((*decay)[decay->shape()[2] == heads ? head : head * rows + row]);
+            for (S& one : std::span{state + row * width, state + (row + 1) * width}) one *= factor;
+          }
+          std::copy_n(v.data() + head * width, width, update);
+          if (beta) product_(k.data() + head * rows, -1, state, rows, width, update);
+          update_(k.data() + head * rows, beta ? (*beta)[beta->shape()[2] == 1 ? token : head] : 1,
+                  update, rows, width, state);
+          for (Index reader = head * plan.group; reader < (head + 1) * plan.group; ++reader)
+            product_(q.data() + reader * rows, plan.scale, state, rows, width,
+                     y.data() + reader * width);
+        }
+      });
+    }
+
+   private:
+    compute::RoutinePointer<compute::AddWeightedRows, T> product_;
+    compute::RoutinePointer<compute::AddOuterProduct, T> update_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

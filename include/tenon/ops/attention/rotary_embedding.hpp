@@ -1,0 +1,127 @@
+#pragma once
+
+#include <tenon/ops/microsoft/ms_schema.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+// ONNX's operator and com.microsoft's differ in the order of their inputs. The latter also infers
+// what it can from the caches, and takes a single position as the first of a run.
+template <bool IsMicrosoft>
+struct Rotary {
+  static constexpr auto built_for = kernel_types(types<float>);
+  static constexpr Index cosines = IsMicrosoft ? 2 : 1;
+  static constexpr Index positions = IsMicrosoft ? 1 : 3;
+
+  struct Layout {
+    explicit Layout(const ShapedNode& node) : interleaved{node.attribute("interleaved", false)} {
+      const Shape& x = node.shape(0);
+      const Shape& cache = node.shape(cosines);
+      if (x.rank() != 3 && x.rank() != 4) fail("the input must have rank 3 or 4, found shape ", x);
+      expect_rank("cos_cache", cache, node.has_input(positions) ? 2 : 3);
+      expect_shape("sin_cache", node.shape(cosines + 1), cache);
+      pairs = cache.back();
+      heads_first = x.rank() == 4;
+      heads = heads_first ? x[1] : node.attribute<Index>("num_heads");
+      if (IsMicrosoft && !heads_first && heads == 0 && pairs > 0) heads = x[2] / pairs / 2;
+      if (!heads_first && (heads < 1 || x[2] % heads != 0))
+        fail("attribute 'num_heads' must divide the last axis of shape ", x, ", found ", heads);
+      steps = x[x.rank() - 2];
+      depth = heads_first ? x[3] : x[2] / heads;
+      const auto stated = node.attribute<Index>("rotary_embedding_dim");
+      const Index rotated = stated != 0 ? stated : IsMicrosoft ? 2 * pairs : depth;
+      if (rotated != 2 * pairs || rotated > depth)
+        fail("caches of shape ", cache, " cannot rotate ", rotated, " of a head's ", depth,
+             " elements");
+      const Shape listed =
+          node.has_input(positions) ? node.shape(positions) : Shape{cache.dims(0, 2)};
+      counts_on = IsMicrosoft && listed.count() == 1;
+      if (!counts_on)
+        expect_shape("the positions", listed,
+                     {listed.rank() == 2 && listed[0] == 1 ? 1 : x[0], steps});
+      tokens = listed.count();
+    }
+
+    bool interleaved;
+    bool heads_first;
+    bool counts_on;
+    Index heads;
+    Index steps;
+    Index depth;
+    Index pairs;
+    Index tokens;
+  };
+
+  static void shape(ShapeContext& node) {
+    [[maybe_unused]] const Layout checked{node};
+    same_shape_as_input(node);
+  }
+
+  static Workload workload() {
+    Workload workload{
+        {Shape{1, 8, 128, 64}, Workload::weights({128, 32}), Workload::weights({128, 32})}};
+    workload.inputs.emplace(workload.inputs.begin() + positions, Shape{1, 128});
+    return workload;
+  }
+
+  struct Kernel {
+    static Layout plan(PlanContext& node) { return Layout{node}; }
+
+    static void run(RunContext& context, const Layout& layout, In<Any> x, In<Index> places,
+                    In<Any> cos, In<Any> sin, Out<Any> y) {
+      run(context, layout, x, cos, sin, places, y);
+    }
+
+    static void run(RunContext& context, const Layout& layout, In<Any> x, In<Any> cos, In<Any> sin,
+                    OptionalIn<Index> places, Out<Any> y) {
+      context.threads().for_ranges(
+          x.size() / layout.depth, 2 * layout.depth, [&](Index begin, Index end) {
+            for (Index row = begin; row < end; ++row) {
+              const Index step = (layout.heads_first ? row : row / layout.heads) % layout.steps;
+              Index place =
+                  (row / layout.heads / layout.steps * layout.steps + step) % layout.tokens;
+              if (places) place = checked_add((*places)[place], layout.counts_on ? step : 0);
+              if (places && (place < 0 || place >= cos.shape()[0]))
+                fail("position ", place, " is outside caches of ", cos.shape()[0], " positions");
+              rotate(layout, x.as<float>().data() + row * layout.depth,
+                     cos.as<float>().data() + place * layout.pairs,
+                     sin.as<float>().data() + place * layout.pairs,
+                     y.as<float>().data() + row * layout.depth);
+            }
+          });
+    }
+
+    static void rotate(const Layout& layout, const float* x, const float* cos, const float* sin,
+                       float* y) {
+      const Index step = layout.interleaved ? 2 : 1;
+      const Index gap = layout.interleaved ? 1 : layout.pairs;
+      for (Index i = 0, at = 0; i < layout.pairs; ++i, at += step) {
+        y[at] = x[at] * cos[i] - x[at + gap] * sin[i];
+        y[at + gap] = x[at] * sin[i] + x[at + gap] * cos[i];
+      }
+      std::copy(x + 2 * layout.pairs, x + layout.depth, y + 2 * layout.pairs);
+    }
+  };
+};
+
+}  // namespace detail
+
+struct RotaryEmbedding : detail::Rotary<false> {
+  static constexpr auto schema = tenon::schema(
+      "RotaryEmbedding", opsets(23, 27), input("X", "T"), input("cos_cache", "T"),
+      input("sin_cache", "T"), input<Index>("position_ids", Arg::optional), output("Y", "T"),
+      constraint("T", types<float, Float16, BFloat16>), attribute<bool>("interleaved"),
+      attribute<Index>("num_heads"), attribute<Index>("rotary_embedding_dim"));
+};
+
+// `scale` has no effect, in ONNX Runtime either.
+struct MsRotaryEmbedding : detail::Rotary<true> {
+  static constexpr auto schema = tenon::schema(
+      "RotaryEmbedding", opsets(1, 1), domain(detail::microsoft_domain), input("input", "T"),
+      input<Index>("position_ids"), input("cos_cache", "T"), input("sin_cache", "T"),
+      output("output", "T"), constraint("T", types<float, Float16, BFloat16>),
+      attribute<bool>("interleaved"), attribute<Index>("num_heads"),
+      attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"));
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

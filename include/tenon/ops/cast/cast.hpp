@@ -1,0 +1,80 @@
+#pragma once
+
+#include <tenon/ops/cast/number_text.hpp>
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+inline constexpr TypeSet castable_types = tensor_types - complex_types;
+inline constexpr TypeSet common_types = numeric_types | types<bool>;
+
+struct Casting {
+  static constexpr auto schema = tenon::schema(
+      "Cast", opsets(6, 27), input("input", "T1"), output("output", "T2"),
+      constraint("T1", castable_types), constraint("T2", castable_types).from_attribute("to"),
+      required_attribute<Index>("to"), attribute<bool>("saturate"),
+      attribute<std::string_view>("round_mode"), Trait::elementwise);
+  static constexpr auto shape = same_shape_as_input;
+};
+
+// One kernel for all the casts from or to a string or a type of 8 bits or fewer that C++ lacks.
+class RareCastKernel {
+ public:
+  explicit RareCastKernel(const KernelInfo& info)
+      : narrowing_{info.attribute("saturate", true),
+                   static_cast<tenon::detail::Narrowing::Rounding>(
+                       info.choice("round_mode", {"up", "down", "nearest"}))} {}
+
+  void run(RunContext& context, In<Any> x, Out<Any> y) const {
+    if (x.type() == y.type()) return copy_elements(x.type(), x.data(), y.data(), x.size());
+    constexpr TypeSet integers =
+        (integer_types | packed_types) - element_types<ElementType::float4e2m1>;
+    // No two threads may write to one byte.
+    constexpr Index together = 4;
+    context.threads().for_ranges(
+        divide_up(x.size(), together), 16 * together, [&](Index begin, Index end) {
+          for (Index i = begin * together; i < std::min(end * together, x.size()); ++i) {
+            if (!y.type().is_plain()) {
+              y.as<std::string>()[i] = number_as_text(x, i);
+            } else if (!x.type().is_plain()) {
+              write_parsed(x.as<std::string>()[i], y, i, narrowing_);
+            } else if (integers.contains(x.type()) && integers.contains(y.type())) {
+              write_wrapped(x.integer(i), y, i);
+            } else {
+              tenon::detail::write_number(y.type(), y.data(), i, x.number(i), narrowing_);
+            }
+          }
+        });
+  }
+
+ private:
+  tenon::detail::Narrowing narrowing_;
+};
+
+}  // namespace detail
+
+struct CastFromRare : detail::Casting {
+  static constexpr auto built_for =
+      kernel_types(detail::castable_types - detail::common_types, detail::castable_types);
+  using Kernel = detail::RareCastKernel;
+};
+
+struct CastToRare : detail::Casting {
+  static constexpr auto built_for =
+      kernel_types(detail::common_types, detail::castable_types - detail::common_types);
+  using Kernel = detail::RareCastKernel;
+};
+
+struct Cast : detail::Casting {
+  static constexpr auto built_for = kernel_types(detail::common_types, detail::common_types);
+
+  template <class From, class To>
+  struct Kernel {
+    static void run(RunContext& context, In<From> x, Out<To> y) {
+      map_scalars<ConvertTo<To>>(context.threads(), x.data(), y.data(), x.size());
+    }
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

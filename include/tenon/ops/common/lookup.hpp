@@ -1,0 +1,88 @@
+#pragma once
+
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+// Finds the place of a number or a string in a list. NaN equals NaN.
+class Lookup {
+ public:
+  Lookup() = default;
+
+  // Of equal keys, the last counts.
+  explicit Lookup(const Tensor& keys) : keys_{keys} {
+    slots_.assign(std::bit_ceil(static_cast<std::size_t>(2 * keys.size() + 1)), -1);
+    for (Index i = 0; i < keys.size(); ++i) slots_[slot(keys.type(), keys.data(), i)] = i;
+  }
+
+  // -1 if it is absent. Strings are found only among strings, and integers among integers.
+  Index find(DataType type, const void* data, Index i) const { return slots_[slot(type, data, i)]; }
+  Index find(In<Any> x, Index i) const { return find(x.type(), x.data(), i); }
+
+ private:
+  static std::uint64_t bits_of(DataType type, const void* data, Index i) {
+    if (integer_types.contains(type)) return tenon::detail::read_integer(type, data, i);
+    const double value = tenon::detail::read_number(type, data, i) + 0.0;
+    return std::isnan(value) ? UINT64_MAX : std::bit_cast<std::uint64_t>(value);
+  }
+
+  [[gnu::noinline]] std::size_t slot(DataType type, const void* data, Index i) const {
+    const std::string* word = type.is_plain() ? nullptr : static_cast<const std::string*>(data) + i;
+    const std::uint64_t bits =
+        word != nullptr ? std::hash<std::string>{}(*word) : bits_of(type, data, i);
+    for (std::size_t probe = ((bits ^ bits >> 32) * 0x9e3779b97f4a7c15) >> 32;; ++probe) {
+      const std::size_t place = probe & (slots_.size() - 1);
+      const Index key = slots_[place];
+      if (key < 0 || (word != nullptr ? static_cast<const std::string*>(keys_.data())[key] == *word
+                                      : bits_of(keys_.type(), keys_.data(), key) == bits))
+        return place;
+    }
+  }
+
+  Tensor keys_;
+  std::vector<Index> slots_{-1};
+};
+
+// An attribute that is a list of any kind, a single value or a tensor, as a tensor. It is undefined
+// if the attribute is absent.
+[[gnu::noinline]] inline Tensor as_tensor(const Attribute* attribute) {
+  if (attribute == nullptr) return {};
+  return std::visit(
+      []<class Value>(const Value& value) -> Tensor {
+        if constexpr (std::same_as<Value, Tensor>) {
+          return value;
+        } else if constexpr (ValueType<Value>) {
+          return Tensor::scalar(value);
+        } else if constexpr (requires { value.size(); }) {
+          return Tensor::of({std::ssize(value)}, value);
+        } else {
+          return {};
+        }
+      },
+      attribute->value);
+}
+
+// The first of these attributes that is there and has elements, or else an undefined tensor.
+[[gnu::noinline]] inline Tensor first_list(const Attributes& attributes,
+                                           std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (Tensor list = as_tensor(find_attribute(attributes, name)); list.size() > 0) return list;
+  }
+  return {};
+}
+
+// The same for a list that must be there.
+[[gnu::noinline]] inline Tensor needed_list(const Attributes& attributes,
+                                            std::initializer_list<std::string_view> names) {
+  Tensor list = first_list(attributes, names);
+  if (list.defined()) return list;
+  std::string listed;
+  for (const std::string_view name : names) append_item(listed, text(Quoted{name}), " or ");
+  fail("attribute ", listed, " is required");
+}
+
+inline const void* element_at(const Tensor& list, Index i) {
+  return static_cast<const std::byte*>(list.data()) + list.type().bytes(i);
+}
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cmath>
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// The remainder has the divisor's sign, or with `fmod` the dividend's.
+struct Mod {
+  static constexpr auto schema =
+      binary_schema("Mod", opsets(10, 27), numeric_types, attribute<bool>("fmod"), Trait::widens);
+  static constexpr auto shape = broadcast_inputs;
+  static constexpr auto built_for =
+      kernel_types(native_float_types | index_types | types<std::uint64_t>);
+
+  template <bool FollowsDivisor>
+  struct Remainder {
+    template <class T>
+    T operator()(T a, T b) const {
+      T rest = 0;
+      if constexpr (std::floating_point<T>) {
+        rest = std::fmod(a, b);
+      } else {
+        if (b == 0) fail("integer division by zero");
+        // The lowest integer over -1 would trap.
+        if (std::is_unsigned_v<T> || b != static_cast<T>(-1)) rest = a % b;
+      }
+      return FollowsDivisor && rest != 0 && (rest > 0) != (b > 0) ? rest + b : rest;
+    }
+  };
+
+  template <class T>
+  class Kernel : public Broadcasting {
+   public:
+    explicit Kernel(const KernelInfo& info)
+        : row_{info.attribute("fmod", false) ? zip_scalars<Remainder<false>, T, T, T>
+                                             : zip_scalars<Remainder<true>, T, T, T>} {}
+
+    void run(RunContext& context, const compute::StridedWalk& walk, In<T> a, In<T> b,
+             Out<T> c) const {
+      compute::zip(context.threads(), walk, row_, a.data(), b.data(), c.data());
+    }
+
+   private:
+    decltype(&zip_scalars<Remainder<true>, T, T, T>) row_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cmath>
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Floor : FloatFunction {
+  static constexpr auto schema = unary_schema("Floor", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::floor(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Ceil : FloatFunction {
+  static constexpr auto schema = unary_schema("Ceil", opsets(6, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::ceil(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+// A half goes to the even neighbour.
+struct Round : FloatFunction {
+  static constexpr auto schema = unary_schema("Round", opsets(11, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::rint(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+// NaN stays.
+struct Sign {
+  static constexpr auto schema = unary_schema("Sign", opsets(9, 27), numeric_types, Trait::widens);
+  static constexpr auto shape = same_shape_as_input;
+  static constexpr auto built_for = kernel_types(native_float_types | index_types);
+
+  struct Function {
+    template <class T>
+    T operator()(T x) const {
+      return x > 0 ? 1 : x < 0 ? -1 : x;
+    }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

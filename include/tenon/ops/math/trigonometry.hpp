@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cmath>
+#include <tenon/ops/common/elementwise.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+struct Tan : FloatFunction {
+  static constexpr auto schema = unary_schema("Tan", opsets(7, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::tan(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Asin : FloatFunction {
+  static constexpr auto schema = unary_schema("Asin", opsets(7, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::asin(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Acos : FloatFunction {
+  static constexpr auto schema = unary_schema("Acos", opsets(7, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::acos(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Atan : FloatFunction {
+  static constexpr auto schema = unary_schema("Atan", opsets(7, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::atan(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Sinh : FloatFunction {
+  static constexpr auto schema = unary_schema("Sinh", opsets(9, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::sinh(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Cosh : FloatFunction {
+  static constexpr auto schema = unary_schema("Cosh", opsets(9, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::cosh(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Asinh : FloatFunction {
+  static constexpr auto schema = unary_schema("Asinh", opsets(9, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::asinh(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Acosh : FloatFunction {
+  static constexpr auto schema = unary_schema("Acosh", opsets(9, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::acosh(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+struct Atanh : FloatFunction {
+  static constexpr auto schema = unary_schema("Atanh", opsets(9, 27), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return std::atanh(x); }
+  };
+  template <class T>
+  using Kernel = ScalarKernel<T, Function>;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

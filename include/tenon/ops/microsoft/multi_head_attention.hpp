@@ -1,0 +1,148 @@
+#pragma once
+
+#include <tenon/ops/attention/attention_body.hpp>
+#include <tenon/ops/microsoft/ms_schema.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// A padding mask in any of its forms, as a bias of shape [batch, 1, queries or 1, keys].
+struct PaddingBias {
+  static constexpr auto schema = tenon::schema(
+      "PaddingBias", opsets(1, 1), domain(internal_domain), input<std::int32_t>("mask"),
+      input("K", "T", Arg::shape_only), output<float>("Y"), constraint("T", float_types),
+      attribute<float>("mask_filter_value"));
+
+  // A list is the items' lengths, then perhaps their starts or, if longer, what only a GPU uses.
+  static void shape(ShapeContext& node) {
+    expect_rank("K", node.shape(1), 4);
+    const Shape& mask = node.shape(0);
+    const Index batch = node.shape(1)[0];
+    const Index keys = node.shape(1)[2];
+    const Index rows = mask.rank() == 3 ? mask[1] : 1;
+    const std::array forms{Shape{batch}, Shape{2 * batch}, Shape{3 * batch + 2}, Shape{batch, keys},
+                           Shape{batch, rows, keys}};
+    if (std::find(forms.begin(), forms.end(), mask) == forms.end())
+      fail("the mask must have shape ", forms[0], ", ", forms[1], ", ", forms[2], ", ", forms[3],
+           " or [", batch, ", queries, ", keys, "], found ", mask);
+    node.set_output(0, {batch, 1, rows, keys});
+  }
+
+  static Workload workload() { return {{Shape{8, 512}, Shape{8, 1, 512, 1}}}; }
+
+  struct Kernel {
+    static float plan(PlanContext& node) { return node.attribute("mask_filter_value", -10000.0F); }
+
+    static void run(RunContext& /*context*/, float penalty, In<std::int32_t> mask, In<Any> /*k*/,
+                    Out<float> y) {
+      const Index batch = y.shape()[0];
+      const Index keys = y.shape()[3];
+      for (Index i = 0; i < y.size(); ++i) {
+        const bool counts = mask.shape().rank() > 1
+                                ? mask[i] > 0
+                                : i % keys < mask[i / keys] && (mask.size() != 2 * batch ||
+                                                                i % keys >= mask[batch + i / keys]);
+        y[i] = counts ? 0 : penalty;
+      }
+    }
+  };
+};
+
+namespace detail {
+
+template <class... Parts>
+consteval auto multi_head_schema(std::string_view name, const Parts&... parts) {
+  return ms_schema(name, output("output", "T"), attribute<float>("mask_filter_value"),
+                   required_attribute<Index>("num_heads"), attribute<float>("scale"),
+                   attribute<bool>("unidirectional"), parts...);
+}
+
+inline void hide_padding(FunctionBuilder& f, AttentionBody& body, FunctionBuilder::Value mask,
+                         FunctionBuilder::Value bias, FunctionBuilder::Value past_key) {
+  if (mask)
+    bias = f.plus(
+        bias, f.cast(f("tenon.PaddingBias", {mask, body.k}, f.attributes({"mask_filter_value"})),
+                     f.type(body.q)));
+  body.hide(
+      bias,
+      f.attribute("unidirectional", false) ? body.length_of(past_key) : FunctionBuilder::Value{},
+      {});
+}
+
+}  // namespace detail
+
+// The packed layouts and the shared cache buffer, which are for GPUs, are refused.
+struct MsMultiHeadAttention {
+  static constexpr auto schema = detail::multi_head_schema(
+      "MultiHeadAttention", input("query", "T"), input("key", "T"), input("value", "T"),
+      input("bias", "T", Arg::optional), input<std::int32_t>("key_padding_mask", Arg::optional),
+      input("attention_bias", "T", Arg::optional), input("past_key", "T", Arg::optional),
+      input("past_value", "T", Arg::optional), output("present_key", "T", Arg::optional),
+      output("present_value", "T", Arg::optional), output("qk", "T", Arg::optional));
+
+  static void expand(FunctionBuilder& f) {
+    const auto heads = f.attribute<Index>("num_heads");
+    detail::AttentionBody body{f};
+    const auto projected = [&](Index input) {
+      const auto x = body.split(f.input(input), heads);
+      if (!f.has_input(3)) return x;
+      const auto start = [&](Index part) {
+        return f("Mul", {f.dims(f.input(0), -1), f.ints({part})});
+      };
+      const auto bias = f(
+          "Slice", {f.input(3), start(input), input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
+      return f("Add", {x, f.reshape(bias, f.ints({heads, 1, -1}))});
+    };
+    body.q = projected(0);
+    body.k = body.after(f.input(6), projected(1));
+    body.v = body.after(f.input(7), projected(2));
+    detail::hide_padding(f, body, f.input(4), f.input(5), f.input(6));
+    body.show(3, detail::AttentionBody::Stage::biased);
+    f.output(0, body.join(body.attend(), f.input(0)));
+    f.output(1, body.k);
+    f.output(2, body.v);
+  }
+
+  static Workload workload() { return detail::attention_workload({{"num_heads", 12}}); }
+};
+
+struct MsAttention {
+  static constexpr auto schema = detail::multi_head_schema(
+      "Attention", input("input", "T"), input("weights", "T"), input("bias", "T", Arg::optional),
+      input<std::int32_t>("mask_index", Arg::optional), input("past", "T", Arg::optional),
+      input("attention_bias", "T", Arg::optional), output("present", "T", Arg::optional),
+      attribute<Index>("do_rotary"), attribute<Index>("past_present_share_buffer"),
+      attribute<Ints>("qkv_hidden_sizes"));
+
+  static void expand(FunctionBuilder& f) {
+    using Value = FunctionBuilder::Value;
+    detail::refuse_attribute(f, "do_rotary");
+    detail::refuse_attribute(f, "past_present_share_buffer");
+    const auto heads = f.attribute<Index>("num_heads");
+    const auto sizes = f.attribute<Ints>("qkv_hidden_sizes");
+    const Value all = f.plus(f("MatMul", {f.input(0), f.input(1)}), f.input(2));
+    const auto parts = f.node("Split", std::array{all, sizes.empty() ? Value{} : f.ints(sizes)},
+                              {{"axis", -1}}, 3);
+    const auto past = [&](Index which) {
+      return f.has_input(4) ? f("Gather", {f.input(4), f.constant(Tensor::scalar(which))})
+                            : Value{};
+    };
+    const Value past_key = past(0);
+    detail::AttentionBody body{f};
+    body.q = body.split(parts[0], heads);
+    body.k = body.after(past_key, body.split(parts[1], heads));
+    body.v = body.after(past(1), body.split(parts[2], heads));
+    detail::hide_padding(f, body, f.input(3), f.input(5), past_key);
+    f.output(0, body.join(body.attend(), f.input(0)));
+    if (f.has_output(1))
+      f.output(1, f.join({f("Unsqueeze", {body.k, f.ints({0})}),
+                          f("Unsqueeze", {body.v, f.ints({0})})}));
+  }
+
+  static Workload workload() {
+    return {{Shape{1, 128, 384}, Workload::weights({384, 1152})},
+            {{"num_heads", 6}},
+            2.0 * 128 * 384 * (1152 + 256)};
+  }
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+// Each number is a hash of the seed, the run's count and the element's position. So with a seed, a
+// new session repeats the same series of runs, on any number of threads.
+class RandomSource {
+ public:
+  class Run {
+   public:
+    explicit Run(std::uint64_t key) : key_{key} {}
+
+    // In [0, 1).
+    double uniform(Index position) const {
+      return static_cast<double>(hash(key_, position) >> 11) * 0x1p-53;
+    }
+
+    // By the Box-Muller transform.
+    double normal(Index position) const {
+      return std::sqrt(-2 * std::log(1 - uniform(2 * position))) *
+             std::cos(2 * M_PI * uniform(2 * position + 1));
+    }
+
+   private:
+    std::uint64_t key_;
+  };
+
+  explicit RandomSource(const NodeView& node)
+      : seed_{node.has_attribute("seed")
+                  ? hash(0, std::bit_cast<std::uint32_t>(node.attribute<float>("seed")))
+                  : hash(std::chrono::system_clock::now().time_since_epoch().count(),
+                         reinterpret_cast<std::uintptr_t>(this))} {}
+
+  Run next_run() const { return Run{hash(seed_, runs_.fetch_add(1, std::memory_order_relaxed))}; }
+
+ private:
+  // SplitMix64's output for this state and step.
+  static std::uint64_t hash(std::uint64_t state, std::uint64_t step) {
+    std::uint64_t bits = state + (step + 1) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  std::uint64_t seed_;
+  mutable std::atomic<std::uint64_t> runs_ = 0;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <tenon/kernel/operator.hpp>
+
+namespace tenon::ops::inline TENON_ABI::detail {
+
+// A point between pixels, as the pixels around it with their weights. It is built axis by axis.
+template <class T>
+class Blend {
+ public:
+  static constexpr Index most_pixels = 256;
+
+  struct Tap {
+    Index position;  // negative for one that reads zero
+    T weight;
+  };
+
+  Blend() { taps_[0] = {0, 1}; }
+
+  // Adds the next axis, of this size.
+  void extend(Index size, std::span<const Tap> along) {
+    if (count_ * std::ssize(along) > most_pixels)
+      fail("a point may be blended from at most ", most_pixels, " pixels");
+    const Index count = std::exchange(count_, 0);
+    const auto first = std::copy_backward(taps_.begin(), taps_.begin() + count, taps_.end());
+    for (auto old = first; old != taps_.end(); ++old) {
+      const Tap outer = *old;
+      for (const Tap& inner : along) {
+        if (inner.position >= 0)
+          taps_[count_++] = {outer.position * size + inner.position, outer.weight * inner.weight};
+      }
+    }
+  }
+
+  // The same for the two pixels beside a coordinate, with zeros around the image.
+  void extend_linearly(Index size, T coordinate) {
+    if (!(coordinate > -1 && coordinate < static_cast<T>(size))) return extend(size, {});
+    const auto low = static_cast<Index>(std::floor(coordinate));
+    const T part = coordinate - static_cast<T>(low);
+    extend(size, std::array{Tap{low, 1 - part}, Tap{low + 1 < size ? low + 1 : -1, part}});
+  }
+
+  std::span<const Tap> taps() const { return {taps_.data(), taps_.data() + count_}; }
+
+  T operator()(const T* image) const {
+    T sum = 0;
+    for (const Tap& tap : taps()) sum += tap.weight * image[tap.position];
+    return sum;
+  }
+
+ private:
+  std::array<Tap, most_pixels> taps_;
+  Index count_ = 1;
+};
+
+}  // namespace tenon::ops::inline TENON_ABI::detail

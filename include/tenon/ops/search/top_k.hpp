@@ -1,0 +1,98 @@
+// The results are always sorted, and among equals the lower index comes first.
+#pragma once
+
+#include <tenon/ops/common/axis_layout.hpp>
+#include <tenon/ops/search/order_keys.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+namespace detail {
+
+struct TopKOperator {
+  static void shape(ShapeContext& node) {
+    Shape y = node.shape(0);
+    const AxisLayout layout{y, node.attribute<Index>("axis", -1)};
+    const Index k = node.has_input(1) ? node.integer(1) : node.attribute<Index>("k");
+    if (k < 0 || k > layout.length) fail("k must be from 0 to ", layout.length, ", found ", k);
+    y[layout.axis] = k;
+    node.set_output(0, y);
+    node.set_output(1, y);
+  }
+
+  class Kernel {
+   public:
+    struct Plan {
+      AxisLayout from;
+      AxisLayout to;
+      Index lanes;
+      Scratch<Ranked> lines;
+    };
+
+    explicit Kernel(const KernelInfo& info) : largest_{info.attribute("largest", true)} {}
+
+    static Plan plan(PlanContext& node) {
+      const AxisLayout from{node.shape(0), node.attribute<Index>("axis", -1)};
+      const Index lanes = std::clamp<Index>(node.shape(0).count() >> 13, 1,
+                                            std::min<Index>(node.threads(), from.lines()));
+      return {from,
+              {node.output_shape(0), from.axis},
+              lanes,
+              node.scratch<Ranked>(from.length * lanes)};
+    }
+
+    void run(RunContext& context, const Plan& plan, In<Any> x, Out<Any> values,
+             Out<Index> indices) const {
+      const Index inner = plan.from.inner;
+      const Index k = plan.to.length;
+      context.threads()
+          .at_most(static_cast<int>(plan.lanes))
+          .for_each(plan.from.lines(), [&](Index line, int lane) {
+            Ranked* first = context.scratch(plan.lines) + lane * plan.from.length;
+            Ranked* last = first + plan.from.length;
+            const Index start = plan.from.line_start(line);
+            read_ranked(x.type(), x.at(start), inner, largest_, {first, last});
+            // A heap is quicker while most elements never enter it.
+            if (k * 16 <= plan.from.length) {
+              std::partial_sort(first, first + k, last);
+            } else {
+              std::nth_element(first, first + k - 1, last);
+              std::sort(first, first + k);
+            }
+            for (Index i = 0, at = plan.to.line_start(line); i < k; ++i, at += inner) {
+              indices[at] = first[i].position;
+              copy_elements(x.type(), x.at(start + first[i].position * inner), values.at(at), 1);
+            }
+          });
+    }
+
+    void run(RunContext& context, const Plan& plan, In<Any> x, In<Index> /*k*/, Out<Any> values,
+             Out<Index> indices) const {
+      run(context, plan, x, values, indices);
+    }
+
+   private:
+    bool largest_;
+  };
+};
+
+}  // namespace detail
+
+struct TopK1 : detail::TopKOperator {
+  static constexpr auto schema = tenon::schema(
+      "TopK", opsets(1, 9), input("X", "T"), output("Values", "T"), output<Index>("Indices"),
+      constraint("T", numeric_types), attribute<Index>("axis"), required_attribute<Index>("k"));
+
+  static Workload workload() { return {.attributes = {{"k", 5}}}; }
+};
+
+struct TopK10 : detail::TopKOperator {
+  static constexpr auto schema = tenon::schema(
+      "TopK", opsets(10, 27), input("X", "T"), input<Index>("K", Arg::decides_shape),
+      output("Values", "T"), output<Index>("Indices"), constraint("T", numeric_types),
+      attribute<Index>("axis"), attribute<bool>("largest"), attribute<bool>("sorted"));
+
+  static Workload workload() { return {{Workload::usual_shape(), Workload::list({5})}}; }
+};
+
+using TopK = OperatorList<TopK1, TopK10>;
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <numeric>
+#include <tenon/ops/common/axis_layout.hpp>
+#include <tenon/ops/search/order_keys.hpp>
+
+namespace tenon::ops::inline TENON_ABI {
+
+// All NaNs count as one value.
+struct Unique {
+  static constexpr Arg list_if_any = Arg::optional | Arg::late;
+  static constexpr auto schema = tenon::schema(
+      "Unique", opsets(11, 27), input("X", "T"), output("Y", "T", Arg::late),
+      output<Index>("indices", list_if_any), output<Index>("inverse_indices", list_if_any),
+      output<Index>("counts", list_if_any),
+      constraint("T", numeric_types | types<bool, std::string>), attribute<Index>("axis"),
+      attribute<bool>("sorted"));
+  static constexpr auto shape = no_shapes;
+
+  class Kernel {
+   public:
+    using List = std::optional<LateOut<Index>>;
+
+    explicit Kernel(const KernelInfo& info)
+        : flattens_{!info.has_attribute("axis")},
+          axis_{info.attribute<Index>("axis")},
+          sorted_{info.attribute("sorted", true)} {}
+
+    void run(RunContext& /*context*/, In<Any> x, LateOut<Any> y, List indices, List inverse,
+             List counts) const {
+      Shape shape = flattens_ ? Shape{x.size()} : x.shape();
+      const detail::AxisLayout layout{shape, axis_};
+      std::vector<Index> group(layout.length);
+      std::vector<Index> firsts = group_slices(x, layout, group);
+      if (!sorted_) {
+        std::vector<Index> renumbered(firsts.size(), -1);
+        firsts.clear();
+        for (Index i = 0; i < layout.length; ++i) {
+          if (renumbered[group[i]] < 0) {
+            renumbered[group[i]] = std::ssize(firsts);
+            firsts.push_back(i);
+          }
+          group[i] = renumbered[group[i]];
+        }
+      }
+      shape[layout.axis] = std::ssize(firsts);
+      std::byte* to = y.allocate(shape);
+      for (Index slab = 0; slab < layout.outer; ++slab) {
+        for (const Index first : firsts) {
+          copy_elements(x.type(), x.at((slab * layout.length + first) * layout.inner), to,
+                        layout.inner);
+          to += x.type().bytes(layout.inner);
+        }
+      }
+      std::vector<Index> sizes(firsts.size());
+      for (const Index one : group) ++sizes[one];
+      write(firsts, indices);
+      write(group, inverse);
+      write(sizes, counts);
+    }
+
+   private:
+    static void write(const std::vector<Index>& values, const List& list) {
+      if (list) std::copy(values.begin(), values.end(), list->allocate({std::ssize(values)}));
+    }
+
+    // Numbers the distinct slices in ascending order, and returns where each first occurs.
+    static std::vector<Index> group_slices(In<Any> x, const detail::AxisLayout& layout,
+                                           std::vector<Index>& group) {
+      const bool is_text = !x.type().is_plain();
+      const auto* strings = reinterpret_cast<const std::string*>(x.data());
+      std::vector<detail::Ranked> keys(is_text ? 0 : x.size());
+      detail::read_ranked(x.type(), x.data(), 1, false, keys);
+      const auto less = [&](Index a, Index b) {
+        for (Index line = 0; line < layout.lines(); ++line) {
+          const Index i = layout.line_start(line) + a * layout.inner;
+          const Index k = layout.line_start(line) + b * layout.inner;
+          const auto order = is_text ? strings[i] <=> strings[k] : keys[i].key <=> keys[k].key;
+          if (std::is_neq(order)) return std::is_lt(order);
+        }
+        return false;
+      };
+      std::vector<Index> order(layout.length);
+      std::iota(order.begin(), order.end(), 0);
+      std::sort(order.begin(), order.end(), less);
+      std::vector<Index> firsts;
+      for (const Index slice : order) {
+        if (firsts.empty() || less(firsts.back(), slice)) firsts.push_back(slice);
+        firsts.back() = std::min(firsts.back(), slice);
+        group[slice] = std::ssize(firsts) - 1;
+      }
+      return firsts;
+    }
+
+    bool flattens_;
+    Index axis_;
+    bool sorted_;
+  };
+};
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,0 +1,22 @@
+#include <fmt/core.h>
+
+#include <tenon/graph/simplify.hpp>
+#include <tenon/io/onnx.hpp>
+
+#include "setup.hpp"
+
+namespace tenon::cli {
+
+int optimize(const Host& host, const OptimizeFlags& flags) {
+  Graph graph = flags.model.load();
+  const std::size_t nodes = graph.nodes.size();
+  const ConfigOptions config = host.kernels.with_pins(Setup{host.kernels, flags}.config());
+  const detail::KernelEnvironment environment{config,
+                                              host.kernels.isas().select(config[options::isa])};
+  detail::simplify(graph, {host.kernels, environment});
+  save_onnx(graph, flags.output);
+  fmt::print("{}: {} nodes, from {}\n", printable(flags.output), graph.nodes.size(), nodes);
+  return 0;
+}
+
+}  // namespace tenon::cli
