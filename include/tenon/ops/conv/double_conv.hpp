@@ -26,12 +26,14 @@ struct DoubleConvolution {
     static Plan plan(PlanContext& node) {
       const auto groups = node.attribute<Index>("group", 1);
       if (!Transposed) return {conv_window(node, Layout::channels_first).window, groups};
-      compute::Window window = transposed_window(node, Layout::channels_first, ConvPhases{node, node.shape(1)}.window);
+      compute::Window window =
+          transposed_window(node, Layout::channels_first, ConvPhases{node, node.shape(1)}.window);
       for (compute::WindowAxis& axis : window.axes) std::swap(axis.input, axis.output);
       return {window, groups};
     }
 
-    static void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> bias, Out<T> y) {
+    static void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> bias,
+                    Out<T> y) {
       const Index filters = y.shape()[1];
       const Index group_filters = filters / plan.groups;
       const Index channels = x.shape()[1] / plan.groups;
@@ -43,8 +45,11 @@ struct DoubleConvolution {
         T* to = y.data() + plane * y_area;
         std::fill_n(to, y_area, bias ? (*bias)[filter] : 0);
         for (Index c = 0; c < channels; ++c) {
-          const Index pair = Transposed ? (filter / group_filters * channels + c) * group_filters + filter % group_filters : filter * channels + c;
-          add_channel(plan.window, x.data() + (plane / group_filters * channels + c) * x_area, w.data() + pair * plan.window.taps(), to);
+          const Index pair = Transposed ? (filter / group_filters * channels + c) * group_filters +
+                                              filter % group_filters
+                                        : filter * channels + c;
+          add_channel(plan.window, x.data() + (plane / group_filters * channels + c) * x_area,
+                      w.data() + pair * plan.window.taps(), to);
         }
       });
     }
@@ -52,16 +57,18 @@ struct DoubleConvolution {
     static void add_channel(const compute::Window& window, const T* x, const T* weights, T* y) {
       const compute::WindowAxis& width = window.width();
       for (Index line = 0; line < window.output_lines(); ++line) {
-        compute::WindowLine{window, line}.for_each_input_line([&](Index first_pixel, Index first_tap) {
-          for (Index i = 0; i < width.output; ++i) {
-            const Index small = line * width.output + i;
-            const compute::IndexRange taps = width.taps(i);
-            for (Index tap = taps.begin; tap < taps.end; ++tap) {
-              const Index large = first_pixel + width.source(i, tap);
-              y[Transposed ? large : small] += x[Transposed ? small : large] * weights[first_tap + tap];
-            }
-          }
-        });
+        compute::WindowLine{window, line}.for_each_input_line(
+            [&](Index first_pixel, Index first_tap) {
+              for (Index i = 0; i < width.output; ++i) {
+                const Index small = line * width.output + i;
+                const compute::IndexRange taps = width.taps(i);
+                for (Index tap = taps.begin; tap < taps.end; ++tap) {
+                  const Index large = first_pixel + width.source(i, tap);
+                  y[Transposed ? large : small] +=
+                      x[Transposed ? small : large] * weights[first_tap + tap];
+                }
+              }
+            });
       }
     }
   };

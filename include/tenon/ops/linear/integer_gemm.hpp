@@ -18,8 +18,10 @@ struct IntegerGemm {
       const Index first = f.attribute(flag, false) ? 1 : 0;
       return f("Transpose", {f.input(input)}, {{"perm", {first, 1 - first}}});
     };
-    const auto product = f.times(f.cast(f("MatMul", {matrix(0, "transA"), matrix(1, "transB")}), type), alpha);
-    f.output(0, f.has_input(2) ? f("Add", {product, f.times(f.cast(f.input(2), type), beta)}) : product);
+    const auto product =
+        f.times(f.cast(f("MatMul", {matrix(0, "transA"), matrix(1, "transB")}), type), alpha);
+    f.output(
+        0, f.has_input(2) ? f("Add", {product, f.times(f.cast(f.input(2), type), beta)}) : product);
   }
 
   static Workload workload() { return {{Shape{64, 64}, Shape{64, 64}}}; }

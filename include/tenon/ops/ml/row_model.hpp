@@ -91,8 +91,13 @@ class RowModel {
   }
 
   template <class Y>
-  void run(RunContext& context, const Plan& plan, In<Any> x, Out<Y> y) const { score_all(context, plan, x, nullptr, y.template as<Any>()); }
-  void run(RunContext& context, const Plan& plan, In<Any> x, Out<Any> labels, Out<float> scores) const { score_all(context, plan, x, &labels, scores.as<Any>()); }
+  void run(RunContext& context, const Plan& plan, In<Any> x, Out<Y> y) const {
+    score_all(context, plan, x, nullptr, y.template as<Any>());
+  }
+  void run(RunContext& context, const Plan& plan, In<Any> x, Out<Any> labels,
+           Out<float> scores) const {
+    score_all(context, plan, x, &labels, scores.as<Any>());
+  }
 
  protected:
   virtual void score(const Rows& rows) const = 0;

@@ -9,10 +9,13 @@ namespace detail {
 // `First` is the first of the three matrices to be such.
 template <int First>
 struct Float8MatMul {
-  static constexpr TypeSet types_of(int matrix) { return matrix < First ? byte_types : matrix == First ? float8_types : byte_types | float8_types; }
+  static constexpr TypeSet types_of(int matrix) {
+    return matrix < First ? byte_types : matrix == First ? float8_types : byte_types | float8_types;
+  }
 
   static constexpr auto schema = QLinearMatMul::schema;
-  static constexpr auto built_for = kernel_types(types<float>, types_of(0), types_of(1), types_of(2));
+  static constexpr auto built_for =
+      kernel_types(types<float>, types_of(0), types_of(1), types_of(2));
   static constexpr auto workload = QLinearMatMul::workload;
 
   // A list of scales is for A's rows, or for B's columns.
@@ -23,7 +26,9 @@ struct Float8MatMul {
         if (matrix != 0) return x;
         return f.reshape(x, f.join({f.dims(x, 0, -2), f.ints({-1, 1})}));
       };
-      return f("Mul", {f("Sub", {f.cast(f.input(matrix), type_of<float>), spread(f.input(matrix + 2))}), spread(f.input(matrix + 1))});
+      return f("Mul",
+               {f("Sub", {f.cast(f.input(matrix), type_of<float>), spread(f.input(matrix + 2))}),
+                spread(f.input(matrix + 1))});
     };
     f.output(0, f("QuantizeLinear", {f("MatMul", {real(0), real(3)}), f.input(6), f.input(7)}));
   }

@@ -20,19 +20,26 @@ class DoubleLayer {
   };
 
   DoubleLayer(const NodeView& node, Index gates, std::span<const std::string_view> defaults)
-      : gates_{gates}, per_direction_{std::ssize(defaults)}, direction_{read_direction(node)}, functions_{read_gate_functions(node, defaults, direction_ == Direction::both ? 2 : 1)},
-        resets_late_{node.attribute("linear_before_reset", false)}, coupled_{node.attribute("input_forget", false)} {}
+      : gates_{gates},
+        per_direction_{std::ssize(defaults)},
+        direction_{read_direction(node)},
+        functions_{read_gate_functions(node, defaults, direction_ == Direction::both ? 2 : 1)},
+        resets_late_{node.attribute("linear_before_reset", false)},
+        coupled_{node.attribute("input_forget", false)} {}
 
   Plan plan(PlanContext& node) const {
     const RecurrentSizes sizes{node, gates_};
     return {sizes, node.scratch<double>(2 * (sizes.width + sizes.hidden))};
   }
 
-  void run(RunContext& context, const Plan& plan, In<double> x, In<double> w, In<double> r, Given b, OptionalIn<std::int32_t> lengths, Given first_h, Wanted y, Wanted last_h) const {
+  void run(RunContext& context, const Plan& plan, In<double> x, In<double> w, In<double> r, Given b,
+           OptionalIn<std::int32_t> lengths, Given first_h, Wanted y, Wanted last_h) const {
     run(context, plan, x, w, r, b, lengths, first_h, {}, {}, y, last_h, {});
   }
 
-  void run(RunContext& context, const Plan& plan, In<double> x, In<double> w, In<double> r, Given b, OptionalIn<std::int32_t> lengths, Given first_h, Given first_c, Given peepholes, Wanted y, Wanted last_h, Wanted last_c) const {
+  void run(RunContext& context, const Plan& plan, In<double> x, In<double> w, In<double> r, Given b,
+           OptionalIn<std::int32_t> lengths, Given first_h, Given first_c, Given peepholes,
+           Wanted y, Wanted last_h, Wanted last_c) const {
     const RecurrentSizes& sizes = plan.sizes;
     const Index hidden = sizes.hidden;
     double* memory = context.scratch(plan.memory);
@@ -41,8 +48,17 @@ class DoubleLayer {
       const Index way = task / sizes.batch;
       const Index item = task % sizes.batch;
       const Index length = lengths ? (*lengths)[item] : sizes.steps;
-      if (length < 0 || length > sizes.steps) fail("sequence_lens must be from 0 to ", sizes.steps, ", found ", length);
-      const Cell cell{hidden, &functions_[way * per_direction_], r.data() + way * sizes.width * hidden, offset_or_null(data_or_null(b), (2 * way + 1) * sizes.width), offset_or_null(data_or_null(peepholes), way * 3 * hidden), memory, memory + hidden, memory + 2 * hidden, memory + 2 * hidden + sizes.width};
+      if (length < 0 || length > sizes.steps)
+        fail("sequence_lens must be from 0 to ", sizes.steps, ", found ", length);
+      const Cell cell{hidden,
+                      &functions_[way * per_direction_],
+                      r.data() + way * sizes.width * hidden,
+                      offset_or_null(data_or_null(b), (2 * way + 1) * sizes.width),
+                      offset_or_null(data_or_null(peepholes), way * 3 * hidden),
+                      memory,
+                      memory + hidden,
+                      memory + 2 * hidden,
+                      memory + 2 * hidden + sizes.width};
       const Index state = sizes.state_at(way, item);
       for (Index i = 0; i < hidden; ++i) {
         cell.h[i] = first_h && length > 0 ? (*first_h)[state + i] : 0;
@@ -51,7 +67,10 @@ class DoubleLayer {
       for (Index step = 0; step < length; ++step) {
         context.throw_if_cancelled();
         const Index time = way == 1 || direction_ == Direction::reverse ? length - 1 - step : step;
-        multiply(w.data() + way * sizes.width * sizes.inputs, offset_or_null(data_or_null(b), 2 * way * sizes.width), x.data() + sizes.x_row(time, item) * sizes.inputs, sizes.inputs, {0, sizes.width}, cell.from_input);
+        multiply(w.data() + way * sizes.width * sizes.inputs,
+                 offset_or_null(data_or_null(b), 2 * way * sizes.width),
+                 x.data() + sizes.x_row(time, item) * sizes.inputs, sizes.inputs, {0, sizes.width},
+                 cell.from_input);
         advance(cell);
         if (y) std::copy_n(cell.h, hidden, y->data() + sizes.y_at(time, way, item));
       }
@@ -66,8 +85,12 @@ class DoubleLayer {
       GateRow<Activations::exact>::run<compute::Scalar<double>>(functions + which, &x, 1);
       return x;
     }
-    double gate(int which, Index i) const { return from_input[which * hidden + i] + from_state[which * hidden + i]; }
-    double peep(int which, Index i) const { return gate(which, i) + (peepholes == nullptr ? 0 : peepholes[which * hidden + i] * c[i]); }
+    double gate(int which, Index i) const {
+      return from_input[which * hidden + i] + from_state[which * hidden + i];
+    }
+    double peep(int which, Index i) const {
+      return gate(which, i) + (peepholes == nullptr ? 0 : peepholes[which * hidden + i] * c[i]);
+    }
 
     Index hidden;
     const GateFunction* functions;
@@ -80,8 +103,11 @@ class DoubleLayer {
     double* from_state;
   };
 
-  static void multiply(const double* matrix, const double* bias, const double* x, Index depth, std::pair<Index, Index> rows, double* y) {
-    for (Index row = rows.first; row < rows.second; ++row) y[row] = std::inner_product(x, x + depth, matrix + row * depth, bias == nullptr ? 0 : bias[row]);
+  static void multiply(const double* matrix, const double* bias, const double* x, Index depth,
+                       std::pair<Index, Index> rows, double* y) {
+    for (Index row = rows.first; row < rows.second; ++row)
+      y[row] =
+          std::inner_product(x, x + depth, matrix + row * depth, bias == nullptr ? 0 : bias[row]);
   }
 
   void advance(const Cell& cell) const {
@@ -99,7 +125,8 @@ class DoubleLayer {
         if (resets_late_) cell.from_state[2 * hidden + i] *= cell.activate(0, cell.gate(1, i));
         cell.h[i] = (1 - first) * cell.activate(1, cell.gate(2, i)) + first * cell.h[i];
       } else {
-        cell.c[i] = (coupled_ ? 1 - first : cell.activate(0, cell.peep(2, i))) * cell.c[i] + first * cell.activate(1, cell.gate(3, i));
+        cell.c[i] = (coupled_ ? 1 - first : cell.activate(0, cell.peep(2, i))) * cell.c[i] +
+                    first * cell.activate(1, cell.gate(3, i));
         cell.h[i] = cell.activate(0, cell.peep(1, i)) * cell.activate(2, cell.c[i]);
       }
     }
