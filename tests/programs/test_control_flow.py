@@ -203,3 +203,28 @@ def test_flex_attention_sees_outer_values(draw):
 def test_a_malformed_body_is_refused(tmp_path, text, message):
     onnx.save(parsed(text), tmp_path / "model.onnx")
     assert message in tenon("run", tmp_path / "model.onnx", status=1).stderr
+
+
+@compared
+def test_a_scan_of_nothing_keeps_its_other_axes(draw):
+    text = """nothing(float[?, 2] x) => (float[?, 2] y) {
+      y = Scan<num_scan_inputs = 1, body = b(float[k] a) => (float[k] c) { c = Neg(a) }>(x)
+    }"""
+    yield cases(text, [draw(0, 2)], oracle=[draw(0, 2)])
+
+
+@compared
+def test_the_first_function_decides_an_opset_that_the_model_lacks(draw):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["own": 1]>
+      g(float[1, 2, 2] x) => (float[1, 2, 2] y) { y = own.F(x) }
+      <domain: "own", opset_import: ["": 11]> F(x) => (y) { y = Softmax(x) }
+      <domain: "own", opset_import: ["": 13]> G(x) => (y) { y = Sin(x) }""")
+    zeros = np.zeros((1, 2, 2), np.float32)
+    yield [Case("opsets", model, {"x": zeros}, [zeros + 0.25])]
+
+
+@compared
+def test_a_step_function_sees_a_rounded_half(draw):
+    text = """step(float16[1] x, float16[1] w) => (float16[1] y) { p = Mul(x, w) y = Floor(p) }"""
+    x, w, y = (np.array([value], np.float16) for value in (0.1, 10, 1))
+    yield cases(text, [x, w], oracle=[y])

@@ -84,3 +84,30 @@ def test_a_refused_model_leaves_no_file(tmp_path):
     done = tenon("optimize", tmp_path / "model.onnx", "-o", tmp_path / "out.onnx", status=1)
     assert "Nothing" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+
+
+def test_names_stay_distinct_and_loop_shapes_stay_free(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21, "own": 1]>
+        g(int64 n, float[2] x) => (float[2] y, float[?] grown, int64[?, 1] sizes, float[2] z)
+            <float[2] w = {1, 2}> {
+          a = Identity(x)
+          y, grown, sizes = Loop<body = b(int64 i, bool c, float[2] x, float[2] v)
+              => (bool d, float[2] k, float[?] more, int64[1] size) {
+            d = Identity(c)
+            k = Add(x, a)
+            more = Concat<axis = 0>(v, v)
+            size = Shape(v)
+          }>(n, "", x, x)
+          k = Exp(w)
+          z = own.Same(k, y)
+        }
+        <domain: "own", opset_import: ["": 21]>
+        Same(p, q) => (r) { u = Add(p, q) r = Add(u, q) }""")
+    onnx.save(model, tmp_path / "given.onnx")
+    tenon("optimize", tmp_path / "given.onnx", "-o", tmp_path / "written.onnx")
+    written = onnx.load(tmp_path / "written.onnx")
+    onnx.checker.check_model(written)
+    y, _, sizes, _ = ort(written, {"n": np.array(3), "x": np.array([1, 2], np.float32)})
+    assert y.tolist() == [4, 8]
+    assert sizes.tolist() == [[2], [4], [8]]

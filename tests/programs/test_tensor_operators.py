@@ -245,3 +245,28 @@ def test_random_regular_expressions(draw):
     yield exact_types(
         "RegexFullMatch", strings("a" * 9999), pattern="(a*)*b", oracle=[np.array([False])]
     )
+
+
+@compared
+def test_corners(draw):
+    image = draw(1, 2, 5, 5)
+    for window in [{}, {"pads": [1] * 4}]:
+        window = window | {"kernel_shape": [2, 2], "strides": [2, 2]}
+        pooled, *_ = exact_types("MaxPool", image, outputs=2, **window)
+        wanted = np.zeros_like(image)
+        wanted.flat[pooled.expected[1]] = pooled.expected[0]
+        yield exact_types(
+            "MaxUnpool", *pooled.expected, ints(*image.shape), oracle=[wanted], **window
+        )
+    for stash in [10, 11]:
+        yield node_cases("LayerNormalization", image, draw(5), stash_type=stash)
+    yield exact_types("Hardmax", draw(2, 0), oracle=[draw(2, 0)])
+    yield exact_types("LRN", draw(0, 1, 1, 1), size=1, oracle=[draw(0, 1, 1, 1)])
+    yield exact_types("GlobalLpPool", draw(1, 3, 0), oracle=[draw(1, 3, 1) * 0])
+    yield exact_types("OneHot", ints(-1), scalar(2), ints(0, 1), opset=9, oracle=[ints([0, 0])])
+    yield exact_types("Attention", image, image, image, opset=23, scale=0.0, oracle=reference)
+    large = ints([2**53 + 1])
+    yield exact_types("Gemm", large, ints([1]), alpha=-1.0, oracle=[-large])
+    beyond = np.array([np.inf, -np.inf, 0], np.float32)
+    yield exact_types("Cast", strings("1e400", "-1e400", "1e-400"), to=1, oracle=[beyond])
+    yield exact_types("RegexFullMatch", strings("abb", "abab"), pattern=r"\Qab\E*")

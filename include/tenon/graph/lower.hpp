@@ -174,12 +174,14 @@ class Lowering {
     const auto wanted = [&](const Parameter& parameter) {
       return argument_type(parameter, match.computed[std::max(parameter.constraint, 0)]);
     };
-    // A comparison, say, must see what the model would have stored.
+    // A comparison, or another function that jumps, must see what the model would have stored.
     const auto is_half = [&](ValueId id) {
       return id != no_value && half_float_types.contains(graph_.values[id].type);
     };
     const bool skips_rounding =
-        node.is("Shape") || std::any_of(node.outputs.begin(), node.outputs.end(), is_half);
+        node.is("Shape") || (std::any_of(node.outputs.begin(), node.outputs.end(), is_half) &&
+                             !is_any_of(node, {"Ceil", "Floor", "Hardmax", "Mod", "Round", "Shrink",
+                                               "Sign", "ThresholdedRelu"}));
     for (Index i = 0; i < std::ssize(node.inputs); ++i) {
       ValueId& id = node.inputs[i];
       if (id == no_value || schema.input(i).is(Arg::heterogeneous)) continue;

@@ -54,7 +54,12 @@ inline void simplify(Graph& graph, const PassContext& context) {
     std::vector<std::shared_ptr<const Graph>> simplified;
     for_each_subgraph(graph, node, [&](const std::string& /*name*/, Graph subgraph) {
       const std::vector<ValueId> captures = subgraph.captures;
+      // The declared shapes may be those of the first turn alone.
+      const std::vector<Value> declared = subgraph.values;
+      for (const ValueId id : subgraph.inputs) subgraph.values[id].dimensions.reset();
       simplify(subgraph, context);
+      for (const ValueId id : subgraph.inputs)
+        subgraph.values[id].dimensions = declared[id].dimensions;
       // The enclosing graph stores these.
       for (const ValueId id : captures) subgraph.values[id].initializer = {};
       give_outputs_nodes(subgraph);

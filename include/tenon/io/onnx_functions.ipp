@@ -113,10 +113,13 @@ class FunctionInliner {
       copy.add_input(taken->second);
       copy.add_output(node.output(i));
     }
+    int position = 0;
     for (tenon_onnx::NodeProto part : body.node()) {
       substitute(call, part);
-      part.set_name(text(node.name().empty() ? call.prefix : node.name() + "/",
-                         part.name().empty() ? part.op_type() : part.name()));
+      // ONNX Runtime refuses a saved graph in which two nodes have one name.
+      part.set_name(
+          text(node.name(), node.name().empty() ? "" : "/", call.prefix,
+               part.name().empty() ? text(part.op_type(), "#", ++position) : part.name()));
       bytes_ += bytes_per_node + static_cast<Index>(part.ByteSizeLong());
       if (bytes_ > most_bytes)
         fail("function ", Quoted{body.name()}, " expands the model past ", most_bytes, " bytes");

@@ -142,9 +142,9 @@ inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& exte
   GraphBuilder builder = OnnxReader{model.ir_version(), external}.read(*model.mutable_graph());
   // Before IR 3 there were no imports, and only opset 1.
   builder.opset("", model.ir_version() < 3 ? 1 : 0);
-  // A function may use a domain that the model does not. Where both do, they must agree.
-  for (const auto& function : model.functions()) {
-    for (const auto& import : function.opset_import())
+  // A function may use a domain that the model does not. The others must suit the first's version.
+  for (int i = model.functions_size(); i-- > 0;) {
+    for (const auto& import : model.functions(i).opset_import())
       builder.opset(import.domain(), import.version());
   }
   for (const auto& import : model.opset_import()) builder.opset(import.domain(), import.version());

@@ -1,6 +1,7 @@
 // Graph to ModelProto.
 #pragma once
 
+#include <set>
 #include <tenon/core/build.hpp>
 #include <tenon/graph/graph.hpp>
 #include <tenon/io/onnx_tensors.ipp>
@@ -72,10 +73,20 @@ class OnnxWriter {
  public:
   // `captured` has the enclosing graph's names for this one's captures.
   OnnxWriter(const Graph& graph, Index ir_version, ExternalData* external,
-             std::span<const std::string> captured = {})
-      : graph_{graph}, ir_version_{ir_version}, external_{external} {
-    for (const Value& value : graph.values) names_.push_back(value.name);
+             std::span<const std::string> captured = {}, const OnnxWriter* outer = nullptr)
+      : graph_{graph},
+        ir_version_{ir_version},
+        external_{external},
+        outer_{outer},
+        names_(graph.values.size()) {
     for (std::size_t i = 0; i < captured.size(); ++i) names_[graph.captures[i]] = captured[i];
+    // After passes, a subgraph's name could hide an outer value that it now reads.
+    for (std::size_t id = 0; id < names_.size(); ++id) {
+      if (!names_[id].empty()) continue;
+      names_[id] = graph.values[id].name;
+      while (is_taken(names_[id])) names_[id] += text("/", id);
+      taken_.insert(names_[id]);
+    }
   }
 
   void write(tenon_onnx::GraphProto& proto) const {
@@ -99,6 +110,10 @@ class OnnxWriter {
   }
 
  private:
+  bool is_taken(const std::string& name) const {
+    return taken_.contains(name) || (outer_ != nullptr && outer_->is_taken(name));
+  }
+
   void write_node(const Node& node, tenon_onnx::NodeProto& proto) const {
     proto.set_op_type(node.op_type);
     if (!node.name.empty()) proto.set_name(node.name);
@@ -114,7 +129,8 @@ class OnnxWriter {
       written.set_name(attribute.name);
       if (const Graph* subgraph = subgraph_in(attribute)) {
         written.set_type(tenon_onnx::AttributeProto::GRAPH);
-        OnnxWriter{*subgraph, ir_version_, external_, captured.first(subgraph->captures.size())}
+        OnnxWriter{*subgraph, ir_version_, external_, captured.first(subgraph->captures.size()),
+                   this}
             .write(*written.mutable_g());
         captured = captured.subspan(subgraph->captures.size());
       } else {
@@ -147,7 +163,9 @@ class OnnxWriter {
   const Graph& graph_;
   Index ir_version_;
   ExternalData* external_;
+  const OnnxWriter* outer_;
   std::vector<std::string> names_;
+  std::set<std::string> taken_;
 };
 
 inline tenon_onnx::ModelProto model_from(const Graph& graph, ExternalData* external = nullptr) {

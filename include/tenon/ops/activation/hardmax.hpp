@@ -16,7 +16,9 @@ struct HardmaxOperator {
     const auto given = f.attribute<Index>("axis", Flattens ? 1 : -1);
     const auto x = Flattens ? f("Flatten", {f.input(0)}, "axis", given) : f.input(0);
     const Index axis = Flattens ? 1 : given;
-    const auto first = f("ArgMax", {x}, {{"axis", axis}, {"keepdims", 0}});
+    // One more element, which never wins, lets the axis be empty.
+    const auto padded = f("Pad", {x, f.ints({0, 1}), f.number(-HUGE_VAL, x), f.ints({axis})});
+    const auto first = f("ArgMax", {padded}, {{"axis", axis}, {"keepdims", 0}});
     const auto y =
         f("OneHot",
           {first, f("Gather", {f.dims(x), f.ints({axis})}), f.cast(f.ints({0, 1}), f.type(x))},

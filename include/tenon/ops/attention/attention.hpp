@@ -24,6 +24,7 @@ struct Attention {
     if (stage < 0 || stage > 3)
       fail("attribute 'qk_matmul_output_mode' must be from 0 to 3, found ", stage);
     detail::AttentionBody body{f};
+    body.may_scale_by_zero = true;
     body.q = body.split(f.input(0), f.attribute<Index>("q_num_heads"));
     body.k = body.after(f.input(4), body.split(f.input(1), f.attribute<Index>("kv_num_heads")));
     body.v = body.after(f.input(5), body.split(f.input(2), f.attribute<Index>("kv_num_heads")));
@@ -53,6 +54,7 @@ struct FlexAttention {
 
   static void expand(FunctionBuilder& f) {
     detail::AttentionBody body{f};
+    body.may_scale_by_zero = true;
     body.q = f.input(0);
     body.k = f.input(1);
     body.v = f.input(2);

@@ -70,12 +70,15 @@ class AttentionBody {
   Value v;
   // One more score for each head, which takes part in the softmax but has no value.
   Value sink;
+  // In com.microsoft, a `scale` of zero asks for the default.
+  bool may_scale_by_zero = false;
 
  private:
   Value scale() const {
     const float given = f_.attribute<float>("scale");
-    return given != 0 ? f_.number(given, q)
-                      : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
+    return given != 0 || (may_scale_by_zero && f_.has_attribute("scale"))
+               ? f_.number(given, q)
+               : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
   }
 
   Value grouped(Value x) const {

@@ -49,7 +49,9 @@ class Pile {
                   value.size());
   }
 
-  // After no turn, the other axes are as the model declares them.
+  // For when there will be no turn. Otherwise the other axes are then as the model declares them.
+  void expect_like(const Tensor& value) { item_.shape = value.shape(); }
+
   void stack(Index axis, bool reversed, Tensor& result) const {
     if (count_ == 0) axis = std::clamp(axis, -item_.shape.rank() - 1, item_.shape.rank());
     result.reset(item_.type, with_axis_inserted(item_.shape, axis, count_));

@@ -39,6 +39,11 @@ class Scanner {
     for (Index i = 0; i < states_; ++i) fed[i] = inputs[i];
     std::vector<Pile> piles;
     for (Index i = states_; i < body_->output_count(); ++i) piles.emplace_back(body_->output(i));
+    if (turns == 0) {
+      for (Index i = 0; i < scanned_; ++i)
+        fed[states_ + i] = zero_slice(inputs[states_ + i], axis(i));
+      learn_shapes(context, fed, piles);
+    }
     for (Index turn = 0; turn < turns; ++turn) {
       context.throw_if_cancelled();
       for (Index i = 0; i < scanned_; ++i)
@@ -56,6 +61,25 @@ class Scanner {
   }
 
  private:
+  static Tensor zero_slice(const Tensor& whole, Index axis) {
+    Shape shape{whole.shape().dims(0, axis)};
+    shape.append(whole.shape().dims(axis + 1, whole.shape().rank()));
+    Tensor slice{whole.type(), shape};
+    fill_elements(slice.type(), nullptr, slice.mutable_data(), slice.size());
+    return slice;
+  }
+
+  // A body may refuse made-up values, and then the declared shapes must do.
+  void learn_shapes(RunContext& context, std::span<const Tensor> fed, std::span<Pile> piles) const {
+    try {
+      body_->run(context, fed, [&](Index i, const Tensor& value) {
+        if (i >= states_) piles[i - states_].expect_like(value);
+      });
+    } catch (const Error&) {
+      context.throw_if_cancelled();
+    }
+  }
+
   static std::vector<Index> list(const NodeView& node, std::string_view name, Index size) {
     const auto given = node.attribute<Ints>(name);
     if (given.empty()) return std::vector<Index>(size);
@@ -133,7 +157,9 @@ struct Scan8 {
       }
       for (Index i = 0; i < outputs.size(); ++i) {
         if (results[i].empty()) {
-          detail::Pile{scan_.body().output(i)}.stack(0, false, outputs[i].tensor());
+          Subgraph::Port port = scan_.body().output(i);
+          if (i >= scan_.states()) port.shape = detail::with_axis_inserted(port.shape, 0, last[1]);
+          detail::Pile{port}.stack(0, false, outputs[i].tensor());
         } else {
           detail::join_parts(results[i], 0, true, outputs[i].tensor());
         }

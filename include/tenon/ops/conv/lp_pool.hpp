@@ -43,8 +43,9 @@ struct GlobalLpPool {
 
   static void expand(FunctionBuilder& f) {
     detail::expand_lp_norm(f, [&](FunctionBuilder::Value powers) {
-      const auto pixels = f("ReduceProd", {f.dims(powers, 2)});
-      return f("Mul", {f("GlobalAveragePool", {powers}), f.cast(pixels, f.type(powers))});
+      const auto rank = f("Size", {f.dims(powers)});
+      return f("ReduceSum", {powers, f("Range", {f.number(2, rank), rank, f.number(1, rank)})},
+               "noop_with_empty_axes", 1);
     });
   }
 

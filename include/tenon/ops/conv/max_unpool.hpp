@@ -5,8 +5,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// The indices are positions in the output that the attributes give. A larger `output_shape` pads
-// it.
+// The indices are positions in the whole output, as MaxPool gives them for an input of that shape.
 struct MaxUnpool {
   static constexpr auto schema = tenon::schema(
       "MaxUnpool", opsets(9, 27), input("X", "T"), input<Index>("I"),
@@ -29,11 +28,8 @@ struct MaxUnpool {
 
   static void shape(ShapeContext& node) {
     expect_shape("I", node.shape(1), node.shape(0));
-    const Shape least = unpooled(node);
-    const Shape y = node.has_input(2) ? Shape{node.ints(2)} : least;
-    if (!std::equal(least.begin(), least.end(), y.begin(), y.end(),
-                    [](Index a, Index b) { return a <= b; }))
-      fail("output_shape must be at least ", least, ", found ", y);
+    const Shape y = node.has_input(2) ? Shape{node.ints(2)} : unpooled(node);
+    expect_rank("the output", y, node.shape(0).rank());
     node.set_output(0, y);
   }
 
@@ -43,20 +39,13 @@ struct MaxUnpool {
   }
 
   struct Kernel {
-    static Shape plan(PlanContext& node) { return unpooled(node); }
-
-    static void run(RunContext& /*context*/, const Shape& indexed, In<Any> x, In<Index> indices,
+    static void run(RunContext& /*context*/, In<Any> x, In<Index> indices,
                     OptionalIn<Index> /*shape*/, Out<Any> y) {
-      const Index count = indexed.count();
-      const Shape strides = y.shape().strides();
       detail::fill_elements(y.type(), nullptr, y.data(), y.size());
       for (Index i = 0; i < x.size(); ++i) {
-        if (indices[i] < 0 || indices[i] >= count)
-          fail("index ", indices[i], " is out of range for shape ", indexed);
-        Index place = 0;
-        for (Index axis = indexed.rank(), rest = indices[i]; axis-- > 0; rest /= indexed[axis])
-          place += rest % indexed[axis] * strides[axis];
-        copy_elements(x.type(), x.at(i), y.at(place), 1);
+        if (indices[i] < 0 || indices[i] >= y.size())
+          fail("index ", indices[i], " is out of range for shape ", y.shape());
+        copy_elements(x.type(), x.at(i), y.at(indices[i]), 1);
       }
     }
   };

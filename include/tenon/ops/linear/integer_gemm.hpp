@@ -4,7 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// With a factor that is not whole, the terms are added as doubles and the sum is truncated.
+// With a factor that the type cannot hold, the terms are added as doubles and the sum is truncated.
 struct IntegerGemm {
   static constexpr auto schema = Gemm::schema;
   static constexpr auto built_for = kernel_types(index_types | types<std::uint32_t, std::uint64_t>);
@@ -12,8 +12,10 @@ struct IntegerGemm {
   static void expand(FunctionBuilder& f) {
     const float alpha = f.attribute("alpha", 1.0F);
     const float beta = f.attribute("beta", 1.0F);
-    const auto is_count = [](float factor) { return factor >= 0 && factor == std::floor(factor); };
-    const DataType type = is_count(alpha) && is_count(beta) ? f.input_type(0) : type_of<double>;
+    const auto fits = [&](float factor) {
+      return tenon::detail::rounded_to(f.input_type(0), factor) == factor;
+    };
+    const DataType type = fits(alpha) && fits(beta) ? f.input_type(0) : type_of<double>;
     const auto matrix = [&](Index input, std::string_view flag) {
       const Index first = f.attribute(flag, false) ? 1 : 0;
       return f("Transpose", {f.input(input)}, {{"perm", {first, 1 - first}}});

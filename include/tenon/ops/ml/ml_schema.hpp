@@ -27,8 +27,4 @@ inline Index row_count(const Shape& x) {
   return x.rank() == 1 ? 1 : x[0];
 }
 
-inline FunctionBuilder::Value as_float_rows(FunctionBuilder& f, FunctionBuilder::Value x) {
-  return f("Flatten", {f.cast(x, type_of<float>)}, "axis", -1);
-}
-
 }  // namespace tenon::ops::inline TENON_ABI::detail

@@ -59,8 +59,10 @@ struct LRN {
     const auto x = f.input(0);
     const auto size = f.attribute<Index>("size");
     if (size < 1) fail("attribute 'size' must be positive, found ", size);
-    const auto squares = f("Transpose", {f("Reshape", {f("Mul", {x, x}), f.ints({0, 0, -1})})},
-                           {{"perm", {0, 2, 1}}});
+    const auto squares =
+        f("Transpose",
+          {f.reshape(f("Mul", {x, x}), f.join({f.dims(x, 0, 2), f("ReduceProd", {f.dims(x, 2)})}))},
+          {{"perm", {0, 2, 1}}});
     const auto means = f(
         "AveragePool", {squares},
         {{"kernel_shape", {size}}, {"pads", {(size - 1) / 2, size / 2}}, {"count_include_pad", 1}});

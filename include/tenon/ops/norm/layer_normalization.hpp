@@ -9,9 +9,9 @@ struct LayerNormalization {
       "LayerNormalization", opsets(17, 27), input("X", "T", Arg::reusable), input("Scale", "T"),
       input("B", "T", Arg::optional), output("Y", "T"), output("Mean", "U", Arg::optional),
       output("InvStdDev", "U", Arg::optional), constraint("T", float_types),
-      constraint("U", types<float, BFloat16>).from_attribute("stash_type", type_of<float>),
+      constraint("U", float_types).from_attribute("stash_type", type_of<float>),
       attribute<Index>("axis"), attribute<float>("epsilon"), attribute<Index>("stash_type"));
-  static constexpr auto built_for = kernel_types(native_float_types, types<float>);
+  static constexpr auto built_for = kernel_types(native_float_types, erased(native_float_types));
 
   static void shape(ShapeContext& node) {
     Shape x = node.shape(0);
@@ -27,7 +27,20 @@ struct LayerNormalization {
   static Workload workload() { return detail::row_norm_workload(3); }
 
   template <class T, class U>
-  using Kernel = detail::RowNorm<T, true>;
+  struct Kernel : detail::RowNorm<T, true> {
+    using Base = detail::RowNorm<T, true>;
+    using Base::Base;
+
+    // Files also have a `stash_type` of float64, which ONNX does not allow the statistics.
+    void run(RunContext& context, const typename Base::Plan& plan, In<T> x, In<T> scale,
+             OptionalIn<T> bias, Out<T> y, OptionalOut<U> mean,
+             OptionalOut<U> inverse_deviation) const {
+      const auto floats = [](const OptionalOut<U>& out) {
+        return out ? OptionalOut<float>{out->template as<float>()} : std::nullopt;
+      };
+      Base::run(context, plan, x, scale, bias, y, floats(mean), floats(inverse_deviation));
+    }
+  };
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

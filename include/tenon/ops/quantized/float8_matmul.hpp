@@ -26,9 +26,10 @@ struct Float8MatMul {
         if (matrix != 0) return x;
         return f.reshape(x, f.join({f.dims(x, 0, -2), f.ints({-1, 1})}));
       };
-      return f("Mul",
-               {f("Sub", {f.cast(f.input(matrix), type_of<float>), spread(f.input(matrix + 2))}),
-                spread(f.input(matrix + 1))});
+      const auto codes = f.cast(f.input(matrix), type_of<float>);
+      return f.reshape(
+          f("Mul", {f("Sub", {codes, spread(f.input(matrix + 2))}), spread(f.input(matrix + 1))}),
+          f.dims(codes));
     };
     f.output(0, f("QuantizeLinear", {f("MatMul", {real(0), real(3)}), f.input(6), f.input(7)}));
   }

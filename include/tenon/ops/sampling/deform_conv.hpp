@@ -100,9 +100,9 @@ struct DeformConv {
     const auto w = f.input(1);
     const auto columns =
         f("tenon.DeformedColumns", {f.input(0), w, f.input(2), f.input(4)}, f.attributes());
-    const auto groups = f.attribute<Index>("group", 1);
+    const auto groups = f.dims(columns, 1, 2);
     const auto by_group = [&](FunctionBuilder::Value x, FunctionBuilder::Value length) {
-      return f.reshape(x, f.join({f.ints({groups, -1}), length}));
+      return f.reshape(x, f.join({groups, f("Div", {f.dims(w, 0, 1), groups}), length}));
     };
     auto y = f("MatMul", {by_group(w, f.dims(columns, 2, 3)), columns});
     if (f.has_input(3)) y = f("Add", {y, by_group(f.input(3), f.ints({1}))});

@@ -136,12 +136,17 @@ class RegexParser {
     if (take("*") || take("+") || take("?")) refuse("nothing to repeat");
     RegexState state{.kind = Kind::characters, .any_case = flags.any_case};
     if (take("\\Q")) {
-      RegexStates quoted;
-      while (!rest_.empty() && !take("\\E")) {
-        const char32_t character = next();
-        quoted.emplace_back(state).ranges = {{character, character}};
+      const std::size_t end = std::min(rest_.find("\\E"), rest_.size());
+      std::string_view quoted = rest_.substr(0, end);
+      rest_.remove_prefix(std::min(end + 2, rest_.size()));
+      RegexStates states;
+      while (!quoted.empty()) {
+        const char32_t character = take_character(quoted);
+        state.ranges = {{character, character}};
+        // A repeat is of the last character alone.
+        append(states, quoted.empty() ? repeated({state}) : RegexStates{state});
       }
-      return quoted;
+      return states;
     }
     if (take("[")) {
       state.negated = take("^");
