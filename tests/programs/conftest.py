@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the built programs. TENON_BUILD names the build folder."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,23 @@ def run(*command, status=0, **options):
 
 def tenon(*arguments, **options):
     return run(BUILD / "bin/tenon", *arguments, **options)
+
+
+def known_misses(suite):
+    """The names in known_misses.txt under headings that include the suite."""
+    names, applies = set(), False
+    for line in (Path(__file__).parent / "known_misses.txt").read_text().splitlines():
+        if heading := re.match(r"\[(.*)\] \S", line):
+            applies = suite in heading[1].split()
+        elif applies:
+            names.update(line.split())
+    return names
+
+
+def failed_cases(report):
+    """The line of `tenon test` for each case that failed, by its name."""
+    lines = [line for line in report.splitlines() if line.startswith("FAIL ")]
+    return {Path(line[5:].split(": ")[0]).name: line for line in lines}
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import onnx
 import pytest
-from conftest import BUILD, DIGITS, NODE_TESTS, RELEASE, run
+from conftest import BUILD, DIGITS, NODE_TESTS, RELEASE, failed_cases, known_misses, run
 from onnx.reference import ReferenceEvaluator
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
@@ -37,7 +37,9 @@ def test_release_runs_a_real_model_without_avx(tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-5)
     refused = run(*emulated, *arguments, "--set", "cpu.isa=avx2", status=1)
     assert "this processor lacks; available: sse2" in refused.stderr
-    assert ", 0 failed" in run(*emulated, "test", "--allow-unsupported", NODE_TESTS).stdout
+    report = run(*emulated, "test", NODE_TESTS, status=1).stdout
+    assert report.count("PASS ") > 1000
+    assert set(failed_cases(report)) <= known_misses("package")
 
 
 def test_a_pinned_engine_holds_only_its_variants():

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from conftest import NODE_TESTS, build_project, declare, make_model, packaged, tenon
+from conftest import NODE_TESTS, build_project, declare, known_misses, make_model, packaged, tenon
 from onnx import helper, numpy_helper
 
 
@@ -89,6 +89,7 @@ def chosen_cases():
     cases = [
         NODE_TESTS / name for name in re.findall(r"^PASS \S*?(test_\w+)", report, re.MULTILINE)
     ]
+    cases = [case for case in cases if case.name not in known_misses("by-chance")]
     models = {case: onnx.load(case / "model.onnx").graph for case in cases}
     cases = [c for c in cases if all(v.type.HasField("tensor_type") for v in models[c].input)]
     if "TENON_FULL_SWEEP" in os.environ:

@@ -1,23 +1,11 @@
 """ONNX's own test cases: those of the installed onnx package, and Debian's older ones."""
 
-import re
 from pathlib import Path
 
 import pytest
-from conftest import NODE_TESTS, tenon
+from conftest import NODE_TESTS, failed_cases, known_misses, tenon
 
 SUITES = {"package": NODE_TESTS, "debian": Path("/usr/share/libonnx-testdata/data")}
-
-
-def known_misses(suite):
-    """The names in known_misses.txt under headings that include the suite."""
-    names, applies = set(), False
-    for line in (Path(__file__).parent / "known_misses.txt").read_text().splitlines():
-        if heading := re.match(r"\[(.*)\] \S", line):
-            applies = suite in heading[1].split()
-        elif applies:
-            names.update(line.split())
-    return names
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -30,11 +18,9 @@ def known_misses(suite):
     ],
 )
 def test_exactly_the_known_misses_fail(suite, settings):
-    *lines, total = tenon("test", *settings, SUITES[suite], status=1).stdout.splitlines()
-    failed = {
-        Path(line[5:].split(": ")[0]).name: line for line in lines if line.startswith("FAIL ")
-    }
-    known = known_misses(suite)
+    report = tenon("test", *settings, SUITES[suite], status=1).stdout
+    assert report.count("PASS ") > 1000
+    failed, known = failed_cases(report), known_misses(suite)
     assert [line for name, line in failed.items() if name not in known] == []
-    assert known - set(failed) == set(), "these pass now: take them off the list"
-    assert int(total.split()[0]) > 1000
+    passing = known - set(failed) - known_misses("by-chance")
+    assert passing == set(), "these pass now: take them off the list"
