@@ -131,7 +131,7 @@ function(_tenon_add_engine_class name folder class header scope pins parts types
     _tenon_describe_entry(more own "${type}")
     list(APPEND headers ${more})
   endforeach()
-  list(JOIN types ",\n    " types)
+  _tenon_join_operators(types ${types})
   _tenon_include_lines(includes ${header} tenon/kernel/engine.hpp ${headers})
   _tenon_add_unit(${name} ${folder}/table.cpp "${includes}
 namespace tenon::ops {}

@@ -34,6 +34,23 @@ function(_tenon_include_lines result)
   set(${result} "${lines}" PARENT_SCOPE)
 endfunction()
 
+# Joins operators with commas. Clang folds at most 256 at once, so many become several lists.
+function(_tenon_join_operators result)
+  set(most 128)
+  set(rest ${ARGN})
+  set(joined "")
+  list(LENGTH rest count)
+  while(count GREATER most)
+    list(SUBLIST rest 0 ${most} first)
+    list(SUBLIST rest ${most} -1 rest)
+    list(JOIN first ",\n    " first)
+    string(APPEND joined "OperatorList<${first}>,\n    ")
+    list(LENGTH rest count)
+  endwhile()
+  list(JOIN rest ",\n    " rest)
+  set(${result} "${joined}${rest}" PARENT_SCOPE)
+endfunction()
+
 function(_tenon_write_all_operators path)
   get_property(names GLOBAL PROPERTY TENON_OPERATORS)
   set(headers "")
@@ -42,7 +59,7 @@ function(_tenon_write_all_operators path)
     list(APPEND headers ${header})
   endforeach()
   _tenon_include_lines(includes ${headers})
-  list(JOIN names ",\n    " names)
+  _tenon_join_operators(names ${names})
   _tenon_generate(${path} "#pragma once
 ${includes}
 namespace tenon::ops::inline TENON_ABI {

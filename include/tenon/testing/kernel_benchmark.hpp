@@ -128,10 +128,13 @@ bool add_benchmarks(tenon::detail::Flat<Items...> /*list*/, KernelTable (*table)
                     const Workload* workload, std::string_view label) {
   try {
     const KernelTable kernels = table();
-    (add_benchmarks(kernels, tenon::detail::coverage_of<Items>(),
-                    tenon::detail::options_of<typename Items::Op>(),
-                    workload == nullptr ? workload_of<typename Items::Op>() : *workload, label),
-     ...);
+    // Clang would refuse a fold over so many operators.
+    [[maybe_unused]] const int added[]{
+        0,
+        (add_benchmarks(kernels, tenon::detail::coverage_of<Items>(),
+                        tenon::detail::options_of<typename Items::Op>(),
+                        workload == nullptr ? workload_of<typename Items::Op>() : *workload, label),
+         0)...};
     return true;
   } catch (const std::exception& fault) {
     // This usually runs before `main`, where nothing could catch it.
