@@ -65,6 +65,34 @@ def test_loops(draw):
 
 
 @compared
+def test_variadic_outputs_may_be_left_out(draw):
+    x = draw(6)
+    middle = """middle(float[6] x) => (float[2] y) { a, y, b = Split<num_outputs = 3>(x) }"""
+    turns = """turns(int64 n, float[6] x) => (float[?, 6] y) {
+      a, y = Loop<body = body(int64 i, bool c, float[6] u) => (bool c, float[6] v, float[6] u) {
+        v = Neg(u)
+      }>(n, "", x)
+    }"""
+    for text, feeds, y in [(middle, [x], x[2:4]), (turns, [scalar(2), x], np.stack([x, -x]))]:
+        (case,) = cases(text, feeds, oracle=[y])
+        outputs = case.model.graph.node[0].output
+        outputs[:] = [name if name == "y" else "" for name in outputs]
+        yield [case]
+
+
+@compared
+def test_an_old_body_is_fed_an_input_that_has_an_initializer(draw):
+    text = """old(int64 n, float[2] x) => (float[2] y) {
+      y = Loop<body = body(int64 i, bool c, float[2] u) => (bool c, float[2] v)
+          <float[2] u = {9, 9}> { v = Add(u, u) }>(n, "", x)
+    }"""
+    x = draw(2)
+    (case,) = cases(text, [scalar(2), x], oracle=[4 * x], opset=8)
+    case.model.ir_version = 3
+    yield [case]
+
+
+@compared
 def test_scans(draw):
     for axes, backwards, axis in itertools.product(["0, 0", "1, -1"], [0, 1], [0, -1]):
         text = f"""scan(float[3] s, float[3, 3] x, float[3, 3] w)

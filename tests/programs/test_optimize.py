@@ -40,6 +40,7 @@ def test_it_folds_and_keeps_the_interface(tmp_path):
     written = optimized(model, tmp_path)
     assert [node.op_type for node in written.graph.node] == ["Mul", "Add", "If"]
     assert [len(branch.g.node) for branch in written.graph.node[2].attribute] == [1, 1]
+    assert "w" not in [weight.name for weight in written.graph.initializer]
     assert written.graph.input == model.graph.input
     assert written.metadata_props == model.metadata_props
     draw = Draw(0)

@@ -75,10 +75,31 @@ inline constexpr Option<Bytes> memory_limit{
     "memory.limit_bytes", Bytes{0},
     "Most that one plan may take for its arena and outputs; 0 is no limit"};
 
-inline constexpr std::array<const OptionInfo*, 12> built_in{
-    &activations, &flush_denormals,  &gemm_precision,   &conv_algorithm,
-    &isa,         &intra_op_threads, &inter_op_threads, &spin_us,
-    &optimize,    &disable_passes,   &fold_limit,       &memory_limit};
+inline constexpr Option<bool> disable_cpu_fallback{
+    "session.disable_cpu_ep_fallback", false,
+    "Refuse a model that the providers do not wholly take"};
+
+inline constexpr Option<bool> context_enable{
+    "ep.context_enable", false, "Keep what providers compile in a file, for later sessions"};
+
+inline constexpr Option<std::string_view> context_file_path{
+    "ep.context_file_path", "", "That file; the command line's default is MODEL.ctx"};
+
+inline constexpr std::array<const OptionInfo*, 15> built_in{&activations,
+                                                            &flush_denormals,
+                                                            &gemm_precision,
+                                                            &conv_algorithm,
+                                                            &isa,
+                                                            &intra_op_threads,
+                                                            &inter_op_threads,
+                                                            &spin_us,
+                                                            &optimize,
+                                                            &disable_passes,
+                                                            &fold_limit,
+                                                            &memory_limit,
+                                                            &disable_cpu_fallback,
+                                                            &context_enable,
+                                                            &context_file_path};
 
 }  // namespace options
 }  // namespace tenon

@@ -100,6 +100,7 @@ class GraphBinder {
     if (!match) fail(explain_mismatch(table_, query));
     const Schema& schema = match.entry->schema;
     check_attributes(schema, node.attributes);
+    name_variadic_outputs(graph, schema, node);
     check_output_count(schema, node);
     for (Attribute& attribute : node.attributes) {
       for (const AttributeSpec& spec : schema.attributes) {
@@ -114,9 +115,12 @@ class GraphBinder {
     });
     for (Index i = 0; i < std::ssize(node.outputs); ++i) {
       if (node.outputs[i] == no_value) continue;
-      set_type(graph.values[node.outputs[i]], schema.output(i).is(Arg::heterogeneous)
-                                                  ? subgraph_output_type(schema, i, subgraphs)
-                                                  : match.output_type(i));
+      Value& output = graph.values[node.outputs[i]];
+      if (!schema.output(i).is(Arg::heterogeneous)) {
+        set_type(output, match.output_type(i));
+      } else if (!subgraphs.empty() || !output.type.defined()) {
+        set_type(output, subgraph_output_type(schema, i, subgraphs));
+      }
     }
     return match;
   }
@@ -136,6 +140,16 @@ class GraphBinder {
       }
     }
     return matches;
+  }
+
+  // A model may leave out those that it does not need, but a kernel writes them all.
+  static void name_variadic_outputs(Graph& graph, const Schema& schema, Node& node) {
+    for (Index i = 0; i < std::ssize(node.outputs); ++i) {
+      const Parameter& parameter = schema.output(i);
+      if (node.outputs[i] == no_value && parameter.is(Arg::variadic) &&
+          !parameter.is(Arg::optional))
+        node.outputs[i] = graph.add_value({{text(node.op_type, "/", graph.values.size())}});
+    }
   }
 
   static void check_output_count(const Schema& schema, const Node& node) {

@@ -65,8 +65,9 @@ class GraphBuilder::Assembly {
       graph_.inputs.push_back(define({std::move(info)}));
       return;
     }
-    // Below IR 4 every initializer had to be listed, so the listing says nothing.
-    if (graph_.ir_version < Graph::first_overridable_ir) return;
+    // Below IR 4 every initializer had to be listed, so the listing says nothing. Whether a
+    // subgraph's input is fed depends on its node.
+    if (graph_.ir_version < Graph::first_overridable_ir && !nested_) return;
     Value& value = graph_.values[found->second];
     if (!info.type.defined()) info.type = value.type;
     if (info.type != value.type || !info.accepts(value.initializer.shape())) {

@@ -52,24 +52,33 @@ inline void simplify(Graph& graph, const PassContext& context) {
   apply({"remove_dead_nodes", remove_dead_nodes, true});
   for (Node& node : graph.nodes) {
     std::vector<std::shared_ptr<const Graph>> simplified;
+    std::vector<ValueId> still_captured;
+    auto captured = node.captures.begin();
     for_each_subgraph(graph, node, [&](const std::string& /*name*/, Graph subgraph) {
-      const std::vector<ValueId> captures = subgraph.captures;
       // The declared shapes may be those of the first turn alone.
       const std::vector<Value> declared = subgraph.values;
       for (const ValueId id : subgraph.inputs) subgraph.values[id].dimensions.reset();
       simplify(subgraph, context);
       for (const ValueId id : subgraph.inputs)
         subgraph.values[id].dimensions = declared[id].dimensions;
-      // The enclosing graph stores these.
-      for (const ValueId id : captures) subgraph.values[id].initializer = {};
+      const std::vector<int> uses = subgraph.use_counts();
+      for (const ValueId id : std::exchange(subgraph.captures, {})) {
+        subgraph.values[id].initializer = {};  // the enclosing graph stores it
+        const ValueId outer = *captured++;
+        if (uses[id] == 0) continue;
+        subgraph.captures.push_back(id);
+        still_captured.push_back(outer);
+      }
       give_outputs_nodes(subgraph);
       simplified.push_back(std::make_shared<const Graph>(std::move(subgraph)));
     });
+    node.captures = std::move(still_captured);
     auto next = simplified.begin();
     for (Attribute& attribute : node.attributes) {
       if (subgraph_in(attribute) != nullptr) attribute.value = *next++;
     }
   }
+  apply({"remove_dead_nodes", remove_dead_nodes, true});
 }
 
 }  // namespace tenon::detail
