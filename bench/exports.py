@@ -229,6 +229,8 @@ def write_case(export: Export, folder: Path) -> None:
         all_feeds = export(case / "model.onnx")
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        # With more, each thread sums some of a forest's trees, and rounding then decides a tie.
+        options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(case / "model.onnx", options)
         for number, feeds in enumerate(all_feeds):
             data = case / f"test_data_set_{number}"
