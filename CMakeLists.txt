@@ -11,6 +11,8 @@ option(TENON_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WERROR "Turn warnings on, as errors, in tenon's own targets" OFF)
 set(TENON_ISAS "" CACHE STRING
     "Instruction sets to compile, from sse2, avx2, avx512, neon, portable; empty is all the target's")
+set(TENON_PROVIDERS cpu CACHE STRING
+    "Providers of the stock engine, from cpu, opencl, openvino; after a name, ? is if it can be built")
 
 # Inside another project, a part whose dependencies are missing is just left out.
 set(need QUIET)
@@ -48,15 +50,12 @@ _tenon_add_library(tenon_runtime)
 add_library(tenon::runtime ALIAS tenon_runtime)
 target_link_libraries(tenon_runtime PUBLIC tenon::headers)
 target_compile_definitions(tenon_runtime PRIVATE TENON_LINKED_ISAS=0)
-foreach(unit runtime/session graph/graph_builder)
-  _tenon_add_unit(tenon_runtime ${PROJECT_BINARY_DIR}/generated/${unit}.cpp
-    "#include <tenon/${unit}.ipp>\n")
-endforeach()
-
-_tenon_choose_isas(stock_isas stock_mask)
-set_property(GLOBAL PROPERTY TENON_STOCK_ISAS ${stock_isas})
-tenon_add_engine(tenon_stock HEADER tenon/stock.hpp CLASS tenon::Stock OPS ALL)
-add_library(tenon::stock ALIAS tenon_stock)
+_tenon_add_unit(tenon_runtime ${PROJECT_BINARY_DIR}/generated/graph/graph_builder.cpp
+  "#include <tenon/graph/graph_builder.ipp>\n")
+# These all run the passes, which are then compiled once.
+_tenon_include_lines(includes
+  tenon/runtime/session.ipp tenon/runtime/provider.ipp tenon/runtime/device_program.ipp)
+_tenon_add_unit(tenon_runtime ${PROJECT_BINARY_DIR}/generated/runtime/session.cpp "${includes}")
 
 if(TENON_BUILD_ONNX)
   _tenon_find_protobuf(${need})
@@ -70,6 +69,14 @@ if(TENON_BUILD_ONNX)
     message(${missing} "tenon: no tenon::onnx, since protobuf, protoc or onnx/onnx.proto is missing")
   endif()
 endif()
+
+_tenon_choose_isas(stock_isas stock_mask)
+set_property(GLOBAL PROPERTY TENON_STOCK_ISAS ${stock_isas})
+_tenon_choose_providers(stock_providers TENON_PROVIDERS ${TENON_PROVIDERS})
+tenon_add_engine(tenon_stock HEADER tenon/stock.hpp CLASS tenon::Stock OPS ALL
+                 PROVIDERS ${stock_providers})
+add_library(tenon::stock ALIAS tenon_stock)
+
 if(TENON_BUILD_CLI AND TARGET tenon::onnx)
   find_package(CLI11 ${need})
   find_package(fmt ${need})

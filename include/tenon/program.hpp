@@ -3,6 +3,7 @@
 
 #include <span>
 #include <tenon/kernel/kernel_table.hpp>
+#include <tenon/runtime/provider_choice.hpp>
 #include <vector>
 
 namespace tenon {
@@ -11,14 +12,15 @@ namespace detail {
 struct ProgramEngine {
   KernelTable (*table)();
   std::vector<OperatorSource> (*sources)();  // null unless `tenon_add_engine` made the engine
+  std::vector<ProviderKind> (*providers)();
 };
 
 template <class Kernels>
 constexpr ProgramEngine program_engine() {
   if constexpr (requires { &Kernels::sources; }) {
-    return {&Kernels::table, &Kernels::sources};
+    return {&Kernels::table, &Kernels::sources, &providers_of<Kernels>};
   } else {
-    return {&Kernels::table, nullptr};
+    return {&Kernels::table, nullptr, &providers_of<Kernels>};
   }
 }
 
@@ -26,7 +28,8 @@ int run_program(int argc, char** argv, std::initializer_list<ProgramEngine> engi
 
 }  // namespace detail
 
-// Returns the exit status. Further engines add their operators to the first, whose pins apply.
+// Returns the exit status. Further engines add their operators and providers to the first, whose
+// pins apply.
 template <class Kernels, class... More>
 int run_program(int argc, char** argv) noexcept {
   return detail::run_program(

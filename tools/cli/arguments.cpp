@@ -19,12 +19,16 @@ void add_settings(CLI::App& command, SessionFlags& flags,
   command.add_option("--threads", flags.threads, threads_help)->check(CLI::Range(0, 4096));
   add_list(command, "--set", flags.settings, "KEY=VALUE",
            "Set an option; `tenon options` lists them");
-  command.add_flag("--cpu")->description("Run on the CPU, as every node does in this build");
+  command.add_flag("--cpu", flags.cpu, "Run on the CPU, whatever provider is asked for or packed");
 }
 
 void add_session_flags(CLI::App& command, SessionFlags& flags) {
   add_settings(command, flags);
   command.add_flag("--parallel", flags.parallel, "Also run independent nodes at the same time");
+  add_list(command, "--provider", flags.providers, "NAME",
+           "Offer the nodes to this provider; repeat it in order of preference");
+  add_list(command, "--provider-option", flags.provider_options, "KEY=VALUE",
+           "Set a provider's option; `tenon options` lists them");
 }
 
 void add_trace_flag(CLI::App& command, SessionFlags& flags) {
@@ -49,7 +53,7 @@ class CommandLine {
     add_compile();
     add_pack();
     add_ops();
-    app_.add_subcommand("options", "List the keys that --set takes");
+    app_.add_subcommand("options", "List the keys that --set and --provider-option take");
   }
 
   int execute(int argc, char** argv, const Host& host) {

@@ -77,7 +77,7 @@ void print_profile(const std::vector<NodeTimes::Entry>& entries) {
 }  // namespace
 
 int bench(const Host& host, const BenchFlags& flags) {
-  const Setup setup{host.kernels, flags};
+  const Setup setup{host, flags};
   const Clock::time_point start = Clock::now();
   const Session session = setup.build(setup.load(flags.model));
   const double load_ms = milliseconds_since(start);

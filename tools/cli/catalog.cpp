@@ -90,7 +90,7 @@ int list_needed_kernels(const Host& host, const OpsFlags& flags) {
   for (const std::string& path : flags.models) {
     const ModelFlags one{ModelFile::open(path), flags.session, {}};
     Graph graph = one.model.load();
-    const Setup setup{host.kernels, one};
+    const Setup setup{host, one};
     detail::naming_file(path, [&] { needed.add(std::move(graph), host.kernels, setup.config()); });
   }
   const std::string list = needed.list(host.sources);
@@ -128,7 +128,9 @@ int list_operators(const Host& host, const OpsFlags& flags) {
   for (std::size_t i = 0; i < isa_names.size(); ++i) {
     if (kernels.isas().contains(static_cast<Isa>(i))) append_item(built, isa_names[i]);
   }
-  fmt::print("\nProviders: cpu\nInstruction sets: {}; this processor uses {}\n", built,
+  std::string providers = "cpu";
+  for (const ProviderKind& kind : host.providers) append_item(providers, kind.name);
+  fmt::print("\nProviders: {}\nInstruction sets: {}; this processor uses {}\n", providers, built,
              text(kernels.isas().select().isa));
   return 0;
 }
@@ -142,6 +144,14 @@ int list_options(const Host& host) {
                kernels.is_pinned(*option) ? "pinned to" : "default", value.empty() ? "none" : value,
                option->help);
     if (!option->alias.key.empty()) fmt::print("    Also accepted: {}\n", option->alias.key);
+  }
+  for (const ProviderKind& kind : host.providers) {
+    fmt::print("\nFor --provider-option, with --provider {}:\n", kind.name);
+    for (const OptionInfo* option : kind.options) {
+      const std::string value = ConfigOptions{}.as_text(*option);
+      fmt::print("  {}={} (default {})\n    {}\n", option->key, describe_values(*option),
+                 value.empty() ? "none" : value, option->help);
+    }
   }
   return 0;
 }

@@ -23,6 +23,9 @@ struct SessionFlags {
   std::optional<int> threads;
   bool parallel = false;
   std::vector<std::string> settings;  // KEY=VALUE
+  std::vector<std::string> providers;
+  std::vector<std::string> provider_options;  // KEY=VALUE
+  bool cpu = false;
   std::string trace_file;
 };
 

@@ -9,7 +9,7 @@ namespace tenon::cli {
 
 int compile(const Host& host, const CompileFlags& flags) {
   detail::CompileRequest request{.name = flags.name,
-                                 .config = Setup{host.kernels, flags}.config(),
+                                 .config = Setup{host, flags}.config(),
                                  .freeze_initializers = flags.freeze_initializers};
   for (const std::string& argument : flags.inputs.shapes) {
     const auto [name, spelling] = split_assignment("--shape", "NAME=1x128", argument);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/kernel/kernel_table.hpp>
+#include <tenon/runtime/provider_choice.hpp>
 
 #include "commands.hpp"
 
@@ -10,6 +11,7 @@ namespace tenon::cli {
 struct Host {
   KernelTable kernels;
   std::vector<detail::OperatorSource> sources{};
+  std::vector<ProviderKind> providers{};
 };
 
 }  // namespace tenon::cli

@@ -83,11 +83,22 @@ void print_text(const Report& report) {
   print_values("Overridable initializers", report.overridable);
   print_values("Constant initializers", report.constants);
   if (!report.unsupported.empty()) return;
+  std::map<std::string, int> counts;
+  for (const NodeInfo& node : report.nodes) ++counts[node.provider];
+  const bool is_all_on_cpu = counts.size() == counts.count("cpu");
   fmt::print("\nNodes, after the passes ({})\n", report.nodes.size());
   for (const NodeInfo& node : report.nodes) {
-    fmt::print("  {}: {} {}{}\n", printable(node.name), kernel_name(node), node.types,
-               node.variant.empty() ? "" : " [" + node.variant + "]");
+    fmt::print("  {}: {}{}{}{}\n", printable(node.name), kernel_name(node),
+               node.types.empty() ? "" : " " + node.types,
+               node.variant.empty() ? "" : " [" + node.variant + "]",
+               is_all_on_cpu ? "" : " on " + node.provider);
     if (!node.unmet.empty()) fmt::print("    not met: {}\n", node.unmet);
+  }
+  if (!is_all_on_cpu) {
+    std::string placement;
+    for (const auto& [provider, count] : counts)
+      append_item(placement, text(count, " on ", provider));
+    return fmt::print("\nPlacement: {}\n", placement);
   }
   fmt::print("\nArena: {}\n", report.arena_bytes
                                   ? text(*report.arena_bytes, " bytes")
@@ -123,6 +134,7 @@ void print_json(const Report& report) {
     json["nodes"].push_back({{"name", node.name},
                              {"domain", node.domain},
                              {"op_type", node.op_type},
+                             {"provider", node.provider},
                              {"types", node.types},
                              {"variant", node.variant},
                              {"unmet", node.unmet},
@@ -165,10 +177,11 @@ void print_dot(const Report& report) {
       producers[input.name] = add_vertex("ellipse", label(input), {});
   }
   for (const NodeInfo& node : report.nodes) {
-    const std::size_t vertex = add_vertex("box",
-                                          text(dot_text(kernel_name(node)), "\\n",
-                                               dot_text(node.name), "\\n", dot_text(node.variant)),
-                                          node.inputs);
+    const std::size_t vertex = add_vertex(
+        "box",
+        text(dot_text(kernel_name(node)), "\\n", dot_text(node.name), "\\n", dot_text(node.variant),
+             node.provider == "cpu" ? "" : "\\non " + dot_text(node.provider)),
+        node.inputs);
     for (const std::string& output : node.outputs) producers[output] = vertex;
   }
   for (const ValueInfo& output : report.outputs)
@@ -179,7 +192,7 @@ void print_dot(const Report& report) {
 }  // namespace
 
 int inspect(const Host& host, const InspectFlags& flags) {
-  const Setup setup{host.kernels, flags};
+  const Setup setup{host, flags};
   const Report report = make_report(setup, flags);
   setup.finish();
   (flags.json ? print_json : flags.dot ? print_dot : print_text)(report);

@@ -10,7 +10,7 @@ namespace tenon::cli {
 int optimize(const Host& host, const OptimizeFlags& flags) {
   Graph graph = flags.model.load();
   const std::size_t nodes = graph.nodes.size();
-  const ConfigOptions config = host.kernels.with_pins(Setup{host.kernels, flags}.config());
+  const ConfigOptions config = host.kernels.with_pins(Setup{host, flags}.config());
   const detail::KernelEnvironment environment{config,
                                               host.kernels.isas().select(config[options::isa])};
   detail::simplify(graph, {host.kernels, environment});

@@ -14,6 +14,9 @@ namespace {
 using detail::InputFile;
 using detail::PackedProgram;
 
+// The check of a model leaves no file behind.
+constexpr std::string_view without_cache = "ep.context_enable=0";
+
 // Loading the model is how its external files are found.
 detail::Payload gather(const ModelFile& model) {
   if (model.packed != nullptr) return model.packed->payload();
@@ -46,7 +49,8 @@ void check_with_runner(std::string program) {
   posix_spawn_file_actions_init(&quiet);
   posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   std::string command = "inspect";
-  const std::array<char*, 3> arguments{program.data(), command.data(), nullptr};
+  std::string no_cache = text("--set=", without_cache);
+  const std::array<char*, 4> arguments{program.data(), command.data(), no_cache.data(), nullptr};
   pid_t child = 0;
   const int fault =
       posix_spawn(&child, program.c_str(), &quiet, nullptr, arguments.data(), environ);
@@ -70,7 +74,11 @@ int pack(const Host& host, const PackFlags& flags) {
       std::filesystem::equivalent(flags.model.path, flags.output, ignored))
     fail(Quoted{flags.output}, " is the model itself; give the program another name");
   payload.settings = all_settings(flags);
-  if (flags.runner.empty()) Setup{host.kernels, flags}.build(flags.model.load());
+  if (flags.runner.empty()) {
+    PackFlags checked = flags;
+    checked.session.settings.emplace_back(without_cache);
+    Setup{host, checked}.build(flags.model.load());
+  }
 
   detail::OutputFile file{flags.output};
   PackedProgram::write(read_runner(flags.runner.empty() ? own_program : flags.runner), payload,

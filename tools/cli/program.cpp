@@ -32,6 +32,11 @@ Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
       refuse_conflicts(host.kernels, more);
       host.kernels.add(more.entries());
     }
+    for (const ProviderKind& kind : engine.providers()) {
+      const auto is_same = [&](const ProviderKind& other) { return other.name == kind.name; };
+      if (std::none_of(host.providers.begin(), host.providers.end(), is_same))
+        host.providers.push_back(kind);
+    }
     if (engine.sources == nullptr) continue;
     for (const detail::OperatorSource& source : engine.sources()) host.sources.push_back(source);
   }

@@ -65,7 +65,7 @@ void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
 }  // namespace
 
 int run(const Host& host, const RunFlags& flags) {
-  const Setup setup{host.kernels, flags};
+  const Setup setup{host, flags};
   const Session session = setup.build(setup.load(flags.model));
   const std::vector<NamedTensor> inputs = gather_inputs(session, flags.inputs);
   if (inputs.empty() && !session.inputs().empty()) {

@@ -1,8 +1,45 @@
 #include "setup.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace tenon::cli {
+namespace {
+
+constexpr std::string_view provider_key = "provider";
+constexpr std::string_view provider_prefix = "provider.";
+
+// A key is for the provider whose name and a dot begin it, and else for each that has such an
+// option.
+std::vector<ProviderChoice> choose_providers(const Host& host, std::string_view list,
+                                             const ProviderOptions& given) {
+  std::vector<std::string> names;
+  for (; !list.empty(); list.remove_prefix(std::min(list.size(), names.back().size() + 1)))
+    names.emplace_back(list.substr(0, list.find(',')));
+  if (names.empty() && !given.empty()) throw UsageError{"--provider-option needs a --provider"};
+  std::vector<ProviderOptions> routed(names.size());
+  for (const auto& option : given) {
+    const std::string& key = option.first;
+    bool is_taken = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const ProviderKind* kind = find_provider(host.providers, names[i]);
+      const bool is_named = key.starts_with(names[i] + ".");
+      const auto has_key = [&](const OptionInfo* one) { return one->key == key; };
+      if (!is_named &&
+          (kind == nullptr || std::none_of(kind->options.begin(), kind->options.end(), has_key)))
+        continue;
+      routed[i][key.substr(is_named ? names[i].size() + 1 : 0)] = option.second;
+      is_taken = true;
+    }
+    if (!is_taken) routed[0].insert(option);  // which refuses it
+  }
+  std::vector<ProviderChoice> choices(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i)
+    choices[i] = choose_provider(host.providers, names[i], routed[i]);
+  return choices;
+}
+
+}  // namespace
 
 std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view form,
                                                      const std::string& argument) {
@@ -26,13 +63,35 @@ std::vector<std::string> all_settings(const ModelFlags& flags) {
   };
   if (flags.session.threads) add(text(options::intra_op_threads.key, "=", *flags.session.threads));
   if (flags.session.parallel) add(text(options::inter_op_threads.key, "=0"));
+  const auto is_for_providers = [](const std::string& setting) {
+    return setting.starts_with(text(provider_key, "=")) || setting.starts_with(provider_prefix);
+  };
+  if (!flags.session.providers.empty()) {
+    std::string names;
+    for (const std::string& name : flags.session.providers) append_item(names, name, ",");
+    const std::string setting = text(provider_key, "=", names);
+    // The packed options are those of the packed providers.
+    if (std::count(all.begin(), all.end(), setting) == 0) std::erase_if(all, is_for_providers);
+    add(setting);
+  }
+  for (const std::string& option : flags.session.provider_options) {
+    split_assignment("--provider-option", "KEY=VALUE", option);
+    add(text(provider_prefix, option));
+  }
   for (const std::string& setting : flags.session.settings) add(setting);
+  if (flags.session.cpu) {
+    std::erase_if(all, [&](const std::string& setting) {
+      return is_for_providers(setting) || setting.starts_with(options::disable_cpu_fallback.key);
+    });
+  }
   return all;
 }
 
-Setup::Setup(const KernelTable& kernels, const ModelFlags& flags)
-    : kernels_{kernels}, trace_file_{flags.session.trace_file} {
-  const std::vector<const OptionInfo*> known = kernels.options();
+Setup::Setup(const Host& host, const ModelFlags& flags)
+    : kernels_{host.kernels}, trace_file_{flags.session.trace_file} {
+  const std::vector<const OptionInfo*> known = kernels_.options();
+  std::string providers;
+  ProviderOptions provider_options;
   const std::vector<std::string> packed = flags.model.settings();
   for (const std::string& setting : all_settings(flags)) {
     const std::pair<std::string, std::string> parts =
@@ -41,11 +100,30 @@ Setup::Setup(const KernelTable& kernels, const ModelFlags& flags)
       return one->key == parts.first || one->alias.key == parts.first;
     };
     if (flags.only_looks && std::count(packed.begin(), packed.end(), setting) > 0 &&
-        std::none_of(known.begin(), known.end(), has_key))
+        (std::none_of(known.begin(), known.end(), has_key) ||
+         parts.first == options::disable_cpu_fallback.key) &&
+        (flags.session.providers.empty() || !parts.first.starts_with(provider_key)))
       continue;
-    config_.set_text(parts.first, parts.second, known);
+    if (parts.first == provider_key) {
+      providers = parts.second;
+    } else if (parts.first.starts_with(provider_prefix)) {
+      provider_options[parts.first.substr(provider_prefix.size())] = parts.second;
+    } else {
+      config_.set_text(parts.first, parts.second, known);
+    }
   }
+  providers_ = choose_providers(host, providers, provider_options);
+  if (config_[options::context_enable] && !flags.model.path.empty())
+    choose_cache_file(flags.model.path);
   if (!trace_file_.empty()) trace_ = std::make_shared<ChromeTrace>();
+}
+
+void Setup::choose_cache_file(const std::string& model) {
+  const std::string given{config_[options::context_file_path]};
+  if (given.empty()) config_.set(options::context_file_path, model + ".ctx");
+  // Whatever is there and is not a good cache is replaced.
+  if (std::error_code ignored; std::filesystem::equivalent(given, model, ignored))
+    fail(options::context_file_path.key, " is the model itself; give the cache another name");
 }
 
 Graph Setup::load(const ModelFile& model) const {
@@ -55,9 +133,10 @@ Graph Setup::load(const ModelFile& model) const {
 }
 
 Session Setup::build(Graph graph, std::shared_ptr<Tracer> tracer) const {
-  return {std::move(graph),
-          kernels_,
-          {.config = config_, .tracer = tracer ? std::move(tracer) : trace_}};
+  return {
+      std::move(graph),
+      kernels_,
+      {.config = config_, .tracer = tracer ? std::move(tracer) : trace_, .providers = providers_}};
 }
 
 void Setup::finish() const {

@@ -15,14 +15,14 @@ std::pair<std::string, std::string> split_assignment(std::string_view flag, std:
 // A name from a model, safe to print on a terminal.
 std::string printable(std::string_view name);
 
-// Every option that the packed model and then the flags set, as KEY=VALUE, each key once.
+// Every option that the packed model and then the flags set, as KEY=VALUE, each key once. The
+// providers are under the key "provider", and each of their options under "provider.KEY".
 std::vector<std::string> all_settings(const ModelFlags& flags);
 
 class Setup {
  public:
-  Setup(const KernelTable& kernels, const ModelFlags& flags);
-  Setup(const KernelTable& kernels, const SessionFlags& flags)
-      : Setup{kernels, ModelFlags{{}, flags, {}}} {}
+  Setup(const Host& host, const ModelFlags& flags);
+  Setup(const Host& host, const SessionFlags& flags) : Setup{host, ModelFlags{{}, flags, {}}} {}
 
   const ConfigOptions& config() const { return config_; }
 
@@ -35,9 +35,11 @@ class Setup {
   void finish() const;
 
  private:
+  void choose_cache_file(const std::string& model);
+
   const KernelTable& kernels_;
   ConfigOptions config_;
-
+  std::vector<ProviderChoice> providers_;
   std::string trace_file_;
   std::shared_ptr<ChromeTrace> trace_;
 };

@@ -69,7 +69,7 @@ double run_case(const Setup& setup, const fs::path& folder, std::optional<double
 }  // namespace
 
 int test(const Host& host, const TestFlags& flags) {
-  const Setup setup{host.kernels, flags.session};
+  const Setup setup{host, flags.session};
   int passed = 0;
   int failed = 0;
   int skipped = 0;

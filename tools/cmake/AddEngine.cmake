@@ -1,6 +1,6 @@
 # tenon_add_engine(<target> [MODELS <file>...] [OPS <operator>...] [OPS_FILE <file>]
-#                  [HEADERS <header>...] [PINS <pin>...] [ISAS <isa>...] [PROVIDERS cpu]
-#                  [CLASS <name>] [HEADER <path>] [GENERATOR <program>])
+#                  [HEADERS <header>...] [PINS <pin>...] [ISAS <isa>...]
+#                  [PROVIDERS <provider>...] [CLASS <name>] [HEADER <path>] [GENERATOR <program>])
 #
 # Makes a static library with a kernel table for the operators, and their vector routines for each
 # instruction set. docs/cmake.md describes the arguments.
@@ -9,10 +9,7 @@ function(tenon_add_engine name)
                         "MODELS;OPS;HEADERS;PINS;ISAS;PROVIDERS")
   set(call "tenon_add_engine(${name})")
   _tenon_refuse_unknown_arguments(${call})
-  list(REMOVE_ITEM arg_PROVIDERS cpu)
-  if(arg_PROVIDERS)
-    message(FATAL_ERROR "${call}: expected providers from 'cpu', found '${arg_PROVIDERS}'")
-  endif()
+  _tenon_choose_providers(providers ${call} ${arg_PROVIDERS})
   string(MAKE_C_IDENTIFIER ${name} identifier)
   if(NOT arg_CLASS)
     set(arg_CLASS ${identifier})
@@ -42,7 +39,8 @@ function(tenon_add_engine name)
   _tenon_routines_library(routines ${mask} ${isas})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   _tenon_add_library(${name})
-  target_link_libraries(${name} PUBLIC ${routines} tenon::runtime)
+  list(TRANSFORM providers PREPEND tenon:: OUTPUT_VARIABLE libraries)
+  target_link_libraries(${name} PUBLIC ${libraries} ${routines} tenon::runtime)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${folder}/include>)
   if(arg_HEADERS)
     target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -84,6 +82,18 @@ function(tenon_add_engine name)
   endif()
   _tenon_add_engine_class(${name} ${folder} ${arg_CLASS} ${arg_HEADER} ${scope} "${pins}"
                           "${parts}" "${held}" "${arg_HEADERS}")
+  _tenon_add_provider_list(${name} ${folder} ${arg_CLASS} ${arg_HEADER} ${providers})
+endfunction()
+
+# In a unit of its own, so that only a program that asks for a provider by name links them.
+function(_tenon_add_provider_list name folder class header)
+  list(TRANSFORM ARGN REPLACE "^(.+)$" "tenon/providers/\\1/provider.hpp" OUTPUT_VARIABLE headers)
+  list(TRANSFORM ARGN REPLACE "^(.+)$" "tenon::\\1::kind()" OUTPUT_VARIABLE kinds)
+  list(JOIN kinds ", " kinds)
+  _tenon_include_lines(includes ${header} tenon/runtime/provider_choice.hpp ${headers})
+  _tenon_add_unit(${name} ${folder}/providers.cpp "${includes}
+std::vector<tenon::ProviderKind> ${class}::providers() { return {${kinds}}; }
+")
 endfunction()
 
 function(_tenon_add_needed_part name folder generator scope pins own_headers)
@@ -160,11 +170,13 @@ tenon::${scope}::Sources ${class}::sources() { return tenon::${scope}::sources()
   set(code "struct ${CMAKE_MATCH_3} {
   static tenon::KernelTable table();
   static std::vector<tenon::detail::OperatorSource> sources();
+  static std::vector<tenon::ProviderKind> providers();
 };
 ")
   if(CMAKE_MATCH_2)
     set(code "namespace ${CMAKE_MATCH_2} {\n${code}}\n")
   endif()
   _tenon_generate(${folder}/include/${header}
-    "#pragma once\n#include <tenon/kernel/kernel_table.hpp>\n${code}")
+    "#pragma once\n#include <tenon/kernel/kernel_table.hpp>
+namespace tenon {\nstruct ProviderKind;\n}\n${code}")
 endfunction()

@@ -5,8 +5,10 @@ include(GNUInstallDirs)
 block()
   set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
 
-  # The loader and the command line need protobuf, so they are a set of their own.
+  # The loader and the command line need protobuf, so they are a set of their own, unless
+  # the stock engine needs the loader too.
   function(_tenon_install set)
+    list(REMOVE_DUPLICATES ARGN)
     foreach(name IN LISTS ARGN)
       if(NOT TARGET tenon_${name})
         continue()
@@ -16,9 +18,14 @@ block()
     endforeach()
     install(EXPORT ${set} NAMESPACE tenon:: DESTINATION ${config_dir})
   endfunction()
-  _tenon_install(Targets headers runtime routines_${stock_mask} stock program)
-  if(TARGET tenon_onnx)
-    _tenon_install(OnnxTargets onnx cli)
+  set(libraries headers runtime routines_${stock_mask} stock program ${stock_providers})
+  if(openvino IN_LIST stock_providers)
+    _tenon_install(Targets ${libraries} opencl onnx cli)
+  else()
+    _tenon_install(Targets ${libraries})
+    if(TARGET tenon_onnx)
+      _tenon_install(OnnxTargets onnx cli)
+    endif()
   endif()
 
   install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/
@@ -46,6 +53,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
       "libstdc++6 (>= 12), libboost-dev (>= 1.74), libxsimd-dev, libeigen3-dev")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libprotobuf-dev)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libbenchmark-dev)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libbenchmark-dev, ocl-icd-opencl-dev")
   include(CPack)
 endif()

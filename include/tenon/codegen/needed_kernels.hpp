@@ -12,7 +12,8 @@ class NeededKernels {
  public:
   // It notes each kernel that building a session asks for, so those of folding, of fusions and of
   // subgraphs count too.
-  void add(Graph graph, KernelTable table, const ConfigOptions& config) {
+  void add(Graph graph, KernelTable table, ConfigOptions config) {
+    config.set(options::disable_cpu_fallback, false);
     const auto note = [&](const OperatorEntry& entry, Index opset, const TypeBinding& binding) {
       Need& need = needs_[&entry];
       need.opset = std::max(need.opset, opset);
@@ -21,7 +22,7 @@ class NeededKernels {
     };
     const MatchWatcher watcher{note};
     table.watch(&watcher);
-    const Session session{std::move(graph), std::move(table), {.config = config}};
+    const Session session{std::move(graph), std::move(table), {.config = std::move(config)}};
   }
 
   // One entry for `tenon_add_engine` on each line.

@@ -28,7 +28,7 @@ inline constexpr std::array<Pass, 2> untyped_passes{{
     {"remove_dead_nodes", remove_dead_nodes, true},
 }};
 
-inline constexpr std::array<Pass, 11> typed_passes{{
+inline constexpr std::array<Pass, 3> folding_passes{{
     {"fold_constants",
      [](Graph& graph, const PassContext& context) {
        fold_constants(graph, context, Folding::before_fusions);
@@ -36,6 +36,9 @@ inline constexpr std::array<Pass, 11> typed_passes{{
      true},
     {"normalize", normalize, true},
     {"merge_duplicates", merge_duplicates, true},
+}};
+
+inline constexpr std::array<Pass, 8> fusing_passes{{
     {"skip_requantization", skip_requantization, false},
     {"fuse_patterns", fuse_patterns, false},
     {"remove_dead_nodes", remove_dead_nodes, true},
@@ -57,7 +60,8 @@ class PassSwitches {
  public:
   explicit PassSwitches(const ConfigOptions& config) : level_{config[options::optimize]} {
     std::vector<std::string_view> known{untyped_passes[0].name, skip_rounding.name};
-    for (const Pass& pass : typed_passes) known.push_back(pass.name);
+    for (const Pass& pass : folding_passes) known.push_back(pass.name);
+    for (const Pass& pass : fusing_passes) known.push_back(pass.name);
     for (std::string_view list = config[options::disable_passes]; !list.empty();) {
       const std::string_view name = list.substr(0, list.find_first_of(",; "));
       list.remove_prefix(std::min(list.size(), name.size() + 1));
@@ -76,7 +80,12 @@ class PassSwitches {
   std::vector<std::string_view> disabled_;
 };
 
-inline void optimize(Graph& graph, const PassContext& context, Tracer* tracer) {
+// The points at which providers are offered the graph. Each fuses its parts in its own way.
+enum class GraphForm : std::uint8_t { standard, lowered };
+
+inline void optimize(
+    Graph& graph, const PassContext& context, Tracer* tracer,
+    FunctionRef<void(GraphForm)> offer = [](GraphForm /*form*/) {}) {
   const PassSwitches switches{context.environment.config};
   const auto apply = [&](std::span<const Pass> passes) {
     for (const Pass& pass : passes) {
@@ -85,9 +94,12 @@ inline void optimize(Graph& graph, const PassContext& context, Tracer* tracer) {
     }
   };
   apply(untyped_passes);
+  offer(GraphForm::standard);
   // From here on every node is known to fit its schema, and faults are in the user's own terms.
   if (lower(graph, context, switches.allow(skip_rounding))) apply(untyped_passes);
-  apply(typed_passes);
+  apply(folding_passes);
+  offer(GraphForm::lowered);
+  apply(fusing_passes);
 }
 
 }  // namespace tenon::detail

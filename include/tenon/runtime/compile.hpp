@@ -173,8 +173,8 @@ inline std::vector<std::size_t> construction_order(const Graph& graph) {
   return order;
 }
 
-inline std::vector<ProgramNode> construct_nodes(Graph& graph, const Runtime& runtime) {
-  const std::vector<KernelMatch> matches = bind_graph(graph, runtime.table);
+inline std::vector<ProgramNode> construct_nodes(Graph& graph, std::span<const KernelMatch> matches,
+                                                const Runtime& runtime) {
   const std::vector<bool> for_shapes_alone = find_nodes_for_shapes_alone(graph, matches);
   FixedShapes shapes{graph};
   for (std::size_t i = 0; i < matches.size(); ++i) shapes.infer(graph.nodes[i], *matches[i].entry);
@@ -199,11 +199,11 @@ inline std::vector<ProgramNode> construct_nodes(Graph& graph, const Runtime& run
   return nodes;
 }
 
-inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtime) {
-  optimize(graph, {runtime.table, runtime.environment}, runtime.tracer.get());
+inline std::unique_ptr<Program> assemble(Graph graph, std::vector<ProgramNode> nodes,
+                                         const Runtime& runtime) {
   auto program = std::make_unique<Program>();
   program->runtime = &runtime;
-  program->nodes = construct_nodes(graph, runtime);
+  program->nodes = std::move(nodes);
   for (const ProgramNode& node : program->nodes) {
     const std::string& unmet = node.kernel.report().unmet;
     if (runtime.log && !unmet.empty())
@@ -219,6 +219,17 @@ inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtim
   program->outputs = std::move(graph.outputs);
   Segmenter{*program}.run();
   return program;
+}
+
+inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtime) {
+  if (runtime.placement != nullptr) {
+    runtime.placement->optimize(graph);
+  } else {
+    optimize(graph, {runtime.table, runtime.environment}, runtime.tracer.get());
+  }
+  std::vector<ProgramNode> nodes =
+      construct_nodes(graph, bind_graph(graph, runtime.table), runtime);
+  return assemble(std::move(graph), std::move(nodes), runtime);
 }
 
 }  // namespace tenon::detail

@@ -57,11 +57,12 @@ struct Plan {
 using PlanKey = std::vector<Index>;
 
 // The most recently used plans of one segment.
+template <class Item>
 class PlanCache {
  public:
   static constexpr std::size_t capacity = 16;
 
-  std::shared_ptr<const Plan> find(const PlanKey& key) {
+  std::shared_ptr<const Item> find(const PlanKey& key) {
     const std::lock_guard lock{mutex_};
     const auto found = std::find_if(entries_.begin(), entries_.end(),
                                     [&](const auto& entry) { return entry.first == key; });
@@ -70,7 +71,7 @@ class PlanCache {
     return entries_.front().second;
   }
 
-  void add(const PlanKey& key, std::shared_ptr<const Plan> plan) {
+  void add(const PlanKey& key, std::shared_ptr<const Item> plan) {
     const std::lock_guard lock{mutex_};
     if (entries_.size() == capacity) entries_.pop_back();
     entries_.emplace(entries_.begin(), key, std::move(plan));
@@ -78,7 +79,7 @@ class PlanCache {
 
  private:
   std::mutex mutex_;
-  std::vector<std::pair<PlanKey, std::shared_ptr<const Plan>>> entries_;
+  std::vector<std::pair<PlanKey, std::shared_ptr<const Item>>> entries_;
 };
 
 }  // namespace tenon::detail

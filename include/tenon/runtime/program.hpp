@@ -5,6 +5,7 @@
 #include <functional>
 #include <tenon/core/trace.hpp>
 #include <tenon/graph/fixed_shapes.hpp>
+#include <tenon/runtime/placement.hpp>
 #include <tenon/runtime/plan.hpp>
 
 namespace tenon::detail {
@@ -20,6 +21,7 @@ struct Runtime {
   std::function<void(LogLevel, std::string_view)> log;
   Index memory_limit = 0;
   bool flush_denormals = false;
+  std::shared_ptr<Placement> placement{};  // null without providers
 };
 
 struct ProgramNode {
@@ -53,7 +55,7 @@ struct Segment {
   std::span<ProgramNode> nodes;  // in order of their waves
   std::vector<SegmentValue> values;
   std::vector<int> inputs;  // the values that make up a plan's key
-  mutable PlanCache plans;
+  mutable PlanCache<Plan> plans;
 };
 
 struct ProgramValue {

@@ -1,42 +1,23 @@
 // Running a model. A session owns all that it needs, and so does a binding made from it.
 #pragma once
 
-#include <functional>
 #include <tenon/core/build.hpp>
-#include <tenon/core/trace.hpp>
 #include <tenon/graph/graph.hpp>
 #include <tenon/graph/unsupported.hpp>
 #include <tenon/kernel/kernel_table.hpp>
+#include <tenon/runtime/node_info.hpp>
+#include <tenon/runtime/session_settings.hpp>
 #include <utility>
 
 namespace tenon {
 namespace detail {
 struct SessionState;
 class BindingState;
+struct SessionAccess;
 }  // namespace detail
-
-struct SessionSettings {
-  ConfigOptions config{};
-  std::shared_ptr<Executor> executor{};  // in place of a pool of the session's own
-  std::shared_ptr<Tracer> tracer{};
-  std::function<void(LogLevel, std::string_view)> log{};
-};
 
 struct RunOptions {
   const CancelFlag* cancel = nullptr;
-};
-
-// A node as the session will run it, after the passes.
-struct NodeInfo {
-  std::string
-      name;  // "#N" for the model's Nth node, if it has no name; "outer/branch/inner" in a subgraph
-  std::string domain;
-  std::string op_type;
-  std::string types;    // the bound constraints, such as "T=float32"
-  std::string variant;  // as the kernel reports it
-  std::string unmet;    // why an option's request was not met, if one was not
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
 };
 
 // A run's outputs, in the graph's order. They belong to the caller.
@@ -130,7 +111,7 @@ class Session {
   const Cpu& cpu() const;
   int threads() const;
 
-  // Known before a run only if the model fixes every shape.
+  // Known before a run only if the model fixes every shape, and there is no provider.
   std::optional<Index> arena_bytes() const;
 
   Outputs run(std::span<const NamedTensor> inputs, const RunOptions& options = {}) const;
@@ -141,6 +122,8 @@ class Session {
   Binding bind() const { return Binding{state_}; }
 
  private:
+  friend struct detail::SessionAccess;
+
   std::shared_ptr<const detail::SessionState> state_;
 };
 

@@ -43,6 +43,17 @@ class SessionBuilder {
     return *this;
   }
 
+  // Providers are offered each node in the order of these calls, and the CPU takes the rest.
+  SessionBuilder& provider(ProviderChoice choice) {
+    settings_.providers.push_back(std::move(choice));
+    return *this;
+  }
+
+  // For text from a command line or a file. The name is "cpu", or one of the engine's PROVIDERS.
+  SessionBuilder& provider(std::string_view name, const ProviderOptions& options = {}) {
+    return provider(choose_provider(providers_of<Kernels>(), name, options));
+  }
+
   Session build(Graph graph) const {
     return Session{std::move(graph), Kernels::table(), settings_};
   }

@@ -1,0 +1,81 @@
+// Runs a session on the caller's OpenCL buffers and queues.
+#pragma once
+
+#include <tenon/providers/opencl/chain.hpp>
+#include <tenon/runtime/session.hpp>
+
+namespace tenon::opencl {
+
+// Owns one reference to a `cl_event`.
+class Event {
+ public:
+  Event() = default;
+  explicit Event(detail::Handle<cl_event> handle) : handle_{std::move(handle)} {}
+
+  cl_event get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<cl_event> handle_;
+};
+
+struct RunOptions {
+  cl_command_queue queue = nullptr;  // in place of the session's; of the same context and device
+  std::vector<cl_event> wait_for{};  // flush the queue of any that is from another
+};
+
+namespace detail::inline TENON_MODE {
+class BindingState;
+}
+
+inline namespace TENON_MODE {
+
+// It holds a reference to each buffer while that is bound. Its runs share working memory, so each
+// waits for the one before, on whichever queue. Use a binding from one thread at a time.
+class Binding {
+ public:
+  // The session needs the OpenCL provider, or OpenVINO's with a context or a queue.
+  explicit Binding(Session session);
+  Binding(Binding&&) noexcept;
+  Binding& operator=(Binding&&) noexcept;
+  // It does not wait: runs that are enqueued still finish.
+  ~Binding();
+
+  // The buffer is read in place, at each run.
+  Binding& set_input(std::string_view name, const DeviceTensor& value);
+  // The elements are copied now. An input whose values decide shapes must be given this way.
+  Binding& set_input(std::string_view name, const Tensor& value);
+
+  // The target must have the output's type and shape.
+  Binding& set_output(std::string_view name, const DeviceTensor& target);
+
+  // Enqueues a run and returns, without waiting for the device. The event completes with the run.
+  // A model that is split between providers is refused.
+  Event enqueue(const RunOptions& options = {});
+
+  // Waits for the runs so far, and throws if one has failed, as on an index out of range.
+  void wait();
+
+  // Runs and waits. It takes a split model too, whose inputs and outputs then pass through the
+  // host.
+  void run(const RunOptions& options = {});
+
+  // Where the last run leaves an output. A buffer of the binding's own is good until the next run.
+  DeviceTensor output(std::string_view name) const;
+
+  // Waits, and copies an output to the host.
+  Tensor download(std::string_view name);
+
+  // Those that the session was given, or has made.
+  cl_context context() const;
+  cl_command_queue queue() const;
+
+ private:
+  std::unique_ptr<detail::BindingState> state_;
+};
+
+}  // namespace TENON_MODE
+}  // namespace tenon::opencl
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/providers/opencl/binding.ipp>
+#endif

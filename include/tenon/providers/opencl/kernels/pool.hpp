@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tenon/ops/conv/pool.hpp>
+#include <tenon/providers/opencl/kernels/window.hpp>
+#include <tenon/providers/opencl/map.hpp>
+
+namespace tenon::opencl::detail::inline TENON_MODE {
+
+inline constexpr std::string_view pool_source = R"(
+kernel void pool(IN(float, x), OUT(float, y), Window w, int channels, int count, int counts_padding) {
+  const uint item = get_global_id(0);
+  if (item >= count) return;
+  const int4 corner = corner_of(w, item / channels);
+  const int3 end = EACH_AXIS(w, input) + EACH_AXIS(w, pad_end);
+  float result = AVERAGES ? 0 : -INFINITY;
+  int divisor = 0;
+  FOR_EACH_TAP(w, tap) {
+    const int pixel = pixel_at(w, corner, tap);
+    if (AVERAGES) divisor += counts_padding ? all(corner.xyz + tap * EACH_AXIS(w, dilation) < end) : pixel >= 0;
+    if (pixel < 0) continue;
+    const float value = x[x_at + pixel * channels + item % channels];
+    result = AVERAGES ? result + value : value > result || isnan(value) ? value : result;
+  }
+  y[y_at + item] = AVERAGES ? result / max(divisor, 1) : result;
+}
+)";
+
+template <class Op, ops::detail::Layout Layout, bool Averages>
+struct Pool : Like<Op> {
+  // The CPU finds MaxPool's indices.
+  static bool accepts(const KernelInfo& info) { return !info.has_output(1); }
+
+  struct Kernel : opencl::Kernel {
+    static Commands plan(PlanContext& node) {
+      Commands commands{node};
+      const ops::detail::SlidingWindow sliding{node, Layout, node.attribute<Ints>("kernel_shape")};
+      // With the channels first, each is an image of its own.
+      const Index channels = Layout == ops::detail::Layout::channels_last ? sliding.channels : 1;
+      const Index count = node.output_shape(0).count();
+      commands.launch(
+          Source{"pool", {window_source, pool_source}}.define("AVERAGES", Averages ? 1 : 0), count,
+          plain_group, commands.input(0), commands.output(0), window_argument(sliding.window),
+          channels, count, node.attribute("count_include_pad", false));
+      return commands;
+    }
+  };
+};
+
+using Pools =
+    OperatorList<Pool<ops::MaxPool, ops::detail::Layout::channels_first, false>,
+                 Pool<ops::AveragePool, ops::detail::Layout::channels_first, true>,
+                 Pool<ops::ChannelsLastMaxPool, ops::detail::Layout::channels_last, false>,
+                 Pool<ops::ChannelsLastAveragePool, ops::detail::Layout::channels_last, true>>;
+
+}  // namespace tenon::opencl::detail::inline TENON_MODE

@@ -1,0 +1,35 @@
+// The OpenCL provider. Link tenon::opencl, or name `opencl` among an engine's PROVIDERS.
+#pragma once
+
+#include <tenon/kernel/kernel_table.hpp>
+#include <tenon/providers/opencl/api.hpp>
+#include <tenon/providers/opencl/options.hpp>
+#include <tenon/runtime/provider_choice.hpp>
+
+namespace tenon::opencl {
+
+// A queue implies its context and device, and a contradiction is refused. The handles must be alive
+// when a session is built, which then holds references of its own.
+struct Settings {
+  ConfigOptions config{};  // of `opencl::options`
+  cl_device_id device = nullptr;
+  cl_context context = nullptr;
+  cl_command_queue queue = nullptr;
+  KernelTable::Entries kernels{};  // from `opencl::kernels`; they come before the built-in ones
+};
+
+inline namespace TENON_MODE {
+
+ProviderChoice provider(const Settings& settings = {});
+
+inline ProviderKind kind() {
+  return {"opencl", options::all,
+          [](ConfigOptions config) { return provider({std::move(config)}); }};
+}
+
+}  // namespace TENON_MODE
+}  // namespace tenon::opencl
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/providers/opencl/provider.ipp>
+#endif

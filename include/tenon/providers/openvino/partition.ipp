@@ -1,0 +1,184 @@
+// Runs a part of a graph as one OpenVINO model.
+#pragma once
+
+#include <tenon/providers/opencl/on_queue.hpp>
+#include <tenon/providers/openvino/compiler.ipp>
+#include <tenon/providers/openvino/support.ipp>
+#include <tenon/runtime/plan.hpp>
+#include <tenon/runtime/pool.hpp>
+
+namespace tenon::openvino::detail {
+
+// OpenVINO needs its inputs' ranks. Where the graph does not give them, compiling waits for a run.
+class CompiledPartition final : public opencl::detail::PartitionOnQueue {
+ public:
+  CompiledPartition(Graph part, Compiler& compiler, int number)
+      : compiler_{compiler}, graph_{std::move(part)}, number_{number} {
+    // OpenVINO drops an input that it does not need, and finds the others by these names.
+    for (std::size_t id = 0; id < graph_.values.size(); ++id)
+      graph_.values[id].name = text("v", id);
+    for (Node& node : graph_.nodes) node.name.clear();
+    std::vector<Index> ranks;
+    for (const ValueId id : graph_.inputs) {
+      if (!graph_.values[id].dimensions) return;
+      ranks.push_back(std::ssize(*graph_.values[id].dimensions));
+    }
+    model_for(ranks);
+    // No other ranks can come, so the weights are not needed again.
+    for (Value& value : graph_.values) value.initializer = {};
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const override {
+    const std::shared_ptr<const Model> model = model_for(inputs);
+    model->requests.borrow(
+        [&] { return model->make_request(); },
+        [&](ov::InferRequest& request) {
+          for (const auto& [position, port] : model->inputs) {
+            const Tensor& input = inputs[position];
+            const ov::Shape shape(input.shape().begin(), input.shape().end());
+            request.set_tensor(port, input.size() == 0
+                                         ? ov::Tensor{element_type(input.type()), shape}
+                                         : ov::Tensor{element_type(input.type()), shape,
+                                                      const_cast<void*>(input.data())});
+          }
+          request.infer();
+          for (std::size_t i = 0; i < outputs.size(); ++i) {
+            const ov::Tensor result = request.get_output_tensor(i);
+            const DataType type = graph_.values[graph_.outputs[i]].type;
+            if (result.get_element_type() != element_type(type))
+              fail("expected an output of ", type, ", found ",
+                   result.get_element_type().to_string());
+            outputs[i].reset(type, shape_of(result.get_shape()));
+            copy_elements(type, result.data(), outputs[i].mutable_data(), outputs[i].size());
+          }
+        });
+  }
+
+  void describe(std::vector<NodeInfo>& nodes) const override {
+    for (NodeInfo& node : nodes) node.variant = compiler_.variant();
+  }
+
+  const opencl::detail::Device* device() const override { return compiler_.shared_device(); }
+
+  std::unique_ptr<opencl::detail::Runner> make_runner() const override {
+    return std::make_unique<RemoteRunner>(*this);
+  }
+
+ private:
+  struct Model {
+    ov::CompiledModel compiled;
+    std::vector<std::pair<std::size_t, ov::Output<const ov::Node>>> inputs{};
+    mutable tenon::detail::Pool<ov::InferRequest> requests{};
+
+    std::unique_ptr<ov::InferRequest> make_request() const {
+      return std::make_unique<ov::InferRequest>(ov::CompiledModel{compiled}.create_infer_request());
+    }
+  };
+
+  // On the caller's queue, OpenVINO's `start_async` returns once all its work is enqueued. With
+  // only a context it has a queue of its own, which nothing but waiting can order.
+  class RemoteRunner final : public opencl::detail::Runner {
+   public:
+    explicit RemoteRunner(const CompiledPartition& owner) : owner_{owner} {}
+
+    std::vector<std::optional<Shape>> prepare(std::span<const Tensor> inputs) override {
+      if (std::shared_ptr<const Model> model = owner_.model_for(inputs); model != model_) {
+        request_ = model->make_request();
+        model_ = std::move(model);
+      }
+      std::vector<std::optional<Shape>> shapes;
+      for (const auto& port : model_->compiled.outputs()) {
+        shapes.push_back(port.get_partial_shape().is_static()
+                             ? std::optional{shape_of(port.get_shape())}
+                             : std::nullopt);
+      }
+      return shapes;
+    }
+
+    void enqueue(opencl::detail::Chain& chain, std::span<const opencl::DeviceTensor> inputs,
+                 std::span<const opencl::DeviceTensor> outputs) override {
+      const bool shares_queue = owner_.compiler_.has_queue();
+      if (shares_queue && chain.queue() != owner_.device()->queue())
+        fail("OpenVINO runs only on the queue that its session was built with");
+      // A request cannot be changed while it is busy.
+      if (std::exchange(is_started_, false)) request_->wait();
+      for (const auto& [position, port] : model_->inputs)
+        request_->set_tensor(port, remote(inputs[position]));
+      for (std::size_t i = 0; i < outputs.size(); ++i)
+        request_->set_output_tensor(i, remote(outputs[i]));
+      if (!shares_queue) {
+        opencl::detail::wait_for(chain.finish().get());
+        return request_->infer();
+      }
+      // OpenVINO takes and gives no events.
+      chain.barrier();
+      request_->start_async();
+      is_started_ = true;
+      chain.barrier();
+    }
+
+    void check_faults() override {
+      try {
+        if (std::exchange(is_started_, false)) request_->wait();
+      } catch (...) {
+        tenon::detail::rethrow_in("provider openvino");
+      }
+    }
+
+   private:
+    ov::Tensor remote(const opencl::DeviceTensor& tensor) const {
+      if (tensor.offset != 0)
+        fail("OpenVINO takes a buffer only from its start, found offset ", tensor.offset);
+      return owner_.compiler_.remote()->create_tensor(
+          element_type(tensor.type), ov::Shape(tensor.shape.begin(), tensor.shape.end()),
+          tensor.buffer);
+    }
+
+    const CompiledPartition& owner_;
+    std::shared_ptr<const Model> model_;
+    std::unique_ptr<ov::InferRequest> request_;
+    bool is_started_ = false;
+  };
+
+  static Shape shape_of(const ov::Shape& dims) {
+    Shape shape;
+    for (const std::size_t dim : dims) shape.push_back(static_cast<Index>(dim));
+    return shape;
+  }
+
+  std::shared_ptr<const Model> model_for(std::span<const Tensor> inputs) const {
+    std::vector<Index> ranks(inputs.size());
+    for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = inputs[i].shape().rank();
+    return model_for(ranks);
+  }
+
+  std::shared_ptr<const Model> model_for(const std::vector<Index>& ranks) const {
+    const std::lock_guard lock{mutex_};
+    if (std::shared_ptr<const Model> found = models_.find(ranks)) return found;
+    Graph graph = graph_;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      auto& dimensions = graph.values[graph.inputs[i]].dimensions;
+      if (!dimensions) dimensions.emplace(ranks[i]);
+      // OpenVINO would take dimensions of one name to be equal, which a session does not check.
+      for (Dimension& dimension : *dimensions) dimension.name.clear();
+    }
+    const auto model = std::make_shared<Model>();
+    model->compiled = compiler_.compile(graph, text("openvino ", number_, " ", Ints{ranks}));
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      for (const auto& port : model->compiled.inputs()) {
+        if (port.get_names().contains(graph.values[graph.inputs[i]].name))
+          model->inputs.emplace_back(i, port);
+      }
+    }
+    models_.add(ranks, model);
+    return model;
+  }
+
+  Compiler& compiler_;
+  Graph graph_;
+  int number_;
+  mutable std::mutex mutex_;
+  mutable tenon::detail::PlanCache<Model> models_;
+};
+
+}  // namespace tenon::openvino::detail

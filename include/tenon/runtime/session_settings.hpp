@@ -1,0 +1,17 @@
+#pragma once
+
+#include <tenon/core/threads.hpp>
+#include <tenon/core/trace.hpp>
+#include <tenon/runtime/provider_choice.hpp>
+
+namespace tenon {
+
+struct SessionSettings {
+  ConfigOptions config{};
+  std::shared_ptr<Executor> executor{};  // in place of a pool of the session's own
+  std::shared_ptr<Tracer> tracer{};
+  std::function<void(LogLevel, std::string_view)> log{};
+  std::vector<ProviderChoice> providers{};  // in order of preference; the CPU takes the rest
+};
+
+}  // namespace tenon
