@@ -8,3 +8,10 @@ target_link_libraries(bench_precision PRIVATE tenon::stock)
 
 add_executable(bench_overhead overhead.cpp)
 target_link_libraries(bench_overhead PRIVATE tenon::stock)
+
+if(opencl IN_LIST stock_providers)
+  find_package(OpenCL REQUIRED)
+  find_library(TENON_CLBLAST clblast REQUIRED)
+  add_executable(bench_opencl_gemm opencl_gemm.cpp)
+  target_link_libraries(bench_opencl_gemm PRIVATE tenon::stock ${TENON_CLBLAST} OpenCL::OpenCL)
+endif()

@@ -1,5 +1,6 @@
 """Each example, as built inside the tree and as a project of its own against the package."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -29,6 +30,12 @@ def test_digits(programs):
     last_line = run(programs / "digits", DIGITS).stdout.splitlines()[-1]
     assert last_line.split()[::2] == ["2", "0", "7", "4"]
     assert DIGITS.stat().st_size < 200_000
+
+
+def test_camera_pipeline(programs):
+    any_device = os.environ | {"OPENCV_OPENCL_DEVICE": ":ALL:0"}
+    report = run(programs / "camera_pipeline", DIGITS, env=any_device).stdout
+    assert re.findall(r"shown (\d), read \1", report) == ["2", "0", "7", "3"]
 
 
 def test_direct_calls(programs):

@@ -11,7 +11,7 @@ namespace tenon {
 struct TraceSpan {
   using Clock = std::chrono::steady_clock;
 
-  std::string_view category;  // "load", "build", "pass", "plan", "run" or "node"
+  std::string_view category;  // "load", "build", "pass", "plan", "compile", "run" or "node"
   std::string_view name;
   std::string_view detail;  // for a node, its operator
   Clock::time_point start;

@@ -64,6 +64,7 @@ class FixedShapes {
 
   // Call it for each node in order. Returns whether the node's output shapes are now known.
   bool infer(const Node& node, const OperatorEntry& entry) {
+    if (entry.expand != nullptr) return false;  // a function has no shape rule
     const NodeArguments arguments{node, entry.schema};
     const std::vector<Slot> known = slots(arguments);
     for (Index i = 0; i < arguments.input_count; ++i) {

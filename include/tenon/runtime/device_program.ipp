@@ -88,7 +88,11 @@ struct DeviceProgramState {
     std::set<std::pair<std::string_view, std::string_view>> present{{"", "Transpose"}};
     for (const Node& node : graph.nodes) present.emplace(node.domain, node.op_type);
     KernelTable table{{}, {}, host.isas()};
-    for (const auto& [domain, name] : present) table.add(host.find(domain, name));
+    for (const auto& [domain, name] : present) {
+      for (const OperatorEntry* entry : host.find(domain, name)) {
+        if (entry->expand == nullptr) table.add({&entry, 1});
+      }
+    }
     table.add(kernels);
     return table;
   }

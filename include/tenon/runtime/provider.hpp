@@ -34,6 +34,11 @@ ProviderChoice make_provider(std::string name, Arguments... arguments) {
   return {std::move(name), create, &detail::start_providers};
 }
 
+// For a part that a provider has taken, but turns out not to be able to compile. It fails with
+// `reason` if the session may not fall back on the CPU.
+std::unique_ptr<Partition> make_cpu_partition(Graph part, const ProviderContext& context,
+                                              std::string reason);
+
 }  // namespace TENON_MODE
 }  // namespace tenon
 

@@ -15,6 +15,29 @@ struct SessionAccess {
 
 inline namespace TENON_MODE {
 
+class CpuPartition final : public Partition {
+ public:
+  CpuPartition(Session session, std::string reason)
+      : session_{std::move(session)}, reason_{std::move(reason)} {}
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const override {
+    std::vector<NamedTensor> feeds(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      feeds[i] = {session_.inputs()[i].name, inputs[i]};
+    const Outputs results = session_.run(feeds);
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = results[i];
+  }
+
+  void describe(std::vector<NodeInfo>& nodes) const override {
+    nodes = session_.nodes();
+    if (!nodes.empty()) nodes[0].unmet = reason_;
+  }
+
+ private:
+  Session session_;
+  std::string reason_;
+};
+
 TENON_DEFINE std::shared_ptr<Placement> start_providers(std::span<const ProviderChoice> choices,
                                                         const Graph& graph, Runtime& runtime) {
   return std::make_shared<ProviderPlacement>(choices, graph, runtime);
@@ -34,3 +57,16 @@ TENON_DEFINE SessionLayout layout_of(const Session& session) {
 
 }  // namespace TENON_MODE
 }  // namespace tenon::detail
+
+namespace tenon::inline TENON_MODE {
+
+TENON_DEFINE std::unique_ptr<Partition> make_cpu_partition(Graph part,
+                                                           const ProviderContext& context,
+                                                           std::string reason) {
+  if (context.config[options::disable_cpu_fallback]) fail(reason);
+  return std::make_unique<detail::CpuPartition>(
+      Session{std::move(part), context.kernels, {context.config, context.executor}},
+      std::move(reason));
+}
+
+}  // namespace tenon::inline TENON_MODE

@@ -1,6 +1,7 @@
 // What a provider implements, to run parts of a graph somewhere other than on the CPU kernels.
 #pragma once
 
+#include <tenon/core/threads.hpp>
 #include <tenon/core/trace.hpp>
 #include <tenon/graph/graph.hpp>
 #include <tenon/kernel/kernel_table.hpp>
@@ -14,6 +15,7 @@ namespace tenon {
 struct ProviderContext {
   const ConfigOptions& config;
   int threads;
+  std::shared_ptr<Executor> executor;  // null with one thread
   const Cpu& cpu;
   const KernelTable& kernels;
   Tracer* tracer;       // may be null
@@ -29,7 +31,7 @@ class Partition {
   // reuses its memory. Several threads may call at once.
   virtual void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const = 0;
 
-  // Replaces or adds to the list of the nodes that the provider was given.
+  // Changes the list of the nodes that the provider was given, each of which bears its name.
   virtual void describe(std::vector<NodeInfo>& /*nodes*/) const {}
 };
 

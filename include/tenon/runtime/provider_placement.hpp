@@ -16,9 +16,13 @@ class ProviderPlacement final : public Placement {
   ProviderPlacement(std::span<const ProviderChoice> choices, const Graph& graph, Runtime& runtime)
       : runtime_{runtime},
         host_{runtime.table},
-        context_{runtime.environment.config, runtime.within_node.count(),
-                 runtime.environment.cpu,    host_,
-                 runtime.tracer.get(),       cache_} {
+        context_{runtime.environment.config,
+                 runtime.within_node.count(),
+                 runtime.executor,
+                 runtime.environment.cpu,
+                 host_,
+                 runtime.tracer.get(),
+                 cache_} {
     for (const ProviderChoice& choice : choices) {
       if (!choice.create) break;  // the CPU, which takes all that is left
       try {
@@ -45,15 +49,9 @@ class ProviderPlacement final : public Placement {
     };
     detail::optimize(graph, {runtime_.table, runtime_.environment}, context_.tracer, offer);
     // A fusion may have brought in an operator that only a provider has.
-    const auto lacks_kernel = [&](const Node& node) {
-      return !PartitionOperator::is(node) && host_.find(node.domain, node.op_type).empty();
-    };
-    if (std::none_of(graph.nodes.begin(), graph.nodes.end(), lacks_kernel)) return;
-    place(graph, GraphForm::lowered);
-    for (const Node& node : graph.nodes) {
-      if (lacks_kernel(node))
-        fail(node_label(node), ": no provider takes it, and the CPU has no kernel for it");
-    }
+    if (find_without_kernel(graph) != nullptr) place(graph, GraphForm::lowered);
+    if (const Node* node = find_without_kernel(graph))
+      fail(node_label(*node), ": no provider takes it, and the CPU has no kernel for it");
   }
 
   const std::vector<NodeInfo>* nodes_within(const ProgramNode& node) const override {
@@ -86,13 +84,25 @@ class ProviderPlacement final : public Placement {
     }
   };
 
-  // So that a node can be bound, and its outputs typed, although the CPU could not run it.
-  void add_operators_of(const Member& member, KernelTable& table) const {
+  // So that a node can be bound, and its outputs typed, although the CPU could not run it. One that
+  // the CPU would expand as a function then stays whole.
+  void add_operators_of(const Member& member, KernelTable& table) {
     for (const OperatorEntry* entry : member.kernels.entries()) {
-      const Schema& schema = entry->schema;
-      if (schema.domain != internal_domain && host_.find(schema.domain, schema.name).empty())
-        table.add({&entry, 1});
+      const KernelTable::Entries own = host_.find(entry->schema.domain, entry->schema.name);
+      const auto is_function = [&](const OperatorEntry* one) {
+        return one->expand != nullptr && !one->replaces && entry->accepts == nullptr;
+      };
+      if (entry->schema.domain == internal_domain ||
+          !std::all_of(own.begin(), own.end(), is_function))
+        continue;
+      OperatorEntry* preferred = &stand_ins_.emplace_back(*entry);
+      preferred->replaces = true;
+      table.add({&preferred, 1});
     }
+  }
+
+  bool is_hosts(const OperatorEntry& entry) const {
+    return is_among(host_.find(entry.schema.domain, entry.schema.name), entry);
   }
 
   void open_cache(const Graph& graph) {
@@ -113,10 +123,18 @@ class ProviderPlacement final : public Placement {
     });
   }
 
+  const Node* find_without_kernel(Graph& graph) const {
+    const std::vector<KernelMatch> matches = bind_graph(graph, runtime_.table);
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (!PartitionOperator::is(graph.nodes[i]) && !is_hosts(*matches[i].entry))
+        return &graph.nodes[i];
+    }
+    return nullptr;
+  }
+
   std::vector<bool> shape_nodes(const Graph& graph, std::span<const KernelMatch> matches) const {
-    return find_shape_nodes(graph, matches, [&](const OperatorEntry& entry) {
-      return is_among(host_.find(entry.schema.domain, entry.schema.name), entry);
-    });
+    return find_shape_nodes(graph, matches,
+                            [&](const OperatorEntry& entry) { return is_hosts(entry); });
   }
 
   bool takes(const Member& member, const Graph& graph, const Node& node, const KernelMatch& on_host,
@@ -125,7 +143,7 @@ class ProviderPlacement final : public Placement {
         std::any_of(node.attributes.begin(), node.attributes.end(), subgraph_in))
       return false;
     // An operator that the user has replaced must reach the user's kernel.
-    bool is_lost = on_host.entry->replaces;
+    bool is_lost = on_host.entry->replaces && is_hosts(*on_host.entry);
     if (member.form() == GraphForm::lowered) {
       const KernelMatch own =
           match_on_device(member.kernels, graph, node, shapes, runtime_.environment);
@@ -197,7 +215,6 @@ class ProviderPlacement final : public Placement {
       rethrow_in(text("provider ", member.name));
     }
     part.partition->describe(part.nodes);
-    for (NodeInfo& node : part.nodes) node.provider = member.name;
   }
 
   static PlacedPart describe(const std::string& provider, const Graph& graph) {
@@ -214,7 +231,8 @@ class ProviderPlacement final : public Placement {
                             .domain = node.domain,
                             .op_type = node.op_type,
                             .inputs = names(node.inputs),
-                            .outputs = names(node.outputs)});
+                            .outputs = names(node.outputs),
+                            .provider = provider});
     }
     return part;
   }
@@ -232,6 +250,7 @@ class ProviderPlacement final : public Placement {
 
   const Runtime& runtime_;
   KernelTable host_;
+  std::deque<OperatorEntry> stand_ins_;
   ProgramCache cache_;
   ProviderContext context_;
   std::vector<Member> members_;

@@ -1,6 +1,7 @@
 // Elementwise kernels from an expression in OpenCL C, whose inputs are `a`, `b` and `c`.
 #pragma once
 
+#include <tenon/kernel/operator_table.hpp>
 #include <tenon/providers/opencl/walk.hpp>
 
 namespace tenon::opencl {
@@ -34,7 +35,7 @@ inline void map(Commands& commands, std::string_view expression, const Shape& sh
                 std::string_view (*type_name)(DataType) = c_type) {
   Source source{"map", {walk_source, map_source}};
   source.define("INPUTS", inputs.size()).define("EXPRESSION", text("(", expression, ")"));
-  inputs.resize(3, {{}, Shape::filled(shape.rank(), 0)});
+  while (inputs.size() < 3) inputs.emplace_back().strides = Shape::filled(shape.rank(), 0);
   source.define("A", type_name(inputs[0].memory.type))
       .define("B", type_name(inputs[1].memory.type))
       .define("C", type_name(inputs[2].memory.type))
@@ -106,15 +107,25 @@ inline Commands map(PlanContext& node, std::string_view expression) {
   return commands;
 }
 
-// An operator's schema and shape rule, for a kernel of these types.
+// An operator's schema and shape rule, for a kernel of these types. One that is a function on the
+// CPU has no shape rule, so add one.
 template <class Op, TypeSet Types = types<float>>
 struct Like : Op {
   static constexpr auto built_for = detail::serving<Op>(Types);
+  static void expand() = delete;
 };
 
 // A whole operator: `Map<ops::LeakyRelu, "a < 0 ? a * {alpha=0.01} : a">`.
 template <class Op, detail::Expression Formula, TypeSet Types = types<float>>
 struct Map : Like<Op, Types> {
+  static void shape(ShapeContext& node) {
+    if constexpr (tenon::detail::IsFunction<Op>) {
+      broadcast_inputs(node);
+    } else {
+      Op::shape(node);
+    }
+  }
+
   struct Kernel : opencl::Kernel {
     static Commands plan(PlanContext& node) { return map(node, Formula.letters.data()); }
   };

@@ -24,7 +24,11 @@ class KernelPartition final : public PartitionOnQueue {
     stagings_.borrow(make, [&](Staging& staging) { staging.run(inputs, outputs); });
   }
 
-  void describe(std::vector<NodeInfo>& nodes) const override { nodes = program_.nodes(); }
+  void describe(std::vector<NodeInfo>& nodes) const override {
+    nodes = program_.nodes();
+    for (NodeInfo& node : nodes) node.provider = "opencl";
+  }
+
   bool needs_values(Index input) const override { return program_.needs_values(input); }
   const Device* device() const override { return &device_; }
   std::unique_ptr<Runner> make_runner() const override {

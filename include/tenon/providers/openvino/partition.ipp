@@ -6,30 +6,29 @@
 #include <tenon/providers/openvino/support.ipp>
 #include <tenon/runtime/plan.hpp>
 #include <tenon/runtime/pool.hpp>
+#include <tenon/runtime/provider.hpp>
 
 namespace tenon::openvino::detail {
 
 // OpenVINO needs its inputs' ranks. Where the graph does not give them, compiling waits for a run.
+// It cannot be asked beforehand what it will refuse, so such a part goes back to the CPU kernels.
 class CompiledPartition final : public opencl::detail::PartitionOnQueue {
  public:
-  CompiledPartition(Graph part, Compiler& compiler, int number)
-      : compiler_{compiler}, graph_{std::move(part)}, number_{number} {
-    // OpenVINO drops an input that it does not need, and finds the others by these names.
-    for (std::size_t id = 0; id < graph_.values.size(); ++id)
-      graph_.values[id].name = text("v", id);
-    for (Node& node : graph_.nodes) node.name.clear();
+  CompiledPartition(Graph part, const ProviderContext& context, Compiler& compiler, int number)
+      : context_{context}, compiler_{compiler}, graph_{std::move(part)}, number_{number} {
     std::vector<Index> ranks;
     for (const ValueId id : graph_.inputs) {
       if (!graph_.values[id].dimensions) return;
       ranks.push_back(std::ssize(*graph_.values[id].dimensions));
     }
-    model_for(ranks);
+    only_model_ = model_for(ranks);
     // No other ranks can come, so the weights are not needed again.
     for (Value& value : graph_.values) value.initializer = {};
   }
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const override {
     const std::shared_ptr<const Model> model = model_for(inputs);
+    if (model->on_cpu) return model->on_cpu->run(inputs, outputs);
     model->requests.borrow(
         [&] { return model->make_request(); },
         [&](ov::InferRequest& request) {
@@ -56,6 +55,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
 
   void describe(std::vector<NodeInfo>& nodes) const override {
     for (NodeInfo& node : nodes) node.variant = compiler_.variant();
+    if (only_model_ && only_model_->on_cpu) only_model_->on_cpu->describe(nodes);
   }
 
   const opencl::detail::Device* device() const override { return compiler_.shared_device(); }
@@ -69,6 +69,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
     ov::CompiledModel compiled;
     std::vector<std::pair<std::size_t, ov::Output<const ov::Node>>> inputs{};
     mutable tenon::detail::Pool<ov::InferRequest> requests{};
+    std::unique_ptr<Partition> on_cpu{};  // in place of the above
 
     std::unique_ptr<ov::InferRequest> make_request() const {
       return std::make_unique<ov::InferRequest>(ov::CompiledModel{compiled}.create_infer_request());
@@ -83,6 +84,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
 
     std::vector<std::optional<Shape>> prepare(std::span<const Tensor> inputs) override {
       if (std::shared_ptr<const Model> model = owner_.model_for(inputs); model != model_) {
+        if (model->on_cpu) fail("OpenVINO has refused the model, so it cannot run on buffers");
         request_ = model->make_request();
         model_ = std::move(model);
       }
@@ -147,6 +149,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
   }
 
   std::shared_ptr<const Model> model_for(std::span<const Tensor> inputs) const {
+    if (only_model_) return only_model_;
     std::vector<Index> ranks(inputs.size());
     for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = inputs[i].shape().rank();
     return model_for(ranks);
@@ -155,28 +158,42 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
   std::shared_ptr<const Model> model_for(const std::vector<Index>& ranks) const {
     const std::lock_guard lock{mutex_};
     if (std::shared_ptr<const Model> found = models_.find(ranks)) return found;
+    const auto model = std::make_shared<Model>();
+    try {
+      compile(ranks, *model);
+    } catch (const ov::Exception& refusal) {
+      model->on_cpu =
+          make_cpu_partition(graph_, context_, text("OpenVINO refuses it: ", refusal.what()));
+    }
+    models_.add(ranks, model);
+    return model;
+  }
+
+  void compile(const std::vector<Index>& ranks, Model& model) const {
     Graph graph = graph_;
+    // OpenVINO drops an input that it does not need, so the others are found by these names.
+    for (std::size_t id = 0; id < graph.values.size(); ++id) graph.values[id].name = text("v", id);
+    for (Node& node : graph.nodes) node.name.clear();
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       auto& dimensions = graph.values[graph.inputs[i]].dimensions;
       if (!dimensions) dimensions.emplace(ranks[i]);
       // OpenVINO would take dimensions of one name to be equal, which a session does not check.
       for (Dimension& dimension : *dimensions) dimension.name.clear();
     }
-    const auto model = std::make_shared<Model>();
-    model->compiled = compiler_.compile(graph, text("openvino ", number_, " ", Ints{ranks}));
+    model.compiled = compiler_.compile(graph, text("openvino ", number_, " ", Ints{ranks}));
     for (std::size_t i = 0; i < ranks.size(); ++i) {
-      for (const auto& port : model->compiled.inputs()) {
+      for (const auto& port : model.compiled.inputs()) {
         if (port.get_names().contains(graph.values[graph.inputs[i]].name))
-          model->inputs.emplace_back(i, port);
+          model.inputs.emplace_back(i, port);
       }
     }
-    models_.add(ranks, model);
-    return model;
   }
 
+  const ProviderContext& context_;
   Compiler& compiler_;
   Graph graph_;
   int number_;
+  std::shared_ptr<const Model> only_model_;  // if the graph gives the ranks
   mutable std::mutex mutex_;
   mutable tenon::detail::PlanCache<Model> models_;
 };

@@ -9,20 +9,21 @@ namespace detail {
 class SubgraphProvider final : public opencl::detail::ProviderOnQueue {
  public:
   SubgraphProvider(const ProviderContext& context, const Settings& settings)
-      : compiler_{context, settings} {}
+      : context_{context}, compiler_{context, settings} {}
 
   bool supports(const Graph& graph, const Node& node) const override {
     return detail::supports(graph, node);
   }
 
   std::unique_ptr<Partition> compile(Graph part) override {
-    return std::make_unique<CompiledPartition>(std::move(part), compiler_, parts_++);
+    return std::make_unique<CompiledPartition>(std::move(part), context_, compiler_, parts_++);
   }
 
   std::string identity() const override { return compiler_.identity(); }
   const opencl::detail::Device* device() const override { return compiler_.shared_device(); }
 
  private:
+  const ProviderContext& context_;
   Compiler compiler_;
   int parts_ = 0;
 };

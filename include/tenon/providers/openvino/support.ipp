@@ -1,8 +1,8 @@
-// Which nodes OpenVINO is given.
+// The types that OpenVINO is given.
 #pragma once
 
 #include <openvino/core/type/element_type.hpp>
-#include <tenon/graph/partial_shapes.hpp>
+#include <tenon/providers/openvino/operators.hpp>
 
 namespace tenon::openvino::detail {
 
@@ -21,104 +21,12 @@ inline ov::element::Type element_type(DataType type) {
   }
 }
 
-// Those whose node tests it passes.
-inline bool is_listed(const Node& node) {
-  return tenon::detail::is_any_of(node, {"Abs",
-                                         "Add",
-                                         "And",
-                                         "ArgMax",
-                                         "ArgMin",
-                                         "AveragePool",
-                                         "BatchNormalization",
-                                         "Cast",
-                                         "Ceil",
-                                         "Clip",
-                                         "Concat",
-                                         "ConstantOfShape",
-                                         "Conv",
-                                         "ConvTranspose",
-                                         "Cos",
-                                         "CumSum",
-                                         "DepthToSpace",
-                                         "Div",
-                                         "Elu",
-                                         "Equal",
-                                         "Erf",
-                                         "Exp",
-                                         "Expand",
-                                         "Flatten",
-                                         "Floor",
-                                         "Gather",
-                                         "GatherElements",
-                                         "GatherND",
-                                         "Gelu",
-                                         "Gemm",
-                                         "GlobalAveragePool",
-                                         "GlobalMaxPool",
-                                         "Greater",
-                                         "GreaterOrEqual",
-                                         "HardSigmoid",
-                                         "HardSwish",
-                                         "Identity",
-                                         "InstanceNormalization",
-                                         "IsNaN",
-                                         "LayerNormalization",
-                                         "LeakyRelu",
-                                         "Less",
-                                         "LessOrEqual",
-                                         "Log",
-                                         "LogSoftmax",
-                                         "MatMul",
-                                         "Max",
-                                         "MaxPool",
-                                         "Mean",
-                                         "Min",
-                                         "Mish",
-                                         "Mul",
-                                         "Neg",
-                                         "Not",
-                                         "Or",
-                                         "PRelu",
-                                         "Pad",
-                                         "Pow",
-                                         "Range",
-                                         "Reciprocal",
-                                         "ReduceL2",
-                                         "ReduceMax",
-                                         "ReduceMean",
-                                         "ReduceMin",
-                                         "ReduceProd",
-                                         "ReduceSum",
-                                         "Relu",
-                                         "Reshape",
-                                         "Resize",
-                                         "Selu",
-                                         "Shape",
-                                         "Sigmoid",
-                                         "Sin",
-                                         "Slice",
-                                         "Softmax",
-                                         "Softplus",
-                                         "SpaceToDepth",
-                                         "Split",
-                                         "Sqrt",
-                                         "Squeeze",
-                                         "Sub",
-                                         "Sum",
-                                         "Tanh",
-                                         "Tile",
-                                         "Transpose",
-                                         "Trilu",
-                                         "Unsqueeze",
-                                         "Where",
-                                         "Xor"});
-}
-
 inline bool supports(const Graph& graph, const Node& node) {
   const auto is_known = [&](ValueId id) {
     return id == no_value || element_type(graph.values[id].type) != ov::element::dynamic;
   };
-  return is_listed(node) && std::all_of(node.inputs.begin(), node.inputs.end(), is_known) &&
+  return is_listed(node) && has_usual_attributes(node) && has_constant_axes(graph, node) &&
+         std::all_of(node.inputs.begin(), node.inputs.end(), is_known) &&
          std::all_of(node.outputs.begin(), node.outputs.end(), is_known);
 }
 

@@ -1,0 +1,50 @@
+// The nodes that OpenVINO is given: those for which it gives what ONNX specifies.
+#pragma once
+
+#include <tenon/graph/partial_shapes.hpp>
+
+namespace tenon::openvino::detail {
+
+using tenon::detail::is_any_of;
+
+inline bool is_listed(const Node& node) {
+  // clang-format off
+  return is_any_of(node, {
+      "Abs", "Add", "And", "ArgMax", "ArgMin", "AveragePool", "BatchNormalization", "Cast", "Ceil",
+      "Clip", "Concat", "ConstantOfShape", "Conv", "ConvTranspose", "Cos", "CumSum", "DepthToSpace",
+      "Div", "Elu", "Equal", "Erf", "Exp", "Expand", "Flatten", "Floor", "Gather", "GatherElements",
+      "GatherND", "Gelu", "Gemm", "GlobalAveragePool", "GlobalMaxPool", "Greater", "GreaterOrEqual",
+      "HardSigmoid", "HardSwish", "Identity", "InstanceNormalization", "IsNaN",
+      "LayerNormalization", "LeakyRelu", "Less", "LessOrEqual", "Log", "LogSoftmax", "MatMul",
+      "Max", "MaxPool", "Mean", "Min", "Mish", "Mul", "Neg", "Not", "Or", "PRelu", "Pad", "Pow",
+      "Range", "Reciprocal", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+      "ReduceSum", "Relu", "Reshape", "Resize", "Selu", "Shape", "Sigmoid", "Sin", "Slice",
+      "Softmax", "Softplus", "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Sum", "Tanh",
+      "Transpose", "Trilu", "Unsqueeze", "Where", "Xor"});
+  // clang-format on
+}
+
+inline bool has_usual_attributes(const Node& node) {
+  const auto text_of = [&](std::string_view name, std::string_view fallback) {
+    return read_attribute(node.attributes, name, fallback);
+  };
+  const auto is_set = [&](std::string_view name) {
+    return read_attribute(node.attributes, name, false);
+  };
+  if (node.is("Pad")) return text_of("mode", "constant") != "wrap";
+  if (is_any_of(node, {"AveragePool", "MaxPool"})) return !is_set("ceil_mode");
+  if (!node.is("Resize")) return true;
+  const std::string_view mapping = text_of("coordinate_transformation_mode", "half_pixel");
+  return (mapping.ends_with("half_pixel") || mapping == "asymmetric") && !is_set("antialias") &&
+         !is_set("exclude_outside") && text_of("keep_aspect_ratio_policy", "stretch") == "stretch";
+}
+
+// It needs every rank when it compiles.
+inline bool has_constant_axes(const Graph& graph, const Node& node) {
+  const bool takes_axes =
+      is_any_of(node, {"Squeeze", "Unsqueeze"}) || node.op_type.starts_with("Reduce");
+  return !takes_axes || node.inputs.size() < 2 || node.inputs[1] == no_value ||
+         graph.values[node.inputs[1]].is_constant();
+}
+
+}  // namespace tenon::openvino::detail
