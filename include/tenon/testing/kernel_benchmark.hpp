@@ -65,7 +65,9 @@ inline std::vector<std::pair<const OptionInfo*, std::string_view>> other_values(
   constexpr std::array<std::string_view, 2> flag_values{"0", "1"};
   std::vector<std::pair<const OptionInfo*, std::string_view>> values;
   for (const OptionInfo* option : kernels.options()) {
-    if (option == &options::isa || option == &options::optimize || kernels.is_pinned(*option))
+    if (option == &options::isa || option == &options::optimize ||
+        option == &options::disable_cpu_fallback || option == &options::context_enable ||
+        kernels.is_pinned(*option))
       continue;
     for (const std::string_view value :
          option->kind == OptionInfo::Kind::flag ? flag_values : option->choices) {
