@@ -42,6 +42,11 @@ foreach(provider IN LISTS stock_providers)
   set_tests_properties(${provider} PROPERTIES TIMEOUT 900)
 endforeach()
 
+# The thread pool's tests need no engine, so CI has the time to build them for ThreadSanitizer.
+add_executable(threads_test EXCLUDE_FROM_ALL main.cpp core/threads_test.cpp)
+target_link_libraries(threads_test PRIVATE tenon::headers doctest::doctest)
+target_include_directories(threads_test PRIVATE .)
+
 if(NOT CMAKE_CROSSCOMPILING)
   # Sigmoid and MatMul, from a stored list of format version 1.
   tenon_add_engine(pinned_engine CLASS FixedEngine OPS_FILE fixtures/operators_v1.txt

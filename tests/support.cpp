@@ -53,15 +53,6 @@ KernelTester node(const std::string& op_type, Index opset, const Attributes& att
   return KernelTester{Stock::table(), op_type, opset}.attributes(attributes);
 }
 
-std::string error_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return {};
-}
-
 std::string operators_of(const Session& session) {
   std::string names;
   for (const NodeInfo& info : session.nodes()) append_item(names, info.op_type, " ");

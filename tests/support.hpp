@@ -10,6 +10,8 @@
 #include <tenon/stock.hpp>
 #include <tenon/testing/kernel_tester.hpp>
 
+#include "refusals.hpp"
+
 namespace tenon::tests {
 
 using doctest::Contains;
@@ -45,9 +47,6 @@ double at(const Tensor& tensor, const Position& position);
 
 KernelTester node(const std::string& op_type, Index opset = 21, const Attributes& attributes = {});
 
-// The message of the `Error` that `work` throws, or nothing.
-std::string error_of(const std::function<void()>& work);
-
 // Each node's operator, separated by spaces.
 std::string operators_of(const Session& session);
 
@@ -62,11 +61,3 @@ std::string optimized(const Graph& graph, const std::vector<NamedTensor>& inputs
 Graph with_all_outputs(Graph graph);
 
 }  // namespace tenon::tests
-
-// Checks that `message` has `part` in it.
-#define CHECK_SAYS(message, part) \
-  CHECK(doctest::String{std::string{message}.c_str()} == doctest::Contains{part})
-
-// Checks that the statement throws an `Error` that has `part` in its message.
-#define CHECK_REFUSED(statement, part) \
-  CHECK_SAYS(tenon::tests::error_of([&] { static_cast<void>(statement); }), part)

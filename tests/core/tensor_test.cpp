@@ -42,6 +42,14 @@ TEST_CASE("sizes are checked") {
   CHECK(DataType{ElementType::uint2}.bytes(5) == 2);
 }
 
+TEST_CASE("a quoted name keeps its script, and loses whatever a terminal would act on") {
+  CHECK(text(Quoted{"größe 模型"}) == "'größe 模型'");
+  CHECK(text(Quoted{"\x1b[2J\n"}) == R"('\x1b[2J\x0a')");
+  CHECK(text(Quoted{"\xc2\x9b \xe2\x80\xa8"}) == R"('\xc2\x9b \xe2\x80\xa8')");
+  CHECK(text(Quoted{"\xff \xc0\x8a \xed\xa0\x80 \xe6\xa8"}) ==
+        R"('\xff \xc0\x8a \xed\xa0\x80 \xe6\xa8')");
+}
+
 TEST_CASE("shapes broadcast as in NumPy") {
   CHECK(broadcast({2, 1, 3}, {4, 1}) == Shape{2, 4, 3});
   CHECK(broadcast({1}, {0}) == Shape{0});

@@ -1,8 +1,9 @@
 #include <ctime>
 #include <fstream>
-#include <tenon/core/usable_cores.hpp>
+#include <tenon/core/machine.hpp>
+#include <tenon/core/thread_pool.hpp>
 
-#include "support.hpp"
+#include "refusals.hpp"
 #include "temporary_folder.hpp"
 
 namespace tenon::tests {
@@ -49,7 +50,7 @@ TEST_CASE("an idle pool sleeps") {
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 20);
 }
 
-TEST_CASE("the default thread count respects a cgroup quota") {
+TEST_CASE("the default threads and memory limit respect a cgroup's quotas") {
   const TemporaryFolder root;
   const auto write = [&](const char* name, const char* content) {
     std::filesystem::create_directories((root / name).parent_path());
@@ -65,6 +66,11 @@ TEST_CASE("the default thread count respects a cgroup quota") {
   CHECK(detail::cgroup_cores("3:cpuset:/free\n2:cpu,cpuacct:/job\n0::/\n", root / "") == 1);
   CHECK(detail::cgroup_cores("2:cpu:/free\n", root / "") == INT32_MAX);
   CHECK(detail::cgroup_cores("", root / "") == INT32_MAX);
+  write("a/memory.max", "4096\n");
+  write("a/b/memory.max", "max\n");
+  write("memory/job/memory.limit_in_bytes", "8192\n");
+  CHECK(detail::cgroup_memory("0::/a/b\n", root / "") == 4096);
+  CHECK(detail::cgroup_memory("4:memory:/job\n", root / "") == 8192);
 }
 
 TEST_CASE("the default thread count respects the affinity mask") {

@@ -1,11 +1,14 @@
 """Files as onnx and NumPy write them, which tenon's own writers never do."""
 
+import gzip
 import json
+import pickle
 
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+import safetensors.numpy
 from conftest import declare, make_model, tenon
 from onnx import helper, numpy_helper
 
@@ -127,6 +130,11 @@ def test_bad_external_data(tmp_path, keys, message):
         (b"version https://git-lfs", "Git LFS"),
         (b"<!DOCTYPE html>", "web page"),
         (b"PK\x03\x04 archive", "zip archive"),
+        (pickle.dumps({}, 2), "pickle, such as a PyTorch checkpoint"),
+        (safetensors.numpy.save({"w": VALUES}), "safetensors"),
+        (gzip.compress(b"model", mtime=0), "gzip"),
+        (b'{"error": "not found"}', "JSON"),
+        (b"\x07\x07", "damaged, or in another format"),
         (returning(numpy_helper.from_array(VALUES, "w")).SerializeToString()[:30], "truncated"),
         (
             returning(
@@ -140,11 +148,40 @@ def test_what_is_not_a_model(tmp_path, content, message):
     assert message in refusal(tmp_path, content)
 
 
-@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
-@pytest.mark.parametrize("array", [VALUES, VALUES.astype(">f4"), np.asfortranarray(VALUES)])
-def test_npy_as_numpy_saves_it(tmp_path, version, array):
-    with (tmp_path / "x.npy").open("wb") as file:
-        np.lib.format.write_array(file, array, version)
-    model = make_model([], [declare("x", None)], ["x"])
-    found = read_back(tmp_path, model, "--input", f"x={tmp_path / 'x.npy'}")
-    np.testing.assert_array_equal(found, VALUES)
+def linked_model(tmp_path, data_target):
+    """A model in a Hugging Face cache, with its data linked to where it is told."""
+    snapshot, blobs = tmp_path / "repo/snapshots/1a2b/onnx", tmp_path / "repo/blobs"
+    snapshot.mkdir(parents=True)
+    blobs.mkdir()
+    onnx.save(returning(external(location="data")), blobs / "f00d")
+    (tmp_path / data_target).write_bytes(VALUES.tobytes())
+    (snapshot / "model.onnx").symlink_to("../../../blobs/f00d")
+    (snapshot / "data").symlink_to(f"../../../../{data_target}")
+    return snapshot / "model.onnx"
+
+
+def test_a_model_in_a_hugging_face_cache_loads_and_packs(tmp_path):
+    model = linked_model(tmp_path, "repo/blobs/beef")
+    tenon("pack", model, "-o", tmp_path / "program")
+    for source in (model, tmp_path / "program"):
+        tenon("run", source, "--output-dir", tmp_path)
+        np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), VALUES)
+
+
+@pytest.mark.parametrize("target", ["secret", "repo/secret"])
+def test_a_link_may_not_lead_out_of_the_folder(tmp_path, target):
+    said = tenon("run", linked_model(tmp_path, target), status=1).stderr
+    assert "a symbolic link leads to" in said
+
+
+def test_a_linked_folder_may_not_either(tmp_path):
+    (tmp_path / "secret").write_bytes(VALUES.tobytes())
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/up").symlink_to("..")
+    content = returning(external(location="up/secret")).SerializeToString()
+    assert "a symbolic link leads to" in refusal(tmp_path / "model", content)
+
+
+def test_a_pointer_is_not_taken_for_weights(tmp_path):
+    (tmp_path / "data").write_text("version https://git-lfs.github.com/spec/v1\n" + "0" * 90)
+    assert "Git LFS" in refusal(tmp_path, returning(external(location="data")).SerializeToString())

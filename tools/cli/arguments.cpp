@@ -31,9 +31,17 @@ void add_session_flags(CLI::App& command, SessionFlags& flags) {
            "Set a provider's option; `tenon options` lists them");
 }
 
-void add_trace_flag(CLI::App& command, SessionFlags& flags) {
+void add_run_flags(CLI::App& command, SessionFlags& flags) {
   command.add_option("--trace", flags.trace_file, "Write spans in Chrome's trace format")
       ->type_name("FILE");
+  command.add_option("--timeout", flags.timeout, "Give up on a build or a run that takes longer")
+      ->type_name("SECONDS")
+      ->check([](const std::string& value) {
+        const double seconds = std::strtod(value.c_str(), nullptr);
+        return seconds > 0 && seconds <= 1e6
+                   ? ""
+                   : "expected more than 0 seconds, and at most a million";
+      });
 }
 
 class CommandLine {
@@ -90,13 +98,14 @@ class CommandLine {
 
   CLI::App& add_running_command(const char* name, const char* help, ModelFlags& flags) {
     CLI::App& command = add_model_command(name, help);
-    add_list(command, "--input", flags.inputs.files, "NAME=FILE", "Feed a .npy or .pb file");
+    add_list(command, "--input", flags.inputs.files, "NAME=FILE",
+             "Feed a .npy, .npz or .pb file; without NAME=, all of a .npz file");
     command.add_option("--input-dir", flags.inputs.folder, "Feed the folder's input_N.pb files")
         ->type_name("DIR");
     add_list(command, "--shape", flags.inputs.shapes, "NAME=1x128",
              "Make up an input of this shape");
     add_session_flags(command, flags.session);
-    add_trace_flag(command, flags.session);
+    add_run_flags(command, flags.session);
     return command;
   }
 
@@ -134,7 +143,7 @@ class CommandLine {
     command.add_flag("--allow-unsupported", test_.allow_unsupported,
                      "Skip a case that has no kernels");
     add_session_flags(command, test_.session);
-    add_trace_flag(command, test_.session);
+    add_run_flags(command, test_.session);
   }
 
   void add_optimize() {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <tenon/core/usable_cores.hpp>
+#include <tenon/core/machine.hpp>
 
 #include "inputs.hpp"
 #include "json.hpp"
@@ -17,14 +17,15 @@ double milliseconds_since(Clock::time_point start) {
 }
 
 // Each run's time, sorted.
-std::vector<double> time_runs(Binding& binding, double seconds, std::size_t least_runs) {
+std::vector<double> time_runs(const Setup& setup, Binding& binding, double seconds,
+                              std::size_t least_runs) {
   constexpr std::size_t most_runs = 1'000'000;
   std::vector<double> times;
   const Clock::time_point start = Clock::now();
   while (times.size() < least_runs ||
          (times.size() < most_runs && milliseconds_since(start) < seconds * 1000)) {
     const Clock::time_point before = Clock::now();
-    binding.run();
+    binding.run(setup.run_options());
     times.push_back(milliseconds_since(before));
   }
   std::sort(times.begin(), times.end());
@@ -47,9 +48,9 @@ std::vector<NodeTimes::Entry> profile(const Setup& setup, const BenchFlags& flag
   const auto times = std::make_shared<NodeTimes>();
   const Session session = setup.build(setup.load(flags.model), times);
   Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
-  binding.run();
+  binding.run(setup.run_options());
   times->take();
-  const auto runs = static_cast<double>(time_runs(binding, flags.seconds / 2, 3).size());
+  const auto runs = static_cast<double>(time_runs(setup, binding, flags.seconds / 2, 3).size());
   std::vector<NodeTimes::Entry> entries = times->take();
   for (NodeTimes::Entry& entry : entries) entry.milliseconds /= runs;
   return entries;
@@ -82,8 +83,8 @@ int bench(const Host& host, const BenchFlags& flags) {
   const Session session = setup.build(setup.load(flags.model));
   const double load_ms = milliseconds_since(start);
   Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
-  time_runs(binding, flags.seconds / 10, 1);
-  const std::vector<double> times = time_runs(binding, flags.seconds, 3);
+  time_runs(setup, binding, flags.seconds / 10, 1);
+  const std::vector<double> times = time_runs(setup, binding, flags.seconds, 3);
   const double median = times[times.size() / 2];
   const double p90 = times[times.size() * 9 / 10];
   const double peak = peak_rss_mb();

@@ -89,8 +89,8 @@ int list_needed_kernels(const Host& host, const OpsFlags& flags) {
   detail::NeededKernels needed;
   for (const std::string& path : flags.models) {
     const ModelFlags one{ModelFile::open(path), flags.session, {}};
-    Graph graph = one.model.load();
     const Setup setup{host, one};
+    Graph graph = setup.load(one.model);
     detail::naming_file(path, [&] { needed.add(std::move(graph), host.kernels, setup.config()); });
   }
   const std::string list = needed.list(host.sources);

@@ -27,10 +27,11 @@ struct SessionFlags {
   std::vector<std::string> provider_options;  // KEY=VALUE
   bool cpu = false;
   std::string trace_file;
+  std::optional<double> timeout;  // in seconds
 };
 
 struct InputFlags {
-  std::vector<std::string> files;  // NAME=FILE
+  std::vector<std::string> files;  // NAME=FILE, or a .npz file alone
   std::string folder;
   std::vector<std::string> shapes;  // NAME=1x128
   bool make_up = false;

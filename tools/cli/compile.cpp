@@ -17,8 +17,9 @@ int compile(const Host& host, const CompileFlags& flags) {
   }
   for (const std::string& argument : flags.carried)
     request.carried.push_back(split_assignment("--carry", "OUTPUT=INPUT", argument));
+  const detail::Budget budget{detail::memory_limit(request.config)};
   const detail::StaticPlan plan = detail::write_compiled_model(
-      flags.model.load(), host.kernels, host.sources, request, flags.output_folder);
+      flags.model.load(request.config), host.kernels, host.sources, request, flags.output_folder);
   fmt::print("{}.hpp: {} nodes, an arena of {} bytes\n",
              printable((std::filesystem::path{flags.output_folder} / flags.name).string()),
              plan.steps.size(), plan.arena_bytes);

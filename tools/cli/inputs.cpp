@@ -2,24 +2,15 @@
 
 #include <random>
 #include <set>
+#include <tenon/core/machine.hpp>
 #include <tenon/core/numbers.hpp>
-#include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
 
+#include "input_files.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
 namespace {
-
-const ValueInfo* find_input(const Session& session, std::string_view name) {
-  for (const std::vector<ValueInfo>* list :
-       {&session.inputs(), &session.overridable_initializers()}) {
-    for (const ValueInfo& input : *list) {
-      if (input.name == name) return &input;
-    }
-  }
-  return nullptr;
-}
 
 // Floats are seeded noise. Integers are 1, which is a valid mask, token and size alike.
 Tensor make_up(const ValueInfo& input, const Shape& shape) {
@@ -55,12 +46,6 @@ Shape likely_shape(const Session& session, const ValueInfo& input,
     shape.push_back(size);
   }
   return shape;
-}
-
-Tensor read_input_file(const std::filesystem::path& path, const ValueInfo* input) {
-  if (path.extension() == ".pb")
-    return load_onnx_value(path, input == nullptr ? DataType{} : input->type).tensor;
-  return load_npy(path);
 }
 
 }  // namespace
@@ -105,6 +90,8 @@ std::vector<NamedTensor> read_input_folder(const Session& session,
 }
 
 std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags) {
+  // A model can declare inputs of any size.
+  const detail::Budget budget{detail::memory_limit(session.config())};
   std::vector<NamedTensor> inputs;
   if (!flags.folder.empty()) inputs = read_input_folder(session, flags.folder);
   const auto replace = [&](const std::string& name, const Tensor& value) {
@@ -119,8 +106,8 @@ std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags&
     replace(name, input == nullptr ? Tensor{} : make_up(*input, shape));
   }
   for (const std::string& argument : flags.files) {
-    const auto [name, path] = split_assignment("--input", "NAME=FILE", argument);
-    replace(name, read_input_file(path, find_input(session, name)));
+    for (const NamedTensor& input : read_input_file(session, argument))
+      replace(input.name, input.tensor);
   }
   if (!flags.make_up) return inputs;
   const std::vector<NamedTensor> given = inputs;

@@ -47,7 +47,7 @@ Report make_report(const Setup& setup, const InspectFlags& flags) {
     inputs.make_up = true;
     if (!inputs.shapes.empty() || !inputs.files.empty() || !inputs.folder.empty()) {
       Binding binding = bind_inputs(session, gather_inputs(session, inputs));
-      binding.run();
+      binding.run(setup.run_options());
       report.arena_bytes = binding.arena_bytes();
     }
   } catch (const UnsupportedNodes& refusal) {
@@ -150,7 +150,8 @@ std::string dot_text(std::string_view name) {
   std::string escaped;
   for (const char c : printable(name)) {
     if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
+    // Graphviz reads "&lt;" as a character.
+    escaped += c == '&' ? "&amp;" : std::string(1, c);
   }
   return escaped;
 }

@@ -9,7 +9,7 @@ ModelFile ModelFile::open(const std::string& path) {
   return detail::naming_file(path, [&]() -> ModelFile {
     const detail::InputFile file{path};
     if (!detail::PackedProgram::has_footer(file)) {
-      if (file.part(0, std::min<Index>(file.size(), 4)).read_text() != "\177ELF") return {path};
+      if (file.start(4) != "\177ELF") return {path};
       const std::string program = file.read_text();
       const std::size_t flag = detail::find_packed_flag(program);
       if (flag == std::string::npos)
@@ -21,9 +21,9 @@ ModelFile ModelFile::open(const std::string& path) {
   });
 }
 
-Graph ModelFile::load() const {
-  if (packed == nullptr) return load_onnx(path);
-  return detail::naming_file(path, [&] { return packed->payload().load(); });
+Graph ModelFile::load(const ConfigOptions& config) const {
+  if (packed == nullptr) return load_onnx(path, config);
+  return detail::naming_file(path, [&] { return packed->payload().load(config); });
 }
 
 std::vector<std::string> ModelFile::settings() const {

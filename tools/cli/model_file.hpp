@@ -6,6 +6,7 @@
 #include <vector>
 
 namespace tenon {
+class ConfigOptions;
 class Graph;
 namespace detail {
 class PackedProgram;
@@ -20,7 +21,7 @@ struct ModelFile {
   // Verifies a packed program.
   static ModelFile open(const std::string& path);
 
-  Graph load() const;
+  Graph load(const ConfigOptions& config) const;
   // The options that were packed with the model, as KEY=VALUE.
   std::vector<std::string> settings() const;
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <tenon/core/machine.hpp>
 #include <tenon/graph/simplify.hpp>
 #include <tenon/io/onnx.hpp>
 
@@ -8,9 +9,10 @@
 namespace tenon::cli {
 
 int optimize(const Host& host, const OptimizeFlags& flags) {
-  Graph graph = flags.model.load();
-  const std::size_t nodes = graph.nodes.size();
   const ConfigOptions config = host.kernels.with_pins(Setup{host, flags}.config());
+  Graph graph = flags.model.load(config);
+  const std::size_t nodes = graph.nodes.size();
+  const detail::Budget budget{detail::memory_limit(config)};
   const detail::KernelEnvironment environment{config,
                                               host.kernels.isas().select(config[options::isa])};
   detail::simplify(graph, {host.kernels, environment});

@@ -17,15 +17,31 @@ using detail::PackedProgram;
 // The check of a model leaves no file behind.
 constexpr std::string_view without_cache = "ep.context_enable=0";
 
+// The other settings may be known only to the runner.
+ConfigOptions built_in_options(const PackFlags& flags) {
+  ConfigOptions config;
+  for (const std::string& setting : all_settings(flags)) {
+    const std::pair<std::string, std::string> parts =
+        split_assignment("--set", "KEY=VALUE", setting);
+    for (const OptionInfo* option : options::built_in) {
+      if (option->key == parts.first) config.set_text(parts.first, parts.second, options::built_in);
+    }
+  }
+  return config;
+}
+
 // Loading the model is how its external files are found.
-detail::Payload gather(const ModelFile& model) {
+detail::Payload gather(const ModelFile& model, const ConfigOptions& config) {
   if (model.packed != nullptr) return model.packed->payload();
   return detail::naming_file(model.path, [&] {
     detail::Payload payload{InputFile{model.path}};
-    const auto open = detail::files_in(std::filesystem::path{model.path}.parent_path());
-    detail::load_onnx_from(payload.model, [&](const std::filesystem::path& name) {
-      return payload.data.emplace(name.string(), open(name)).first->second;
-    });
+    const auto open = detail::files_beside(model.path);
+    detail::load_onnx_from(
+        payload.model,
+        [&](const std::filesystem::path& name) {
+          return payload.data.emplace(name.string(), open(name)).first->second;
+        },
+        config);
     return payload;
   });
 }
@@ -68,7 +84,7 @@ void check_with_runner(std::string program) {
 }  // namespace
 
 int pack(const Host& host, const PackFlags& flags) {
-  detail::Payload payload = gather(flags.model);
+  detail::Payload payload = gather(flags.model, built_in_options(flags));
   std::error_code ignored;
   if (flags.model.packed == nullptr &&
       std::filesystem::equivalent(flags.model.path, flags.output, ignored))
@@ -77,7 +93,8 @@ int pack(const Host& host, const PackFlags& flags) {
   if (flags.runner.empty()) {
     PackFlags checked = flags;
     checked.session.settings.emplace_back(without_cache);
-    Setup{host, checked}.build(flags.model.load());
+    const Setup setup{host, checked};
+    setup.build(setup.load(flags.model));
   }
 
   detail::OutputFile file{flags.output};

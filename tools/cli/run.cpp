@@ -74,7 +74,7 @@ int run(const Host& host, const RunFlags& flags) {
       append_item(needed, text(Quoted{input.name}, " (", describe_type(input), ")"));
     fail("missing input ", needed, "; use --input NAME=FILE, --input-dir DIR or --make-up-inputs");
   }
-  const Outputs outputs = session.run(inputs);
+  const Outputs outputs = session.run(inputs, setup.run_options());
   if (!flags.output_folder.empty()) write_outputs(outputs, flags.output_folder, flags.format);
   setup.finish();
   for (const NamedTensor& output : outputs)

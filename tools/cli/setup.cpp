@@ -49,11 +49,6 @@ std::pair<std::string, std::string> split_assignment(std::string_view flag, std:
   return {argument.substr(0, equals), argument.substr(equals + 1)};
 }
 
-std::string printable(std::string_view name) {
-  const std::string quoted = text(Quoted{name});
-  return quoted.substr(1, quoted.size() - 2);
-}
-
 std::vector<std::string> all_settings(const ModelFlags& flags) {
   std::vector<std::string> all = flags.model.settings();
   const auto add = [&](const std::string& setting) {
@@ -88,7 +83,9 @@ std::vector<std::string> all_settings(const ModelFlags& flags) {
 }
 
 Setup::Setup(const Host& host, const ModelFlags& flags)
-    : kernels_{host.kernels}, trace_file_{flags.session.trace_file} {
+    : kernels_{host.kernels},
+      timeout_{flags.session.timeout},
+      trace_file_{flags.session.trace_file} {
   const std::vector<const OptionInfo*> known = kernels_.options();
   std::string providers;
   ProviderOptions provider_options;
@@ -128,7 +125,7 @@ void Setup::choose_cache_file(const std::string& model) {
 
 Graph Setup::load(const ModelFile& model) const {
   Graph graph;
-  traced(trace_.get(), "load", "load", [&] { graph = model.load(); });
+  traced(trace_.get(), "load", "load", [&] { graph = model.load(config_); });
   return graph;
 }
 
@@ -136,7 +133,15 @@ Session Setup::build(Graph graph, std::shared_ptr<Tracer> tracer) const {
   return {
       std::move(graph),
       kernels_,
-      {.config = config_, .tracer = tracer ? std::move(tracer) : trace_, .providers = providers_}};
+      {.config = config_, .tracer = tracer ? std::move(tracer) : trace_, .providers = providers_},
+      run_options()};
+}
+
+RunOptions Setup::run_options() const {
+  using Clock = std::chrono::steady_clock;
+  if (!timeout_) return {};
+  return {.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(
+                                         std::chrono::duration<double>{*timeout_})};
 }
 
 void Setup::finish() const {

@@ -12,8 +12,7 @@ namespace tenon::cli {
 std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view form,
                                                      const std::string& argument);
 
-// A name from a model, safe to print on a terminal.
-std::string printable(std::string_view name);
+using detail::printable;
 
 // Every option that the packed model and then the flags set, as KEY=VALUE, each key once. The
 // providers are under the key "provider", and each of their options under "provider.KEY".
@@ -31,6 +30,9 @@ class Setup {
   // `tracer` takes the place of the one that --trace asks for.
   Session build(Graph graph, std::shared_ptr<Tracer> tracer = nullptr) const;
 
+  // With the deadline that --timeout gives to work that starts now.
+  RunOptions run_options() const;
+
   // Writes the trace, if one was asked for.
   void finish() const;
 
@@ -40,6 +42,7 @@ class Setup {
   const KernelTable& kernels_;
   ConfigOptions config_;
   std::vector<ProviderChoice> providers_;
+  std::optional<double> timeout_;
   std::string trace_file_;
   std::shared_ptr<ChromeTrace> trace_;
 };

@@ -53,13 +53,15 @@ double run_case(const Setup& setup, const fs::path& folder, std::optional<double
   if (data_sets.empty()) fail("the case has no test_data_set_N folder");
   for (const fs::path& data : data_sets) {
     Index position = 0;
-    for (const NamedTensor& output : session.run(read_input_folder(session, data))) {
+    for (const NamedTensor& output :
+         session.run(read_input_folder(session, data), setup.run_options())) {
       const Tensor expected =
           load_onnx_value(data / text("output_", position++, ".pb"), output.tensor.type()).tensor;
       try {
         worst = std::max(worst, judge(output.tensor, expected, limit));
       } catch (const Error& difference) {
-        fail(data.filename().string(), ", output ", Quoted{output.name}, ": ", difference.what());
+        fail(printable(data.filename().string()), ", output ", Quoted{output.name}, ": ",
+             difference.what());
       }
     }
   }

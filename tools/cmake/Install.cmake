@@ -52,7 +52,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
       "libstdc++6 (>= 12), libboost-dev (>= 1.74), libxsimd-dev, libeigen3-dev")
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libprotobuf-dev)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libprotobuf-dev, zlib1g-dev")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libbenchmark-dev, ocl-icd-opencl-dev")
   include(CPack)
 endif()

@@ -105,7 +105,7 @@ class StaticPlanner {
             {},
             {},
             {},
-            config[options::memory_limit].count,
+            memory_limit(config),
             config[options::flush_denormals]};
   }
 

@@ -5,6 +5,7 @@
 #include <tenon/compute/strided_walk.hpp>
 #include <tenon/core/data_type.hpp>
 #include <tenon/core/strides.hpp>
+#include <tenon/core/strings.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -44,10 +45,25 @@ struct [[gnu::may_alias]] Opaque {
   std::array<std::byte, Bytes> bytes;
 };
 
+// A string whose copies count toward the memory limit.
+struct [[gnu::may_alias]] OpaqueString {
+  OpaqueString() = default;
+  OpaqueString(const OpaqueString&) = default;
+  ~OpaqueString() = default;
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): std::string handles it
+  OpaqueString& operator=(const OpaqueString& other) {
+    tenon::detail::copy_string(other.text, text);
+    return *this;
+  }
+
+  std::string text;
+};
+
 // Calls `visit` with a null pointer to a type that copies elements of `type`, which is not packed.
 template <class Visit>
 void with_element_size(DataType type, const Visit& visit) {
-  if (!type.is_plain()) return visit(static_cast<std::string*>(nullptr));
+  if (!type.is_plain()) return visit(static_cast<OpaqueString*>(nullptr));
   switch (type.bits()) {
     case 8: return visit(static_cast<Opaque<1>*>(nullptr));
     case 16: return visit(static_cast<Opaque<2>*>(nullptr));

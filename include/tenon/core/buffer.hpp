@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
-#include <tenon/core/error.hpp>
+#include <tenon/core/budget.hpp>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -14,20 +14,24 @@ namespace tenon {
 // A cache line, and the widest vector.
 inline constexpr Index buffer_alignment = 64;
 
-// Owns aligned, uninitialised bytes.
+// Owns aligned, uninitialised bytes, which count toward `memory.limit_bytes`.
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index bytes) : size_{bytes} {
-    const Free free{std::align_val_t(bytes < huge_page ? buffer_alignment : huge_page)};
-    void* memory = ::operator new(bytes, free.alignment, std::nothrow);
-    if (memory == nullptr) fail("out of memory: cannot allocate ", bytes, " bytes");
-    bytes_ = {static_cast<std::byte*>(memory), free};
+  [[gnu::noinline]] explicit Buffer(Index bytes) {
+    if (bytes < 0) fail("a buffer cannot have ", bytes, " bytes");
+    detail::Budget::take(bytes);
+    void* memory = ::operator new(bytes, alignment_for(bytes), std::nothrow);
+    if (memory == nullptr) {
+      detail::Budget::give_back(bytes);
+      fail("out of memory: cannot allocate ", bytes, " bytes");
+    }
+    bytes_ = {static_cast<std::byte*>(memory), Free{bytes}};
     ask_for_huge_pages();
   }
 
   std::byte* data() const { return bytes_.get(); }
-  Index size() const { return bytes_ ? size_ : 0; }
+  Index size() const { return bytes_ ? bytes_.get_deleter().size : 0; }
 
   template <class T>
   T* as() const {
@@ -37,20 +41,27 @@ class Buffer {
  private:
   static constexpr Index huge_page = Index{2} << 20;
 
+  static std::align_val_t alignment_for(Index bytes) {
+    return std::align_val_t(bytes < huge_page ? buffer_alignment : huge_page);
+  }
+
   struct Free {
-    std::align_val_t alignment;
-    void operator()(std::byte* bytes) const { ::operator delete(bytes, alignment); }
+    Index size;
+
+    [[gnu::noinline]] void operator()(std::byte* bytes) const {
+      ::operator delete(bytes, alignment_for(size));
+      detail::Budget::give_back(size);
+    }
   };
 
   // Weights and arenas are swept from end to end, which overwhelms the TLB on small pages.
   void ask_for_huge_pages() const {
 #ifdef MADV_HUGEPAGE
-    if (size_ >= huge_page) madvise(data(), size_ / huge_page * huge_page, MADV_HUGEPAGE);
+    if (size() >= huge_page) madvise(data(), size() / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
   }
 
   std::unique_ptr<std::byte, Free> bytes_;
-  Index size_ = 0;
 };
 
 }  // namespace tenon

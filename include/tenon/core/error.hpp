@@ -12,10 +12,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A run was stopped on request.
+// Work was stopped on request, or at its deadline.
 class Cancelled : public Error {
  public:
-  Cancelled() : Error{"the run was cancelled"} {}
+  using Error::Error;
 };
 
 namespace detail {
@@ -35,6 +35,16 @@ namespace detail {
     throw Error{place + ": out of memory"};
   } catch (const std::exception& fault) {
     throw Error{place + ": " + fault.what()};
+  }
+}
+
+// For the library's entry points, where no node or file is there to take the blame.
+template <class Work>
+auto reporting_out_of_memory(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Error{"out of memory"};
   }
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -34,7 +35,7 @@ auto naming_file(const std::filesystem::path& path, const Work& work) {
   }
 }
 
-// A file, or a part of one. Copies share a position, so use them from one thread.
+// A file, a part of one, or bytes in memory. Copies share a position, so use them from one thread.
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path) {
@@ -43,6 +44,14 @@ class InputFile {
     if (fault) fail("cannot read the file: ", fault.message());
     file_ = File{std::fopen(path.c_str(), "rbe")};
     if (file_ == nullptr) fail("cannot read the file: ", last_system_error());
+  }
+
+  // It borrows the bytes.
+  static InputFile in_memory(std::span<const std::byte> bytes) {
+    InputFile file;
+    file.memory_ = bytes.data();
+    file.size_ = std::ssize(bytes);
+    return file;
   }
 
   Index size() const { return size_; }
@@ -66,9 +75,12 @@ class InputFile {
   void read(Index offset, void* to, Index bytes) const {
     expect(offset, bytes);
     if (bytes == 0) return;
-    if (std::fseek(file_.get(), start_ + offset, SEEK_SET) != 0 ||
-        std::fread(to, bytes, 1, file_.get()) != 1) {
-      fail("cannot read the file: ", last_system_error());
+    if (file_ == nullptr) {
+      std::memcpy(to, memory_ + start_ + offset, bytes);
+    } else if (std::fseek(file_.get(), start_ + offset, SEEK_SET) != 0 ||
+               std::fread(to, bytes, 1, file_.get()) != 1) {
+      fail("cannot read the file: ",
+           std::feof(file_.get()) != 0 ? "it has become shorter" : last_system_error());
     }
   }
 
@@ -77,7 +89,7 @@ class InputFile {
   std::shared_ptr<const void> map(Index offset, Index bytes, Index alignment) const {
     expect(offset, bytes);
     const Index skipped = (start_ + offset) % sysconf(_SC_PAGESIZE);
-    if (skipped % alignment != 0) return nullptr;
+    if (file_ == nullptr || skipped % alignment != 0) return nullptr;
     void* pages = mmap(nullptr, skipped + bytes, PROT_READ, MAP_PRIVATE, fileno(file_.get()),
                        start_ + offset - skipped);
     if (pages == MAP_FAILED) return nullptr;
@@ -97,6 +109,9 @@ class InputFile {
     return content;
   }
 
+  // At most so many of the first bytes.
+  std::string start(Index bytes) const { return part(0, std::min(bytes, size_)).read_text(); }
+
   // Passes on the whole content, in pieces small enough to stay in the cache.
   void stream(FunctionRef<void(std::string_view)> take) const {
     std::string piece;
@@ -108,7 +123,10 @@ class InputFile {
   }
 
  private:
+  InputFile() = default;
+
   std::shared_ptr<std::FILE> file_;
+  const std::byte* memory_ = nullptr;
   Index start_ = 0;
   Index size_ = 0;
 };

@@ -71,9 +71,19 @@ inline constexpr Option<Bytes> fold_limit{
     "graph.fold_limit_bytes", Bytes{Index{1} << 20},
     "Most that folding one node may add to the size of the constants"};
 
+inline constexpr Option<Bytes> fold_total{"graph.fold_total_bytes", Bytes{Index{256} << 20},
+                                          "Most that one pass of folding may add to them in all"};
+
 inline constexpr Option<Bytes> memory_limit{
     "memory.limit_bytes", Bytes{0},
-    "Most that one plan may take for its arena and outputs; 0 is no limit"};
+    "Most that a load, a build or a run may take; 0 is three quarters of the usable memory"};
+
+inline constexpr Option<int> nesting_limit{
+    "load.nesting_limit", 64,
+    "How deep a model's subgraphs and function calls may lie in each other"};
+
+inline constexpr Option<Bytes> function_limit{"load.function_limit_bytes", Bytes{Index{256} << 20},
+                                              "Most that a model's own functions may expand to"};
 
 inline constexpr Option<bool> disable_cpu_fallback{
     "session.disable_cpu_ep_fallback", false,
@@ -85,21 +95,11 @@ inline constexpr Option<bool> context_enable{
 inline constexpr Option<std::string_view> context_file_path{
     "ep.context_file_path", "", "That file; the command line's default is MODEL.ctx"};
 
-inline constexpr std::array<const OptionInfo*, 15> built_in{&activations,
-                                                            &flush_denormals,
-                                                            &gemm_precision,
-                                                            &conv_algorithm,
-                                                            &isa,
-                                                            &intra_op_threads,
-                                                            &inter_op_threads,
-                                                            &spin_us,
-                                                            &optimize,
-                                                            &disable_passes,
-                                                            &fold_limit,
-                                                            &memory_limit,
-                                                            &disable_cpu_fallback,
-                                                            &context_enable,
-                                                            &context_file_path};
+inline constexpr std::array<const OptionInfo*, 18> built_in{
+    &activations,          &flush_denormals,  &gemm_precision,   &conv_algorithm, &isa,
+    &intra_op_threads,     &inter_op_threads, &spin_us,          &optimize,       &disable_passes,
+    &fold_limit,           &fold_total,       &memory_limit,     &nesting_limit,  &function_limit,
+    &disable_cpu_fallback, &context_enable,   &context_file_path};
 
 }  // namespace options
 }  // namespace tenon

@@ -6,10 +6,16 @@
 #include <span>
 #include <tenon/core/error.hpp>
 
+#ifndef TENON_MAX_RANK
+#define TENON_MAX_RANK 12
+#endif
+
 namespace tenon {
 
-// Dimensions are stored inline, so that planning and running never allocate for a shape.
-inline constexpr Index max_rank = 12;
+// Dimensions are stored inline, so that planning and running never allocate for a shape. All of a
+// program must agree on the number.
+inline constexpr Index max_rank = TENON_MAX_RANK;
+static_assert(max_rank >= 12 && max_rank <= 32, "TENON_MAX_RANK must be from 12 to 32");
 
 using Ints = std::span<const Index>;
 
@@ -88,6 +94,13 @@ inline Index checked_axis(Index axis, Index rank) {
     fail("expected an axis in [", -rank, ", ", rank - 1, "], found ", axis);
   }
   return axis < 0 ? axis + rank : axis;
+}
+
+// Turns an index in [-size, size) into one in [0, size).
+inline Index checked_index(Index index, Index size) {
+  if (index < -size || index >= size)
+    fail("index ", index, " is out of range for an axis of size ", size);
+  return index < 0 ? index + size : index;
 }
 
 // A set of axes, each named at most once.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <memory>
 #include <tenon/core/buffer.hpp>
+#include <tenon/core/strings.hpp>
 #include <tenon/core/tensor_view.hpp>
 #include <utility>
 #include <vector>
@@ -184,7 +185,7 @@ class Tensor {
       if (type.is_map())
         *static_cast<std::vector<Tensor>*>(data_) = {{type.key(), {0}}, {type.element, {0}}};
     } else if (const Index needed = type.bytes(count); !type.is_plain()) {
-      own(std::make_shared<std::vector<std::string>>(count), 0);
+      own(std::make_shared<detail::Strings>(count), 0);
     } else if (!exclusive() || capacity_ == 0 || capacity_ < needed) {
       const Index capacity = std::max<Index>(needed, 1);
       own(std::make_shared<Buffer>(capacity), capacity);
@@ -226,7 +227,9 @@ inline void copy_elements(DataType type, const void* from, void* to, Index count
   if (type.is_plain()) {
     std::memcpy(to, from, type.bytes(count));
   } else if (type.is_tensor()) {
-    std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+    for (Index i = 0; i < count; ++i)
+      detail::copy_string(static_cast<const std::string*>(from)[i],
+                          static_cast<std::string*>(to)[i]);
   } else {
     // A container's items never change, so they can be shared.
     *static_cast<std::vector<Tensor>*>(to) = *static_cast<const std::vector<Tensor>*>(from);

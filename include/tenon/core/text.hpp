@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tenon/core/utf8.hpp>
 
 namespace tenon {
 
@@ -31,22 +32,37 @@ inline void append_text(std::string& out, std::span<const Index> numbers) {
   out += ']';
 }
 
-// A name from a model or a user, printed in quotes with its control characters escaped.
+// A name from a model or a user, printed in quotes. Control characters, and bytes that are not
+// UTF-8, are escaped.
 struct Quoted {
   std::string_view name;
 };
 
-inline void append_text(std::string& out, Quoted quoted) {
+namespace detail {
+
+// The same without the quotes.
+[[gnu::noinline]] inline std::string printable(std::string_view name) {
   constexpr std::string_view digits = "0123456789abcdef";
-  out += '\'';
-  for (const char c : quoted.name) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7f) {
+  std::string out;
+  while (!name.empty()) {
+    const Character next = first_character(name);
+    if (next.bytes == 0 || is_control(next.code)) {
+      const auto byte = static_cast<unsigned char>(name[0]);
       out += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+      name.remove_prefix(1);
     } else {
-      out += c;
+      out += name.substr(0, next.bytes);
+      name.remove_prefix(next.bytes);
     }
   }
+  return out;
+}
+
+}  // namespace detail
+
+inline void append_text(std::string& out, Quoted quoted) {
+  out += '\'';
+  out += detail::printable(quoted.name);
   out += '\'';
 }
 

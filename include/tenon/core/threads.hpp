@@ -5,8 +5,8 @@
 #include <array>
 #include <atomic>
 #include <exception>
+#include <tenon/core/budget.hpp>
 #include <tenon/core/denormals.hpp>
-#include <tenon/core/error.hpp>
 #include <tenon/core/function_ref.hpp>
 
 namespace tenon {
@@ -44,25 +44,35 @@ class Threads {
 
   // Calls `body(task, lane)` for each task in [0, tasks). No two calls with the same lane, which
   // is below `count()`, overlap, so it can index per-thread scratch. If a task throws, the first
-  // exception reaches the caller.
+  // exception reaches the caller. A run that is cancelled stops between tasks.
   void for_each(Index tasks, FunctionRef<void(Index, int)> body) const {
     if (count_ > 1 && tasks > 1) return share(tasks, body);
-    for (Index task = 0; task < tasks; ++task) body(task, 0);
+    for (Index task = 0; task < tasks; ++task) {
+      detail::Budget::throw_if_stopped();
+      body(task, 0);
+    }
   }
 
   // Calls `body(begin, end)` on ranges that cover [0, items). Each item costs about `cost` simple
   // operations; work too small to repay a hand-over stays on the caller's thread.
   void for_ranges(Index items, Index cost, FunctionRef<void(Index, Index)> body) const {
-    constexpr Index least_cost = 16384;
     if (items == 0) return;
+    Index total = 0;
+    const bool is_short = !__builtin_mul_overflow(items, cost, &total) && total <= most_cost;
+    if (count_ == 1 && is_short) return body(0, items);
     const Index least_items = std::max<Index>(1, least_cost / std::max<Index>(1, cost));
-    if (count_ == 1 || items < 2 * least_items) return body(0, items);
-    const Index length = std::max(least_items, divide_up(items, Index{4} * count_));
+    if (items < 2 * least_items) return body(0, items);
+    const Index most_items = std::max<Index>(1, most_cost / std::max<Index>(1, cost));
+    const Index length = std::clamp(divide_up(items, Index{4} * count_), least_items, most_items);
     for_each(divide_up(items, length),
              [&](Index task, int) { body(task * length, std::min(items, (task + 1) * length)); });
   }
 
  private:
+  static constexpr Index least_cost = 16384;
+  // Of one range, so that even one thread soon notices that its run is cancelled.
+  static constexpr Index most_cost = Index{1} << 28;
+
   // Each lane starts on its own stretch of tasks, so that it tends to read what it wrote for the
   // previous node, and then helps with the others'.
   [[gnu::noinline]] void share(Index tasks, FunctionRef<void(Index, int)> body) const {
@@ -79,7 +89,9 @@ class Threads {
     }
     std::atomic<bool> failed = false;
     std::exception_ptr fault;
+    detail::Budget* budget = detail::Budget::current();
     executor_->run(lanes, [&](int lane) {
+      const detail::Budget::Scope scope{budget};
       const detail::DenormalFlush flush{flush_denormals_};
       try {
         for (int i = 0; i < used; ++i) {
@@ -87,6 +99,7 @@ class Threads {
           while (!failed.load(std::memory_order_relaxed)) {
             const Index task = stretch.next.fetch_add(1, std::memory_order_relaxed);
             if (task >= stretch.end) break;
+            detail::Budget::throw_if_stopped(budget);
             body(task, lane);
           }
         }

@@ -53,9 +53,9 @@ inline std::string describe_type(const ValueInfo& info) {
   if (!info.dimensions || !info.type.is_tensor()) return text(info.type);
   std::string list;
   for (const Dimension& dimension : *info.dimensions) {
-    const std::string name = text(Quoted{dimension.name.empty() ? "?" : dimension.name.c_str()});
-    append_item(list,
-                dimension.is_fixed() ? text(dimension.size) : name.substr(1, name.size() - 2));
+    append_item(list, dimension.is_fixed()     ? text(dimension.size)
+                      : dimension.name.empty() ? "?"
+                                               : detail::printable(dimension.name));
   }
   return text(info.type, "[", list, "]");
 }
@@ -107,10 +107,10 @@ struct Node {
 // How a message names a node.
 inline std::string node_label(std::string_view name, Index position, std::string_view domain,
                               std::string_view op_type, std::string_view whole = {}) {
-  const std::string type = text(Quoted{
-      text(whole, whole.empty() ? "" : ", in its ", domain, domain.empty() ? "" : ".", op_type)});
+  const std::string type =
+      text(whole, whole.empty() ? "" : ", in its ", domain, domain.empty() ? "" : ".", op_type);
   return text("node ", name.empty() ? text("#", position) : text(Quoted{name}), " (",
-              type.substr(1, type.size() - 2), ")");
+              detail::printable(type), ")");
 }
 
 inline std::string node_label(const Node& node) {

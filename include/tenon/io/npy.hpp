@@ -1,7 +1,9 @@
-// NumPy's .npy files, for the numeric types that NumPy has.
+// NumPy's .npy files, for the numeric types that NumPy has. Arrays of text can also be read.
 #pragma once
 
 #include <charconv>
+#include <tenon/core/option.hpp>
+#include <tenon/io/file_kind.hpp>
 #include <tenon/io/stored_bytes.hpp>
 
 namespace tenon {
@@ -60,41 +62,78 @@ inline Tensor from_fortran_order(const Tensor& stored) {
   const Shape& shape = stored.shape();
   const Shape strides = shape.strides();
   const Index width = stored.type().bytes(1);
+  const auto* from = static_cast<const char*>(stored.data());
   Tensor result{stored.type(), shape};
   for (Index i = 0; i < stored.size(); ++i) {
     Index target = 0;
     for (Index axis = 0, rest = i; axis < shape.rank(); rest /= shape[axis++])
       target += rest % shape[axis] * strides[axis];
-    std::memcpy(static_cast<char*>(result.mutable_data()) + target * width,
-                bytes_of(stored).data() + i * width, width);
+    copy_elements(stored.type(), from + i * width,
+                  static_cast<char*>(result.mutable_data()) + target * width, 1);
   }
   return result;
 }
 
+inline Tensor read_npy_numbers(const InputFile& data, std::string_view descr, const Shape& shape) {
+  const auto* known = std::find_if(npy_types.begin(), npy_types.end(), [&](const auto& entry) {
+    return !descr.empty() && descr.substr(1) == entry.first;
+  });
+  if (known == npy_types.end()) {
+    fail("expected an array of booleans, numbers or text, found dtype ", Quoted{descr},
+         descr == "|O" ? ", which is pickled; for text, save array.astype(str)" : "");
+  }
+  Tensor tensor = read_tensor(data, 0, known->second, shape);
+  if (descr[0] == '>') swap_bytes(tensor, tensor.type().bytes(1) / (descr[1] == 'c' ? 2 : 1));
+  return tensor;
+}
+
+// Each element is so many bytes ("|S5") or code points ("<U5"), padded with zeros.
+inline Tensor read_npy_text(const InputFile& data, std::string_view descr, const Shape& shape) {
+  Index length = 0;
+  if (!parse_number(descr.substr(2), length) || length < 1)
+    fail("the .npy header has a malformed dtype, ", Quoted{descr});
+  const bool is_wide = descr[1] == 'U';
+  const Tensor codes = read_npy_numbers(data, text(descr.substr(0, 1), is_wide ? "u4" : "u1"),
+                                        {shape.count(), length});
+  Tensor tensor{type_of<std::string>, shape};
+  Index at = 0;
+  for (std::string& word : tensor.mutable_view<std::string>()) {
+    for (const Index end = at + length; at < end; ++at) {
+      if (!is_wide) {
+        word += static_cast<const char*>(codes.data())[at];
+      } else if (const char32_t code = static_cast<const std::uint32_t*>(codes.data())[at];
+                 code > 0x10ffff) {
+        fail("expected Unicode text, found code ", code);
+      } else {
+        append_character(word, code);
+      }
+    }
+    word.erase(word.find_last_not_of('\0') + 1);
+  }
+  return tensor;
+}
+
 inline Tensor read_npy(const InputFile& file) {
-  std::string start(std::min<Index>(file.size(), 12), '\0');
-  file.read(0, start.data(), std::ssize(start));
-  if (start.size() < 12 || !start.starts_with(npy_magic))
-    fail("expected a .npy file, but it does not start like one");
+  const std::string start = file.start(64);
+  if (!start.starts_with(npy_magic)) {
+    const std::string_view kind = guess_file_kind(start);
+    fail("expected a .npy file, but ", kind.empty() ? "it does not start like one" : kind);
+  }
+  file.expect(0, 12);
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) fail("expected .npy format version 1 to 3, found ", version);
   const Index header_at = version == 1 ? 10 : 12;
   Index header_size = 0;
   std::memcpy(&header_size, &start[8], header_at - 8);
-  file.expect(header_at, header_size);
-  std::string header(header_size, '\0');
-  file.read(header_at, header.data(), header_size);
+  const std::string header = file.part(header_at, header_size).read_text();
+  const InputFile data = file.part(header_at + header_size, file.size() - header_at - header_size);
 
-  std::string_view descr = npy_field(header, "descr").substr(1);
-  descr = descr.substr(0, descr.find_first_of("'\""));
-  const auto* known = std::find_if(npy_types.begin(), npy_types.end(), [&](const auto& entry) {
-    return !descr.empty() && descr.substr(1) == entry.first;
-  });
-  if (known == npy_types.end())
-    fail("expected a boolean, integer, float or complex array, found dtype ", Quoted{descr});
-  Tensor tensor = read_tensor(file, header_at + header_size, known->second,
-                              npy_shape(npy_field(header, "shape")));
-  if (descr[0] == '>') swap_bytes(tensor, tensor.type().bytes(1) / (descr[1] == 'c' ? 2 : 1));
+  std::string_view descr = npy_field(header, "descr");
+  if (descr.starts_with('[')) fail("expected a plain array, found one of records");
+  descr = descr.substr(1, descr.find_first_of("'\"", 1) - 1);
+  const bool is_text = descr.size() > 1 && (descr[1] == 'U' || descr[1] == 'S');
+  const Tensor tensor = (is_text ? read_npy_text : read_npy_numbers)(
+      data, descr, npy_shape(npy_field(header, "shape")));
   return npy_field(header, "fortran_order").starts_with("True") ? from_fortran_order(tensor)
                                                                 : tensor;
 }

@@ -3,16 +3,19 @@
 
 #include <filesystem>
 #include <span>
+#include <tenon/core/options.hpp>
 #include <tenon/graph/graph.hpp>
 
 namespace tenon {
 
-// External data is read from the model's folder.
-Graph load_onnx(const std::filesystem::path& path);
+// External data is read from the model's folder. Of `config`, the limits on loading and memory
+// apply.
+Graph load_onnx(const std::filesystem::path& path, const ConfigOptions& config = {});
 
 // Without `data_folder`, a model with external data is refused. The graph keeps nothing of `bytes`.
 Graph load_onnx(std::span<const std::byte> bytes,
-                const std::optional<std::filesystem::path>& data_folder = {});
+                const std::optional<std::filesystem::path>& data_folder = {},
+                const ConfigOptions& config = {});
 
 // All weights are stored inside, so the model must be under protobuf's limit of 2 GB.
 std::string serialize_onnx(const Graph& graph);

@@ -1,61 +1,49 @@
 // The one translation unit of tenon::onnx.
 #pragma once
 
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
+#include <tenon/core/machine.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/io/onnx_containers.ipp>
+#include <tenon/io/onnx_folders.ipp>
 #include <tenon/io/onnx_reader.ipp>
 #include <tenon/io/onnx_writer.ipp>
 
 namespace tenon {
 namespace detail {
 
-// Parsing piece by piece keeps the weights from being held twice.
-class FileStream : public google::protobuf::io::CopyingInputStream {
- public:
-  explicit FileStream(InputFile file) : file_{std::move(file)} {}
-
-  int Read(void* buffer, int size) override {
-    const Index bytes = std::min<Index>(size, file_.size() - offset_);
-    file_.read(std::exchange(offset_, offset_ + bytes), buffer, bytes);
-    return static_cast<int>(bytes);
-  }
-
- private:
-  InputFile file_;
-  Index offset_ = 0;
-};
-
-inline void parse_file(const InputFile& file, std::string_view expected,
-                       google::protobuf::MessageLite& message) {
-  expect_parsable_size(file.size(), expected);
-  FileStream pieces{file};
-  google::protobuf::io::CopyingInputStreamAdaptor stream{&pieces, 1 << 16};
-  if (file.size() == 0 || !message.ParseFromZeroCopyStream(&stream))
-    fail("expected ", expected, ", but ",
-         guess_file_kind(file.part(0, std::min<Index>(file.size(), 4096)).read_text()));
-}
-
-Graph load_onnx_from(const InputFile& model, const ExternalFiles& external) {
-  tenon_onnx::ModelProto proto;
-  parse_file(model, "an ONNX model", proto);
+Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
+                     const ConfigOptions& config) {
+  // Every level takes some of the stack.
+  constexpr int deepest = 256;
+  const int nesting_limit = config[options::nesting_limit];
+  if (nesting_limit > deepest)
+    fail("option ", options::nesting_limit.key, " takes at most ", deepest, "; found ",
+         nesting_limit);
+  const Budget budget{memory_limit(config)};
+  // Outside an arena, protobuf leaks when an allocation fails.
+  google::protobuf::Arena arena;
+  tenon_onnx::ModelProto& proto = *tenon_onnx::ModelProto::default_instance().New(&arena);
+  parse_file(model, "an ONNX model", proto, nesting_limit);
+  if (!proto.has_graph()) fail("expected an ONNX model, but it has no graph");
+  FunctionInliner{proto, arena, config}.expand_all(*proto.mutable_graph());
   return graph_from(proto, external);
 }
 
 }  // namespace detail
 
-Graph load_onnx(const std::filesystem::path& path) {
+Graph load_onnx(const std::filesystem::path& path, const ConfigOptions& config) {
   return detail::naming_file(path, [&] {
-    return detail::load_onnx_from(detail::InputFile{path}, detail::files_in(path.parent_path()));
+    return detail::load_onnx_from(detail::InputFile{path}, detail::files_beside(path), config);
   });
 }
 
 Graph load_onnx(std::span<const std::byte> bytes,
-                const std::optional<std::filesystem::path>& data_folder) {
-  tenon_onnx::ModelProto model;
-  detail::parse_message(bytes, "an ONNX model", model);
-  return detail::graph_from(model, data_folder ? detail::files_in(*data_folder) : nullptr);
+                const std::optional<std::filesystem::path>& data_folder,
+                const ConfigOptions& config) {
+  return detail::reporting_out_of_memory([&] {
+    return detail::load_onnx_from(detail::InputFile::in_memory(bytes),
+                                  data_folder ? detail::files_in(*data_folder) : nullptr, config);
+  });
 }
 
 std::string serialize_onnx(const Graph& graph) {
@@ -82,7 +70,7 @@ void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most
 NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared) {
   return detail::naming_file(path, [&] {
     return detail::with_message_for(declared, [&](auto proto, std::string_view expected) {
-      detail::parse_file(detail::InputFile{path}, expected, proto);
+      detail::parse_file(detail::InputFile{path}, expected, proto, 0);
       return NamedTensor{proto.name(), detail::value_from(proto, declared)};
     });
   });

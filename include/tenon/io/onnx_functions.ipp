@@ -1,41 +1,43 @@
 // Replaces each call of a model's own function by the function's body.
 #pragma once
 
-#include <tenon_onnx.pb.h>
-
 #include <map>
 #include <tenon/graph/graph.hpp>
+#include <tenon/io/onnx_parsing.ipp>
 
 namespace tenon::detail {
 
 class FunctionInliner {
  public:
-  explicit FunctionInliner(const tenon_onnx::ModelProto& model) {
+  // The model is in `arena`.
+  FunctionInliner(const tenon_onnx::ModelProto& model, google::protobuf::Arena& arena,
+                  const ConfigOptions& config)
+      : arena_{arena},
+        deepest_{config[options::nesting_limit]},
+        most_bytes_{config[options::function_limit].count} {
     for (const auto& proto : model.functions()) {
-      Function function{&proto, reread<tenon_onnx::NewerFunctionFields>(proto)};
-      std::string overload = function.newer.overload();
-      if (!functions_[{proto.domain(), proto.name()}].emplace(std::move(overload), function).second)
+      const Function function{&proto, &reread<tenon_onnx::NewerFunctionFields>(proto)};
+      if (!functions_[{proto.domain(), proto.name()}]
+               .emplace(function.newer->overload(), function)
+               .second)
         fail("function ", Quoted{proto.name()}, " is defined twice");
     }
   }
 
-  void inline_calls(tenon_onnx::GraphProto& graph) {
-    if (functions_.empty()) return;
-    Nodes nodes;
-    for (tenon_onnx::NodeProto& node : *graph.mutable_node()) add(node, nodes);
-    graph.mutable_node()->Swap(&nodes);
+  // Measuring first makes a refusal quick.
+  void expand_all(tenon_onnx::GraphProto& graph) {
+    measure_calls(graph.node());
+    if (!functions_.empty()) inline_calls(graph);
   }
 
  private:
-  static constexpr std::size_t deepest = 64;
-  static constexpr Index most_bytes = Index{1} << 30;
   static constexpr Index bytes_per_node = 512;
 
   using Nodes = google::protobuf::RepeatedPtrField<tenon_onnx::NodeProto>;
 
   struct Function {
     const tenon_onnx::FunctionProto* proto;
-    tenon_onnx::NewerFunctionFields newer;
+    const tenon_onnx::NewerFunctionFields* newer;
   };
 
   // One call: what the body's names and attribute references stand for.
@@ -52,7 +54,7 @@ class FunctionInliner {
     }
 
     const tenon_onnx::AttributeProto* attribute(const std::string& name) const {
-      for (const auto* list : {&node.attribute(), &function.newer.attribute_proto()}) {
+      for (const auto* list : {&node.attribute(), &function.newer->attribute_proto()}) {
         for (const auto& one : *list) {
           if (one.name() == name) return &one;
         }
@@ -61,10 +63,15 @@ class FunctionInliner {
     }
   };
 
+  template <class Message>
+  Message& make() const {
+    return *Message::default_instance().New(&arena_);
+  }
+
   // The installed onnx.proto may be too old to name some fields, but it keeps their bytes.
   template <class Fields>
-  static Fields reread(const google::protobuf::MessageLite& message) {
-    Fields fields;
+  const Fields& reread(const google::protobuf::MessageLite& message) const {
+    auto& fields = make<Fields>();
     if (!fields.ParseFromString(message.SerializeAsString())) fail("a function is damaged");
     return fields;
   }
@@ -72,26 +79,72 @@ class FunctionInliner {
   const Function* called_by(const tenon_onnx::NodeProto& node) const {
     const auto overloads = functions_.find({node.domain(), node.op_type()});
     if (overloads == functions_.end()) return nullptr;
-    const std::string overload = reread<tenon_onnx::NewerNodeFields>(node).overload();
+    const std::string& overload = reread<tenon_onnx::NewerNodeFields>(node).overload();
     const auto found = overloads->second.find(overload);
     if (found == overloads->second.end())
       fail("function ", Quoted{node.op_type()}, " has no overload ", Quoted{overload});
     return &found->second;
   }
 
+  // Does `work` one level down: in a function, or with null, in a subgraph.
+  void descend(const Function* function, FunctionRef<void()> work) {
+    if (function != nullptr && std::find(open_.begin(), open_.end(), function) != open_.end())
+      fail("function ", Quoted{function->proto->name()}, " is recursive");
+    if (std::ssize(open_) == deepest_) fail(nested_too_deeply(deepest_));
+    open_.push_back(function);
+    work();
+    open_.pop_back();
+  }
+
+  static Index bytes_in(const tenon_onnx::NodeProto& node) {
+    return bytes_per_node + static_cast<Index>(node.ByteSizeLong());
+  }
+
+  void check_size(Index bytes, const Function& function) const {
+    if (bytes <= most_bytes_) return;
+    fail("function ", Quoted{function.proto->name()}, " expands the model past ", most_bytes_,
+         " bytes, which is ", options::function_limit.key);
+  }
+
+  // What the calls among the nodes expand to, not counting the names and attributes passed in.
+  Index measure_calls(const Nodes& nodes) {
+    Index bytes = 0;
+    for (const tenon_onnx::NodeProto& node : nodes) {
+      for (const auto& attribute : node.attribute()) {
+        if (attribute.has_g())
+          descend(nullptr,
+                  [&] { bytes = checked_add(bytes, measure_calls(attribute.g().node())); });
+      }
+      const Function* function = called_by(node);
+      if (function == nullptr) continue;
+      if (!measured_.contains(function)) {
+        descend(function, [&] {
+          Index own = measure_calls(function->proto->node());
+          for (const auto& part : function->proto->node()) own = checked_add(own, bytes_in(part));
+          measured_[function] = own;
+        });
+      }
+      bytes = checked_add(bytes, measured_[function]);
+      check_size(bytes, *function);
+    }
+    return bytes;
+  }
+
+  void inline_calls(tenon_onnx::GraphProto& graph) {
+    Nodes& nodes = *make<tenon_onnx::GraphProto>().mutable_node();
+    for (tenon_onnx::NodeProto& node : *graph.mutable_node()) add(node, nodes);
+    graph.mutable_node()->Swap(&nodes);
+  }
+
   void add(tenon_onnx::NodeProto& node, Nodes& nodes) {
     for (auto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g()) inline_calls(*attribute.mutable_g());
+      if (attribute.has_g()) descend(nullptr, [&] { inline_calls(*attribute.mutable_g()); });
     }
     const Function* function = called_by(node);
     if (function == nullptr) return nodes.Add()->Swap(&node);
-    const Quoted name{node.op_type()};
-    if (std::find(open_.begin(), open_.end(), function) != open_.end())
-      fail("function ", name, " is recursive");
-    if (open_.size() == deepest) fail("function ", name, " is nested more than ", deepest, " deep");
-    open_.push_back(function);
-    expand({node, *function, text(node.op_type(), "#", ++calls_, "/")}, nodes);
-    open_.pop_back();
+    descend(function, [&] {
+      expand({node, *function, text(node.op_type(), "#", ++calls_, "/")}, nodes);
+    });
   }
 
   void expand(Call call, Nodes& nodes) {
@@ -114,15 +167,16 @@ class FunctionInliner {
       copy.add_output(node.output(i));
     }
     int position = 0;
-    for (tenon_onnx::NodeProto part : body.node()) {
+    for (const tenon_onnx::NodeProto& original : body.node()) {
+      auto& part = make<tenon_onnx::NodeProto>();
+      part.CopyFrom(original);
       substitute(call, part);
       // ONNX Runtime refuses a saved graph in which two nodes have one name.
       part.set_name(
           text(node.name(), node.name().empty() ? "" : "/", call.prefix,
                part.name().empty() ? text(part.op_type(), "#", ++position) : part.name()));
-      bytes_ += bytes_per_node + static_cast<Index>(part.ByteSizeLong());
-      if (bytes_ > most_bytes)
-        fail("function ", Quoted{body.name()}, " expands the model past ", most_bytes, " bytes");
+      bytes_ += bytes_in(part);
+      check_size(bytes_, call.function);
       add(part, nodes);
     }
   }
@@ -161,8 +215,12 @@ class FunctionInliner {
     for (auto& output : *graph.mutable_output()) inner.rename(*output.mutable_name());
   }
 
+  google::protobuf::Arena& arena_;
+  int deepest_;
+  Index most_bytes_;
   // By domain and name, and then by overload.
   std::map<std::pair<std::string, std::string>, std::map<std::string, Function>> functions_;
+  std::map<const Function*, Index> measured_;
   std::vector<const Function*> open_;
   Index calls_ = 0;
   Index bytes_ = 0;

@@ -109,36 +109,8 @@ class OnnxReader {
   ExternalFiles external_;
 };
 
-// What a file that is not a model most likely is.
-inline std::string_view guess_file_kind(std::string_view content) {
-  const std::string_view start =
-      content.substr(std::min(content.find_first_not_of(" \t\r\n"), content.size()));
-  if (content.empty()) return "it is empty";
-  if (content.starts_with("version https://git-lfs"))
-    return "it is a Git LFS pointer; fetch the model with `git lfs pull`";
-  if (start.starts_with('<')) return "it looks like a web page (HTML)";
-  if (content.starts_with("PK\x03\x04"))
-    return "it is a zip archive, such as a PyTorch checkpoint; export the model to ONNX";
-  return "it is truncated, damaged, nested too deeply, or in another format";
-}
-
-inline void expect_parsable_size(Index bytes, std::string_view expected) {
-  if (bytes > INT32_MAX)
-    fail("expected ", expected, " under protobuf's limit of 2 GB, found ", bytes, " bytes");
-}
-
-inline void parse_message(std::span<const std::byte> bytes, std::string_view expected,
-                          google::protobuf::MessageLite& message) {
-  expect_parsable_size(std::ssize(bytes), expected);
-  if (bytes.empty() || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    fail("expected ", expected, ", but ",
-         guess_file_kind({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
-  }
-}
-
+// The model's functions are expanded already.
 inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& external) {
-  if (!model.has_graph()) fail("expected an ONNX model, but it has no graph");
-  FunctionInliner{model}.inline_calls(*model.mutable_graph());
   GraphBuilder builder = OnnxReader{model.ir_version(), external}.read(*model.mutable_graph());
   // Before IR 3 there were no imports, and only opset 1.
   builder.opset("", model.ir_version() < 3 ? 1 : 0);

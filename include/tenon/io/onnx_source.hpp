@@ -1,8 +1,9 @@
-// Loading a model whose files are not in a folder, as those of a packed program are not.
+// Where a model's files come from: a folder, or a packed program.
 #pragma once
 
 #include <functional>
 #include <tenon/core/file.hpp>
+#include <tenon/core/options.hpp>
 #include <tenon/graph/graph.hpp>
 
 namespace tenon::detail {
@@ -10,10 +11,13 @@ namespace tenon::detail {
 // Opens a file of external data by its path, which is relative and has no "..".
 using ExternalFiles = std::function<InputFile(const std::filesystem::path&)>;
 
-inline ExternalFiles files_in(const std::filesystem::path& folder) {
-  return [folder](const std::filesystem::path& name) { return InputFile{folder / name}; };
-}
+// Links may not lead out of the folder, except in a Hugging Face cache from `snapshots` to `blobs`.
+ExternalFiles files_in(const std::filesystem::path& folder);
 
-Graph load_onnx_from(const InputFile& model, const ExternalFiles& external);
+// The same, and if the model is a link, they may also lead to the folder where it really is.
+ExternalFiles files_beside(const std::filesystem::path& model);
+
+Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
+                     const ConfigOptions& config);
 
 }  // namespace tenon::detail

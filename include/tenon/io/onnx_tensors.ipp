@@ -38,7 +38,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
     if (entry.key() == "offset") offset = parse_byte_count(entry);
     if (entry.key() == "length" && parse_byte_count(entry) != bytes) {
       fail(type, shape, " needs ", bytes, " bytes, but the external data has length ",
-           entry.value());
+           Quoted{entry.value()});
     }
   }
   return naming_file(location, [&] {

@@ -33,12 +33,15 @@ struct Payload {
   std::map<std::string, InputFile> data{};  // by the path that the model gives
   std::vector<std::string> settings{};      // KEY=VALUE
 
-  Graph load() const {
-    return load_onnx_from(model, [&](const std::filesystem::path& name) {
-      const auto found = data.find(name.string());
-      if (found == data.end()) fail("the packed program does not hold this file");
-      return found->second;
-    });
+  Graph load(const ConfigOptions& config) const {
+    return load_onnx_from(
+        model,
+        [&](const std::filesystem::path& name) {
+          const auto found = data.find(name.string());
+          if (found == data.end()) fail("the packed program does not hold this file");
+          return found->second;
+        },
+        config);
   }
 };
 

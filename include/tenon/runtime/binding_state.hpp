@@ -70,7 +70,8 @@ class BindingState {
     if (outputs_[from].in_workspace) workspace_.donate(program_.inputs[to], program_.outputs[from]);
   }
 
-  void run(const CancelFlag* cancel) {
+  void run(const RunOptions& options) {
+    const Budget budget{program_.runtime->memory_limit, options};
     finished_ = false;
     advance_carried();
     for (Index i = 0; i < std::ssize(signature_.inputs); ++i) {
@@ -82,7 +83,7 @@ class BindingState {
     rebound_ = false;
     const Runtime& runtime = *program_.runtime;
     const DenormalFlush flush{runtime.flush_denormals};
-    traced(runtime.tracer.get(), "run", "run", [&] { workspace_.run(cancel); });
+    traced(runtime.tracer.get(), "run", "run", [&] { workspace_.run(); });
     for (Index i = 0; i < std::ssize(outputs_); ++i) deliver(i);
     for (Output& output : outputs_) output.carry_due = output.carried_to >= 0;
     finished_ = true;

@@ -40,7 +40,7 @@ class CompiledSubgraph final : public Subgraph {
     try {
       workspaces_.borrow(make, [&](Workspace& workspace) {
         feed(workspace, inputs, context.slots().captures() + first_capture_);
-        workspace.run(context.cancel_flag());
+        workspace.run();
         for (Index i = 0; i < output_count(); ++i) take(i, workspace.value(program_->outputs[i]));
       });
     } catch (...) {
@@ -182,6 +182,7 @@ inline std::vector<ProgramNode> construct_nodes(Graph& graph, std::span<const Ke
   std::vector<std::optional<ProgramNode>> built(matches.size());
   for (const std::size_t i : construction_order(graph)) {
     Node& node = graph.nodes[i];
+    Budget::throw_if_stopped();
     try {
       release_constants(graph,
                         built[i].emplace(construct_node(graph, node, matches[i],

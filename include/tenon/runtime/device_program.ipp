@@ -17,7 +17,7 @@ struct DeviceProgramState {
                 .across_nodes = {},
                 .tracer = {},
                 .log = {},
-                .memory_limit = config[options::memory_limit].count},
+                .memory_limit = memory_limit(config)},
         tracer{context.tracer} {
     optimize(graph, {runtime.table, runtime.environment}, tracer);
     find_fixed_inputs(graph);

@@ -40,6 +40,7 @@ class Planner {
 
   Plan plan() && {
     for (const ProgramNode& node : segment_.nodes) {
+      Budget::throw_if_stopped();
       try {
         plan_node(node);
       } catch (...) {
@@ -51,7 +52,7 @@ class Planner {
       patch.source = buffers_[patch.source].offset + patch.skip;
     for (Step& step : plan_.steps)
       step.scratch_offset = step.scratch_offset < 0 ? 0 : buffers_[step.scratch_offset].offset;
-    check_memory_limit();
+    check_memory_limit(checked_add(plan_.arena_bytes, outside_arena_));
     return std::move(plan_);
   }
 
@@ -117,6 +118,8 @@ class Planner {
       if (id != no_value) place_output(node, id, id == outputs[0]);
     }
     if (node.for_shapes_alone) return;
+    // A kernel's plan may have tables as large as its outputs.
+    check_memory_limit(largest_bytes_);
     KernelPlan own =
         node.kernel.plan(gather_slots(arguments), program_.runtime->within_node.count());
     if (!own.idle) add_step(node, std::move(own));
@@ -138,7 +141,7 @@ class Planner {
     for (const ValueId id : outputs) {
       if (id != no_value) count_bytes(node, places_[id].slot, outside_arena_);
     }
-    check_memory_limit();
+    check_memory_limit(outside_arena_);
     std::vector<Tensor> results = node.kernel.evaluate(slots_, node.arguments.input_count);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i] == no_value) continue;
@@ -306,10 +309,9 @@ class Planner {
     }
   }
 
-  void check_memory_limit() const {
+  void check_memory_limit(Index needed) const {
     const Index limit = program_.runtime->memory_limit;
-    const Index needed = checked_add(plan_.arena_bytes, outside_arena_);
-    if (limit == 0 || needed <= limit) return;
+    if (needed <= limit) return;
     fail("the run needs ", needed, " bytes, but ", options::memory_limit.key, " is ", limit,
          largest_node_ == nullptr ? ""
                                   : text("; the largest output, ", largest_bytes_,

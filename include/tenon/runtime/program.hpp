@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <tenon/core/machine.hpp>
 #include <tenon/core/trace.hpp>
 #include <tenon/graph/fixed_shapes.hpp>
 #include <tenon/runtime/placement.hpp>
@@ -19,7 +20,7 @@ struct Runtime {
   Threads across_nodes;
   std::shared_ptr<Tracer> tracer;
   std::function<void(LogLevel, std::string_view)> log;
-  Index memory_limit = 0;
+  Index memory_limit = INT64_MAX;
   bool flush_denormals = false;
   std::shared_ptr<Placement> placement{};  // null without providers
 };

@@ -1,6 +1,7 @@
 // Running a model. A session owns all that it needs, and so does a binding made from it.
 #pragma once
 
+#include <tenon/core/budget.hpp>
 #include <tenon/core/build.hpp>
 #include <tenon/graph/graph.hpp>
 #include <tenon/graph/unsupported.hpp>
@@ -15,10 +16,6 @@ struct SessionState;
 class BindingState;
 struct SessionAccess;
 }  // namespace detail
-
-struct RunOptions {
-  const CancelFlag* cancel = nullptr;
-};
 
 // A run's outputs, in the graph's order. They belong to the caller.
 class Outputs {
@@ -95,8 +92,10 @@ class Binding {
 // Any number of threads may use one session at once. Copies share it.
 class Session {
  public:
-  // Move the graph in, so that weights can be freed as kernels pack them.
-  Session(Graph graph, KernelTable kernels, SessionSettings settings = {});
+  // Move the graph in, so that weights can be freed as kernels pack them. `options` can stop the
+  // build.
+  Session(Graph graph, KernelTable kernels, SessionSettings settings = {},
+          const RunOptions& options = {});
 
   // What every run must be given.
   const std::vector<ValueInfo>& inputs() const;

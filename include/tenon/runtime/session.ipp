@@ -6,13 +6,17 @@
 
 namespace tenon::inline TENON_MODE {
 
-TENON_DEFINE Session::Session(Graph graph, KernelTable kernels, SessionSettings settings) {
-  settings.config = kernels.with_pins(settings.config);
-  const Cpu cpu = kernels.isas().select(settings.config[options::isa]);
-  const std::vector<ProviderChoice> providers = std::move(settings.providers);
-  state_ = std::make_shared<const detail::SessionState>(
-      std::move(graph), detail::make_runtime(std::move(kernels), std::move(settings), cpu),
-      providers);
+TENON_DEFINE Session::Session(Graph graph, KernelTable kernels, SessionSettings settings,
+                              const RunOptions& options) {
+  detail::reporting_out_of_memory([&] {
+    settings.config = kernels.with_pins(settings.config);
+    const detail::Budget budget{detail::memory_limit(settings.config), options};
+    const Cpu cpu = kernels.isas().select(settings.config[options::isa]);
+    const std::vector<ProviderChoice> providers = std::move(settings.providers);
+    state_ = std::make_shared<const detail::SessionState>(
+        std::move(graph), detail::make_runtime(std::move(kernels), std::move(settings), cpu),
+        providers);
+  });
 }
 
 TENON_DEFINE const std::vector<ValueInfo>& Session::inputs() const {
@@ -47,7 +51,7 @@ TENON_DEFINE Outputs Session::run(std::span<const NamedTensor> inputs,
     return std::make_unique<detail::BindingState>(signature, *state_->program);
   };
   std::vector<NamedTensor> outputs;
-  state_->bindings.borrow(make, [&](detail::BindingState& binding) {
+  const auto work = [&](detail::BindingState& binding) {
     std::vector<bool> fed(signature.inputs.size());
     for (const NamedTensor& input : inputs) {
       const Index position = signature.input_position(input.name);
@@ -55,18 +59,20 @@ TENON_DEFINE Outputs Session::run(std::span<const NamedTensor> inputs,
       fed[position] = true;
       binding.set_input(position, input.tensor);
     }
-    binding.run(options.cancel);
+    binding.run(options);
     for (Index i = 0; i < std::ssize(signature.outputs); ++i) {
       outputs.push_back({signature.outputs[i].name, std::exchange(binding.output(i), {})});
     }
     binding.clear_inputs();
-  });
+  };
+  detail::reporting_out_of_memory([&] { state_->bindings.borrow(make, work); });
   return Outputs{std::move(outputs)};
 }
 
 TENON_DEFINE Binding::Binding(std::shared_ptr<const detail::SessionState> session)
-    : session_{std::move(session)},
-      state_{std::make_unique<detail::BindingState>(session_->signature, *session_->program)} {}
+    : session_{std::move(session)}, state_{detail::reporting_out_of_memory([&] {
+        return std::make_unique<detail::BindingState>(session_->signature, *session_->program);
+      })} {}
 
 TENON_DEFINE Binding::Binding(Binding&&) noexcept = default;
 TENON_DEFINE Binding& Binding::operator=(Binding&&) noexcept = default;
@@ -88,7 +94,9 @@ TENON_DEFINE Binding& Binding::carry(std::string_view output, std::string_view i
   return *this;
 }
 
-TENON_DEFINE void Binding::run(const RunOptions& options) { state_->run(options.cancel); }
+TENON_DEFINE void Binding::run(const RunOptions& options) {
+  detail::reporting_out_of_memory([&] { state_->run(options); });
+}
 TENON_DEFINE const Tensor& Binding::output(Index position) const {
   return state_->output(position);
 }

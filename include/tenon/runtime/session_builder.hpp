@@ -54,8 +54,9 @@ class SessionBuilder {
     return provider(choose_provider(providers_of<Kernels>(), name, options));
   }
 
-  Session build(Graph graph) const {
-    return Session{std::move(graph), Kernels::table(), settings_};
+  // `options` can stop the build, in which a model's constants are computed.
+  Session build(Graph graph, const RunOptions& options = {}) const {
+    return Session{std::move(graph), Kernels::table(), settings_, options};
   }
 
  private:

@@ -1,8 +1,8 @@
 // What a session and its bindings share.
 #pragma once
 
+#include <tenon/core/machine.hpp>
 #include <tenon/core/thread_pool.hpp>
-#include <tenon/core/usable_cores.hpp>
 #include <tenon/runtime/binding_state.hpp>
 #include <tenon/runtime/compile.hpp>
 #include <tenon/runtime/session_settings.hpp>
@@ -29,7 +29,7 @@ inline Runtime make_runtime(KernelTable table, SessionSettings settings, const C
           .across_nodes = all.at_most(across),
           .tracer = std::move(settings.tracer),
           .log = std::move(settings.log),
-          .memory_limit = config[options::memory_limit].count,
+          .memory_limit = memory_limit(config),
           .flush_denormals = flush};
 }
 

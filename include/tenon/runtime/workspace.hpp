@@ -68,12 +68,12 @@ class Workspace {
 
   Index arena_bytes() const { return arena_.size(); }
 
-  void run(const CancelFlag* cancel) {
+  void run() {
     for (std::size_t i = 0; i < states_.size(); ++i) {
       SegmentState& state = states_[i];
       choose_plan(program_->segments[i], state);
       attach_memory(state);
-      execute(state, cancel);
+      execute(state);
       for (const Plan::HeldOutput& output : state.plan->held_outputs) {
         if (!held_[output.held].defined())
           fail(output.node->label(), ": the kernel did not allocate a late output");
@@ -149,12 +149,11 @@ class Workspace {
     tensor = tensor.with_shape(*output.shape);
   }
 
-  void run_step(const Step& step, const Slot* slots, const CancelFlag* cancel) const {
+  void run_step(const Step& step, const Slot* slots) const {
     const Runtime& runtime = *program_->runtime;
     RunContext context{runtime.within_node,
                        {slots + step.first_slot, step.input_count, step.output_count},
-                       arena_.data() + step.scratch_offset,
-                       cancel};
+                       arena_.data() + step.scratch_offset};
     context.throw_if_cancelled();
     const auto work = [&] { step.run(step.kernel, step.state.get(), context); };
     try {
@@ -174,18 +173,17 @@ class Workspace {
            node.kernel.schema().name);
   }
 
-  void execute(const SegmentState& state, const CancelFlag* cancel) const {
+  void execute(const SegmentState& state) const {
     const std::span<const Step> steps = state.plan->steps;
     const Slot* slots = state.slots.data();
     const Threads& across = program_->runtime->across_nodes;
     if (across.count() == 1) {
-      for (const Step& step : steps) run_step(step, slots, cancel);
+      for (const Step& step : steps) run_step(step, slots);
       return;
     }
     for (Index first = 0, last = 0; first < std::ssize(steps); first = last) {
       while (last < std::ssize(steps) && steps[last].wave == steps[first].wave) ++last;
-      across.for_each(last - first,
-                      [&](Index i, int) { run_step(steps[first + i], slots, cancel); });
+      across.for_each(last - first, [&](Index i, int) { run_step(steps[first + i], slots); });
     }
   }
 

@@ -1,27 +1,26 @@
 #pragma once
 
+#include <set>
 #include <tenon/graph/passes/pass.hpp>
 
 namespace tenon::detail {
 
-// Whether the node reads only constants, and would not grow them by more than `limit` bytes.
-inline bool is_worth_folding(const Graph& graph, const NodeArguments& arguments,
-                             std::span<const Slot> slots, const Schema& schema, Index limit) {
+// How many bytes folding the node would add to the constants. None if it reads anything else.
+inline std::optional<Index> growth_from_folding(const Graph& graph, const NodeArguments& arguments,
+                                                std::span<const Slot> slots, const Schema& schema) {
   Index growth = 0;
+  std::set<ValueId> counted;  // an input that is given many times is still stored once
   for (Index i = 0; i < std::ssize(slots); ++i) {
     const Slot& slot = slots[i];
     if (!slot.present()) continue;
     if (arguments.is_output(i)) {
       growth = checked_add(growth, slot.type.bytes(slot.size));
     } else if (!schema.input(i).is(Arg::shape_only)) {
-      if (!graph.values[arguments.ids[i]].is_constant()) return false;
-      // An input that is given many times is still stored once.
-      const auto earlier = arguments.ids.begin() + i;
-      if (std::find(arguments.ids.begin(), earlier, *earlier) == earlier)
-        growth -= slot.type.bytes(slot.size);
+      if (!graph.values[arguments.ids[i]].is_constant()) return std::nullopt;
+      if (counted.insert(arguments.ids[i]).second) growth -= slot.type.bytes(slot.size);
     }
   }
-  return growth <= limit;
+  return growth;
 }
 
 enum class Folding : std::uint8_t { before_fusions, last, for_a_file };
@@ -45,6 +44,7 @@ inline bool widens_weights(const Graph& graph, const Node& node) {
 inline void fold_constants(Graph& graph, const PassContext& context, Folding round) {
   const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
   const Index limit = context.environment.config[options::fold_limit].count;
+  Index room = context.environment.config[options::fold_total].count;
   FixedShapes shapes{graph};
   std::vector<int> uses = graph.use_counts();
   std::vector<bool> dropped(graph.nodes.size());
@@ -58,8 +58,10 @@ inline void fold_constants(Graph& graph, const PassContext& context, Folding rou
     const std::vector<Slot> slots = shapes.slots(arguments);
     std::vector<Tensor> results;
     try {
-      if (!is_worth_folding(graph, arguments, slots, entry.schema, may_grow ? INT64_MAX : limit))
-        continue;
+      const std::optional<Index> growth =
+          growth_from_folding(graph, arguments, slots, entry.schema);
+      if (!growth || (!may_grow && *growth > std::min(limit, room))) continue;
+      Budget::throw_if_stopped();
       const BoundKernel kernel{entry.schema,
                                entry.shape,
                                *matches[i].functions,
@@ -67,6 +69,9 @@ inline void fold_constants(Graph& graph, const PassContext& context, Folding rou
                                arguments.over(slots.data()),
                                context.environment};
       results = kernel.evaluate(slots, arguments.input_count);
+      if (!may_grow) room -= std::max<Index>(*growth, 0);
+    } catch (const Cancelled&) {
+      throw;
     } catch (const Error&) {
       continue;  // If the node ever runs, the run reports this.
     }

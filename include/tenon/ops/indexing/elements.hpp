@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tenon/compute/strided_copy.hpp>
-#include <tenon/ops/common/checked_index.hpp>
 #include <tenon/ops/indexing/scatter_reduction.hpp>
 
 namespace tenon::ops::inline TENON_ABI {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tenon/ops/common/checked_index.hpp>
 #include <tenon/ops/indexing/scatter_reduction.hpp>
 
 namespace tenon::ops::inline TENON_ABI {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tenon/kernel/operator.hpp>
-#include <tenon/ops/common/checked_index.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {

@@ -2,7 +2,6 @@
 
 #include <tenon/compute/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
-#include <tenon/ops/common/checked_index.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 

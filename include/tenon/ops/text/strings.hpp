@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <tenon/ops/common/elementwise.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -14,10 +13,17 @@ struct StringConcat {
   struct Kernel : Broadcasting {
     using Text = std::string;
 
+    struct Join {
+      Text operator()(const Text& a, const Text& b) const {
+        tenon::detail::Budget::take(std::ssize(a) + std::ssize(b));
+        return a + b;
+      }
+    };
+
     static void run(RunContext& context, const compute::StridedWalk& walk, In<Text> x, In<Text> y,
                     Out<Text> z) {
-      compute::zip(context.threads(), walk, zip_scalars<std::plus<>, Text, Text, Text>, x.data(),
-                   y.data(), z.data());
+      compute::zip(context.threads(), walk, zip_scalars<Join, Text, Text, Text>, x.data(), y.data(),
+                   z.data());
     }
   };
 };

@@ -27,6 +27,8 @@ class Walk {
  public:
   using Steps = std::array<Index, 4>;
 
+  static constexpr Index most_inner_axes = 12;  // as `walk_source` spells out
+
   Walk() = default;
 
   // One list of strides for each tensor.
@@ -58,15 +60,16 @@ class Walk {
   // The innermost axis comes first. The outermost needs no size, and has the last row of steps.
   struct Argument {
     cl_int inner_axes;
-    std::array<cl_int, max_rank> sizes;
-    std::array<std::array<cl_int, 4>, max_rank + 1> steps;
+    std::array<cl_int, most_inner_axes> sizes;
+    std::array<std::array<cl_int, 4>, most_inner_axes + 1> steps;
   };
 
   Argument argument() const {
-    if (std::ssize(axes_) > max_rank + 1) fail("the tensors have too many dimensions for OpenCL");
+    if (std::ssize(axes_) > most_inner_axes + 1)
+      fail("the tensors have too many dimensions for OpenCL");
     Argument result{to_int(std::max<Index>(std::ssize(axes_) - 1, 0)), {}, {}};
     for (Index i = 0; i < std::ssize(axes_); ++i) {
-      const Index place = i == 0 ? max_rank : result.inner_axes - i;
+      const Index place = i == 0 ? most_inner_axes : result.inner_axes - i;
       if (i > 0) result.sizes[place] = to_int(axes_[i].size);
       std::transform(axes_[i].steps.begin(), axes_[i].steps.end(), result.steps[place].begin(),
                      to_int);
@@ -75,8 +78,6 @@ class Walk {
   }
 
  private:
-  static_assert(max_rank == 12, "walk_source spells it out");
-
   struct Axis {
     Index size;
     Steps steps;

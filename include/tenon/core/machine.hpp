@@ -1,11 +1,14 @@
-// How many threads this process can keep busy: the default size of a thread pool.
+// The cores and memory that this process may use: the defaults of a session's threads and limit.
 #pragma once
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
-#include <tenon/core/error.hpp>
+#include <tenon/core/function_ref.hpp>
+#include <tenon/core/options.hpp>
 #include <thread>
 
 #ifdef __linux__
@@ -33,10 +36,11 @@ inline Index cores_in_quota(const std::string& quota_and_period) {
   return quota > 0 && period > 0 ? std::max<Index>(1, quota / period) : INT32_MAX;
 }
 
-// The tightest quota on the process's control group or one above it, in cgroup v1 or v2.
+// Calls `visit(folder, is version 2)` for the process's control group and each one above it.
 // `membership` is the text of /proc/self/cgroup, and `root` is where the groups are mounted.
-inline Index cgroup_cores(std::string_view membership, const std::string& root) {
-  Index cores = INT32_MAX;
+inline void for_each_cgroup(std::string_view membership, const std::string& root,
+                            std::string_view controller,
+                            FunctionRef<void(const std::string&, bool)> visit) {
   while (!membership.empty()) {
     const std::string_view line = membership.substr(0, membership.find('\n'));
     membership.remove_prefix(std::min(membership.size(), line.size() + 1));
@@ -45,17 +49,34 @@ inline Index cgroup_cores(std::string_view membership, const std::string& root) 
     if (second == std::string_view::npos) continue;
     const std::string controllers = text(",", line.substr(first + 1, second - first - 1), ",");
     const bool unified = controllers == ",,";
-    if (!unified && controllers.find(",cpu,") == std::string::npos) continue;
+    if (!unified && controllers.find(text(",", controller, ",")) == std::string::npos) continue;
     for (std::string group{line.substr(second + 1)};; group.resize(group.rfind('/'))) {
-      const std::string quota =
-          unified ? read_system_file(text(root, group, "/cpu.max"))
-                  : text(read_system_file(text(root, "/cpu", group, "/cpu.cfs_quota_us")), " ",
-                         read_system_file(text(root, "/cpu", group, "/cpu.cfs_period_us")));
-      cores = std::min(cores, cores_in_quota(quota));
+      visit(unified ? root + group : text(root, "/", controller, group), unified);
       if (group.find('/') == std::string::npos) break;
     }
   }
+}
+
+inline Index cgroup_cores(std::string_view membership, const std::string& root) {
+  Index cores = INT32_MAX;
+  for_each_cgroup(membership, root, "cpu", [&](const std::string& folder, bool unified) {
+    const std::string quota = unified ? read_system_file(folder + "/cpu.max")
+                                      : text(read_system_file(folder + "/cpu.cfs_quota_us"), " ",
+                                             read_system_file(folder + "/cpu.cfs_period_us"));
+    cores = std::min(cores, cores_in_quota(quota));
+  });
   return cores;
+}
+
+inline Index cgroup_memory(std::string_view membership, const std::string& root) {
+  Index least = INT64_MAX;
+  for_each_cgroup(membership, root, "memory", [&](const std::string& folder, bool unified) {
+    const std::string limit =
+        read_system_file(folder + (unified ? "/memory.max" : "/memory.limit_in_bytes"));
+    if (const Index bytes = std::strtoll(limit.c_str(), nullptr, 10); bytes > 0)
+      least = std::min(least, bytes);
+  });
+  return least;
 }
 
 // Physical cores in the affinity mask. Hyperthreads share the vector units, so they count as one.
@@ -78,6 +99,19 @@ inline Index affinity_cores() {
 inline int usable_cores() {
   const Index quota = cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
   return static_cast<int>(std::min(affinity_cores(), quota));
+}
+
+inline Index usable_memory() {
+  const Index physical = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const Index quota = cgroup_memory(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
+  return physical > 0 ? std::min(physical, quota) : quota;
+}
+
+// Linux grants more than it has, and then kills the process, so the default must refuse first.
+inline Index memory_limit(const ConfigOptions& config) {
+  if (const Index limit = config[options::memory_limit].count; limit > 0) return limit;
+  static const Index automatic = usable_memory() / 4 * 3;
+  return automatic;
 }
 
 }  // namespace tenon::detail

@@ -1,0 +1,97 @@
+// The memory and time that a load, a build or a run may take. The budget in force is the thread's,
+// so that every tensor and every parallel loop is under it, those of custom kernels too.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <tenon/core/error.hpp>
+#include <utility>
+
+namespace tenon {
+
+// Any thread may set it, to stop the runs that were given it.
+using CancelFlag = std::atomic<bool>;
+
+// Either one ends the work with `Cancelled`.
+struct RunOptions {
+  const CancelFlag* cancel = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> deadline{};
+};
+
+namespace detail {
+
+class Budget {
+ public:
+  // Puts a budget, or none, in force on this thread.
+  class Scope {
+   public:
+    explicit Scope(Budget* budget) : outer_{std::exchange(current_, budget)} {}
+    ~Scope() { current_ = outer_; }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Budget* outer_;
+  };
+
+  // It is in force for as long as it lives.
+  explicit Budget(Index memory_limit, const RunOptions& options = {})
+      : limit_{memory_limit},
+        options_{options},
+        can_stop_{options.cancel != nullptr || options.deadline} {}
+
+  static Budget* current() { return current_; }
+
+  static void throw_if_stopped(const Budget* budget = current_) {
+    if (budget != nullptr && budget->can_stop_) budget->look();
+  }
+
+  [[gnu::noinline]] static void take(Index bytes) {
+    if (current_ == nullptr) return;
+    const Index limit = current_->limit_;
+    Index used = current_->used_.load(std::memory_order_relaxed);
+    do {
+      if (bytes > limit - used) {
+        fail("out of memory: cannot take ", bytes, " bytes on top of ", used,
+             ", since memory.limit_bytes is ", limit);
+      }
+    } while (!current_->used_.compare_exchange_weak(used, used + bytes));
+  }
+
+  // What was taken under an earlier budget earns no credit beyond zero.
+  [[gnu::noinline]] static void give_back(Index bytes) {
+    if (current_ == nullptr) return;
+    Index used = current_->used_.load(std::memory_order_relaxed);
+    while (!current_->used_.compare_exchange_weak(used, used > bytes ? used - bytes : 0)) {
+    }
+  }
+
+ private:
+  [[gnu::noinline]] void look() const {
+    if (options_.cancel != nullptr && options_.cancel->load(std::memory_order_relaxed))
+      throw Cancelled{"the work was cancelled"};
+    if (options_.deadline && std::chrono::steady_clock::now() >= *options_.deadline)
+      throw Cancelled{"the work was stopped at its deadline"};
+  }
+
+  static inline constinit thread_local Budget* current_ = nullptr;
+
+  Index limit_;
+  RunOptions options_;
+  bool can_stop_;
+  std::atomic<Index> used_ = 0;
+  Scope scope_{this};
+};
+
+}  // namespace detail
+
+// Refuses `count` items that would not fit within `memory.limit_bytes`. Tensors and buffers check
+// themselves; call this before sizing anything else by a number from a model.
+inline void check_memory(Index count, Index item_bytes) {
+  const Index bytes = checked_multiply(count, item_bytes);
+  detail::Budget::take(bytes);
+  detail::Budget::give_back(bytes);
+}
+
+}  // namespace tenon

@@ -1,0 +1,37 @@
+// The elements of string tensors, which count toward `memory.limit_bytes` as buffers do.
+#pragma once
+
+#include <tenon/core/budget.hpp>
+#include <vector>
+
+namespace tenon::detail {
+
+class Strings {
+ public:
+  explicit Strings(Index count) {
+    Budget::take(checked_multiply(count, sizeof(std::string)));
+    strings_.resize(count);
+  }
+
+  ~Strings() {
+    std::size_t bytes = 0;
+    for (const std::string& one : strings_) bytes += sizeof one + one.size();
+    Budget::give_back(static_cast<Index>(bytes));
+  }
+  Strings(const Strings&) = delete;
+  Strings& operator=(const Strings&) = delete;
+
+  std::string* data() { return strings_.data(); }
+
+ private:
+  std::vector<std::string> strings_;
+};
+
+// For wherever one long string could become many.
+inline void copy_string(const std::string& from, std::string& to) {
+  Budget::give_back(std::ssize(to));
+  Budget::take(std::ssize(from));
+  to = from;
+}
+
+}  // namespace tenon::detail

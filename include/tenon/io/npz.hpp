@@ -1,0 +1,39 @@
+// NumPy's .npz files: zip archives of .npy files. A program that uses this links zlib.
+#pragma once
+
+#include <tenon/core/machine.hpp>
+#include <tenon/io/npy.hpp>
+#include <tenon/io/zip.hpp>
+
+namespace tenon {
+namespace detail {
+
+inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOptions& config) {
+  constexpr std::string_view ending = ".npy";
+  const Budget budget{memory_limit(config)};
+  std::vector<NamedTensor> arrays;
+  for (const ZipMember& member : list_zip(file)) {
+    if (!member.name.ends_with(ending)) {
+      fail("expected a .npz file, but it is a zip archive that holds ", Quoted{member.name},
+           member.name.ends_with(".pkl") ? ", as a PyTorch checkpoint does" : "");
+    }
+    naming_file(member.name, [&] {
+      const Buffer content = member.extract();
+      arrays.push_back({member.name.substr(0, member.name.size() - ending.size()),
+                        read_npy(InputFile::in_memory(
+                            {content.data(), static_cast<std::size_t>(content.size())}))});
+    });
+  }
+  return arrays;
+}
+
+}  // namespace detail
+
+// The arrays in the order in which they were saved. Of `config`, the limit on memory applies.
+inline std::vector<NamedTensor> load_npz(const std::filesystem::path& path,
+                                         const ConfigOptions& config = {}) {
+  return detail::naming_file(path,
+                             [&] { return detail::read_npz(detail::InputFile{path}, config); });
+}
+
+}  // namespace tenon

@@ -1,0 +1,99 @@
+#include "input_files.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <tenon/core/numbers.hpp>
+#include <tenon/io/npz.hpp>
+#include <tenon/io/onnx.hpp>
+
+#include "setup.hpp"
+
+namespace tenon::cli {
+namespace {
+
+// Other pairs, such as bytes for floats, are more likely a missing step than a default.
+bool is_convertible(DataType from, DataType to) {
+  if (from == type_of<double>) return to == type_of<float> || half_float_types.contains(to);
+  const auto is_index = [](DataType type) {
+    return type == type_of<Index> || type == type_of<std::int32_t>;
+  };
+  return from != to && is_index(from) && is_index(to);
+}
+
+NamedTensor fitted(const Session& session, const std::string& name, const Tensor& array) {
+  const ValueInfo* input = find_input(session, name);
+  if (input == nullptr || !is_convertible(array.type(), input->type)) return {name, array};
+  const Tensor result = detail::converted(array, input->type);
+  const bool may_round = array.type() == type_of<double>;
+  for (Index i = 0; i < array.size(); ++i) {
+    const double before = detail::read_number(array.type(), array.data(), i);
+    const double after = detail::read_number(result.type(), result.data(), i);
+    if (may_round ? std::isfinite(before) == std::isfinite(after) : before == after) continue;
+    fail("input ", Quoted{name}, " must be ", input->type, ", found ", array, " whose element ", i,
+         ", ", fmt::format("{}", before), ", does not fit");
+  }
+  fmt::print(
+      stderr, "tenon: note: {}\n",
+      text("input ", Quoted{name}, " is converted from ", array.type(), " to ", input->type));
+  return {name, result};
+}
+
+// Arrays that were saved without names go to the required inputs, in order.
+std::vector<NamedTensor> read_whole_archive(const Session& session, const std::string& path) {
+  std::vector<NamedTensor> inputs;
+  for (NamedTensor& array : load_npz(path, session.config())) {
+    std::size_t position = 0;
+    if (find_input(session, array.name) == nullptr && array.name.starts_with("arr_") &&
+        detail::parse_number(std::string_view{array.name}.substr(4), position) &&
+        position < session.inputs().size())
+      array.name = session.inputs()[position].name;
+    inputs.push_back(fitted(session, array.name, array.tensor));
+  }
+  return inputs;
+}
+
+Tensor read_from_archive(const Session& session, const std::string& name, const std::string& path) {
+  const std::vector<NamedTensor> arrays = load_npz(path, session.config());
+  std::string names;
+  for (const NamedTensor& array : arrays) {
+    if (array.name == name || arrays.size() == 1) return array.tensor;
+    append_item(names, text(Quoted{array.name}));
+  }
+  fail(Quoted{path}, ": expected one array, or one named ", Quoted{name}, ", found ",
+       names.empty() ? "none" : names);
+}
+
+}  // namespace
+
+const ValueInfo* find_input(const Session& session, std::string_view name) {
+  for (const std::vector<ValueInfo>* list :
+       {&session.inputs(), &session.overridable_initializers()}) {
+    for (const ValueInfo& input : *list) {
+      if (input.name == name) return &input;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<NamedTensor> read_input_file(const Session& session, const std::string& argument) {
+  // Either side may have an equals sign of its own.
+  std::size_t cut = argument.find('=');
+  while (cut != std::string::npos && find_input(session, argument.substr(0, cut)) == nullptr)
+    cut = argument.find('=', cut + 1);
+  if (std::error_code ignored;
+      cut == std::string::npos && argument.ends_with(".npz") &&
+      (argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored)))
+    return read_whole_archive(session, argument);
+  const auto [name, path] = cut == std::string::npos
+                                ? split_assignment("--input", "NAME=FILE", argument)
+                                : std::pair{argument.substr(0, cut), argument.substr(cut + 1)};
+  if (path.ends_with(".pb")) {
+    const ValueInfo* input = find_input(session, name);
+    return {{name, load_onnx_value(path, input == nullptr ? DataType{} : input->type).tensor}};
+  }
+  return {fitted(session, name,
+                 path.ends_with(".npz") ? read_from_archive(session, name, path) : load_npy(path))};
+}
+
+}  // namespace tenon::cli
