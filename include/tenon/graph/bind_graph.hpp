@@ -133,8 +133,11 @@ class GraphBinder {
         fail("input ", Quoted{graph.values[id].name}, " has no supported type");
     }
     for (std::size_t i = 0; i < matches.size(); ++i) {
+      Budget::throw_if_stopped();
       try {
         matches[i] = bind_node(graph, graph.nodes[i], scope);
+      } catch (const Cancelled&) {
+        throw;
       } catch (const Error& fault) {
         faults_.push_back({scope + node_label(graph.nodes[i]), fault.what()});
       }

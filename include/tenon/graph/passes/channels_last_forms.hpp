@@ -88,6 +88,7 @@ class ChannelsLastForm {
 
   // A constant that is empty, or is `rows` lists with an entry for each axis.
   bool move_list(Node& node, std::size_t input, Index rows) const {
+    if (input >= node.inputs.size()) return false;
     ValueId& id = node.inputs[input];
     if (id == no_value) return true;
     const Tensor list = graph_.values[id].initializer;
