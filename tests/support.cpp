@@ -46,7 +46,7 @@ double at(const Tensor& tensor, const Position& position) {
   }
   if (tensor.type() == type_of<float>) return static_cast<const float*>(tensor.data())[flat];
   const auto* element = static_cast<const std::byte*>(tensor.data()) + tensor.type().bytes(flat);
-  return testing::as_doubles(Tensor::adopt(tensor.type(), {}, element, nullptr)).at(0);
+  return testing::detail::as_doubles(Tensor::adopt(tensor.type(), {}, element, nullptr)).at(0);
 }
 
 KernelTester node(const std::string& op_type, Index opset, const Attributes& attributes) {

@@ -91,9 +91,9 @@ void compare(int m, int k, int n) {
   // The same number of operations, with nothing to wait for.
   const double operations = 2.0 * m * k * n;
   const Cpu cpu = select_cpu();
-  const auto rounds = static_cast<Index>(operations / compute::run_multiply_adds(cpu, 1));
+  const auto rounds = static_cast<Index>(operations / compute::detail::run_multiply_adds(cpu, 1));
   const bench::Times peak =
-      bench::time_in_turns([&] { compute::run_multiply_adds(cpu, rounds); }, ours);
+      bench::time_in_turns([&] { compute::detail::run_multiply_adds(cpu, rounds); }, ours);
   std::printf("| %d × %d × %d | %.0f | %.0f%% |", m, k, n, operations / peak.subject_ms / 1e6,
               100 * peak.speed);
   for (const auto make : {by_openblas, by_onednn, by_eigen}) {

@@ -7,7 +7,7 @@
 namespace tenon::tests {
 namespace {
 
-using Kind = compute::IntegerOutput::Kind;
+using Kind = compute::detail::IntegerOutput::Kind;
 
 // Each instruction set, with and without its dot product.
 std::vector<Cpu> processors() {
@@ -28,10 +28,10 @@ void check_sums(const Cpu& cpu, const Tensor& a, Index depth, const Tensor& b,
                 const Threads& threads = {}) {
   const Index rows = a.shape()[0];
   const Index columns = b.shape()[1];
-  const compute::IntegerGemm gemm{cpu};
+  const compute::detail::IntegerGemm gemm{cpu};
   const Tensor a_zeros = bytes({rows}, 3);
   const Tensor b_zeros = rows % 2 == 0 ? bytes({columns}, 4) : bytes({columns}, 4, 128, 128);
-  const testing::GuardedBytes packed{compute::IntegerGemm::packed_bytes(1, depth, columns)};
+  const testing::GuardedBytes packed{compute::detail::IntegerGemm::packed_bytes(1, depth, columns)};
   gemm.pack({b.view<std::uint8_t>().data(), depth, columns}, false, depth, packed.data());
   const Tensor expected = tabulate(
       {rows, columns},
@@ -106,7 +106,7 @@ TEST_CASE("4-bit products, by floats and by bytes") {
     for (const Shape& size : {Shape{1, 64, 33, 16}, Shape{1, 37, 5, 32}, Shape{7, 403, 70, 32},
                               Shape{2, 520, 17, 256}}) {
       const Index rows = size[0];
-      const compute::NibbleShape shape{size[1], size[2], size[3], size[1] % 2 == 1};
+      const compute::detail::NibbleShape shape{size[1], size[2], size[3], size[1] % 2 == 1};
       const Tensor whole = noise({rows, shape.depth}, 1, -127, 127, type_of<std::int32_t>);
       const Tensor a = testing::guarded_copy(tabulate(whole.shape(), [&](const Position& p) {
         return (p[1] % shape.block == 0 ? 127 : at(whole, p)) /
@@ -128,7 +128,7 @@ TEST_CASE("4-bit products, by floats and by bytes") {
         return sum;
       });
       for (const bool rounds_a : {false, true}) {
-        const compute::NibbleGemm gemm{cpu, shape, rounds_a};
+        const compute::detail::NibbleGemm gemm{cpu, shape, rounds_a};
         INFO(text(cpu.isa, " ", gemm.name(), " ", size));
         const testing::GuardedBytes packed{gemm.packed_bytes()};
         const testing::GuardedBytes scratch{4 * gemm.scratch_floats(rows, 3)};
@@ -147,7 +147,7 @@ TEST_CASE("4-bit products, by floats and by bytes") {
 // The runs under an emulator name the kernel that their processor model must get.
 TEST_CASE("the integer kernel suits the processor") {
   const char* expected = std::getenv("TENON_EXPECTED_INT8");
-  const std::string_view name = compute::IntegerGemm{select_cpu()}.name();
+  const std::string_view name = compute::detail::IntegerGemm{select_cpu()}.name();
   CHECK((name == "int8-dot") == select_cpu().byte_products);
   if (expected != nullptr) CHECK(name == expected);
 }

@@ -85,7 +85,7 @@ TEST_CASE("values survive .pb and .npy files") {
     const NamedTensor loaded = load_onnx_value(folder / "value.pb", value.type());
     CHECK(loaded.name == "name");
     expect_close(loaded.tensor, value);
-    if (!npy_can_hold(value.type())) continue;
+    if (!tenon::detail::npy_can_hold(value.type())) continue;
     save_npy(value, folder / "value.npy");
     expect_close(load_npy(folder / "value.npy"), value);
   }

@@ -17,7 +17,7 @@ Graph drawing(const std::string& op_type, const std::vector<Tensor>& inputs,
 }
 
 std::vector<double> sample(const Session& session) {
-  return testing::as_doubles(session.run({})[0]);
+  return testing::detail::as_doubles(session.run({})[0]);
 }
 
 std::vector<double> sample(const std::string& op_type, const std::vector<Tensor>& inputs,

@@ -56,7 +56,7 @@ TEST_CASE("threads that share a session get one thread's results, in bounded mem
     CHECK(bytes <= callers * for_one_caller);
   }
   CHECK(wrong == 0);
-  MESSAGE(text("bytes kept after each round: ", std::span<const Index>{kept}));
+  INFO(text("bytes kept after each round: ", std::span<const Index>{kept}));
 
   std::this_thread::sleep_for(std::chrono::milliseconds{50});
   const std::clock_t before = std::clock();

@@ -125,8 +125,8 @@ int list_operators(const Host& host, const OpsFlags& flags) {
   }
   if (markdown) return 0;
   std::string built;
-  for (std::size_t i = 0; i < isa_names.size(); ++i) {
-    if (kernels.isas().contains(static_cast<Isa>(i))) append_item(built, isa_names[i]);
+  for (std::size_t i = 0; i < detail::isa_names.size(); ++i) {
+    if (kernels.isas().contains(static_cast<Isa>(i))) append_item(built, detail::isa_names[i]);
   }
   std::string providers = "cpu";
   for (const ProviderKind& kind : host.providers) append_item(providers, kind.name);

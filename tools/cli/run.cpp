@@ -24,7 +24,7 @@ std::string summarize_items(const Tensor& container) {
 std::string summarize(const Tensor& tensor) {
   constexpr Index most_shown = 6;
   if (!tensor.type().is_tensor()) return summarize_items(tensor);
-  const std::vector<double> values = testing::as_doubles(tensor);
+  const std::vector<double> values = testing::detail::as_doubles(tensor);
   const bool is_text = tensor.type() == type_of<std::string>;
   if (values.empty() && !is_text) return text(tensor);
   std::string first;
@@ -45,7 +45,7 @@ std::string summarize(const Tensor& tensor) {
 void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
                    const std::string& format) {
   for (const NamedTensor& output : outputs) {
-    if (format == "npy" && !npy_can_hold(output.tensor.type())) {
+    if (format == "npy" && !detail::npy_can_hold(output.tensor.type())) {
       fail("output ", Quoted{output.name}, " is ", output.tensor.type(),
            ", which .npy cannot hold; use --format pb");
     }

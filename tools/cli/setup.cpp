@@ -22,7 +22,7 @@ std::vector<ProviderChoice> choose_providers(const Host& host, std::string_view 
     const std::string& key = option.first;
     bool is_taken = false;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const ProviderKind* kind = find_provider(host.providers, names[i]);
+      const ProviderKind* kind = detail::find_provider(host.providers, names[i]);
       const bool is_named = key.starts_with(names[i] + ".");
       const auto has_key = [&](const OptionInfo* one) { return one->key == key; };
       if (!is_named &&
@@ -35,7 +35,7 @@ std::vector<ProviderChoice> choose_providers(const Host& host, std::string_view 
   }
   std::vector<ProviderChoice> choices(names.size());
   for (std::size_t i = 0; i < names.size(); ++i)
-    choices[i] = choose_provider(host.providers, names[i], routed[i]);
+    choices[i] = detail::choose_provider(host.providers, names[i], routed[i]);
   return choices;
 }
 
@@ -125,7 +125,7 @@ void Setup::choose_cache_file(const std::string& model) {
 
 Graph Setup::load(const ModelFile& model) const {
   Graph graph;
-  traced(trace_.get(), "load", "load", [&] { graph = model.load(config_); });
+  detail::traced(trace_.get(), "load", "load", [&] { graph = model.load(config_); });
   return graph;
 }
 

@@ -33,7 +33,7 @@ double judge(const Tensor& found, const Tensor& expected, std::optional<double> 
   const double relative = element == ElementType::float16    ? 0x1p-8
                           : element == ElementType::bfloat16 ? 0x1p-6
                                                              : 1e-3;
-  const bool whole = limit && testing::is_float(expected.type());
+  const bool whole = limit && testing::detail::is_float(expected.type());
   testing::expect_close(found, expected, {whole ? HUGE_VAL : 1e-5, relative});
   const double error = whole ? testing::relative_l2_error(found, expected) : 0;
   if (whole && error > *limit)

@@ -5,7 +5,7 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/compute/row_product.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // Each matrix has a row for each query and a column for each key, and no data if it is absent.
 struct AttentionMasks {
@@ -34,9 +34,7 @@ struct AttentionHead {
   }
 };
 
-namespace detail {
 struct ScoreBlock;
-}
 
 class Attention {
  public:
@@ -51,10 +49,10 @@ class Attention {
  private:
   Gemm gemm_;
   RoutinePointer<RowProduct> row_product_;
-  void (*weigh_)(const detail::ScoreBlock*);
+  void (*weigh_)(const ScoreBlock*);
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/attention.ipp>

@@ -5,9 +5,7 @@
 #include <tenon/compute/softmax.hpp>
 #include <tenon/core/buffer.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
-
+namespace tenon::compute::inline TENON_ABI::detail {
 inline constexpr Index chunk_keys = 256;
 inline constexpr Index block_queries = 24;
 
@@ -126,18 +124,16 @@ struct WeighScores {
   }
 };
 
-}  // namespace detail
-
 TENON_DEFINE Attention::Attention(const Cpu& cpu)
     : gemm_{Gemm::fp32(cpu)},
       row_product_{resolve<RowProduct>(cpu)},
-      weigh_{resolve<detail::WeighScores>(cpu)} {}
+      weigh_{resolve<WeighScores>(cpu)} {}
 
 TENON_DEFINE Index Attention::scratch_bytes(Index queries, Index depth, Index keys, Index values) {
-  const Index chunk = std::min(keys, detail::chunk_keys);
+  const Index chunk = std::min(keys, chunk_keys);
   const Index packed =
       checked_add(Gemm::most_packed_bytes(depth, chunk), Gemm::most_packed_bytes(chunk, values));
-  const Index floats = detail::block_queries * detail::chunk_keys + 2 * queries;
+  const Index floats = block_queries * chunk_keys + 2 * queries;
   return round_up(checked_add(packed, checked_multiply(floats, sizeof(float))), buffer_alignment);
 }
 
@@ -151,17 +147,16 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
     return;
   }
   packed = packed || !RowProduct::takes(head.k) || !RowProduct::takes(head.v);
-  const Index most = std::min(keys, detail::chunk_keys);
+  const Index most = std::min(keys, chunk_keys);
   std::byte* packed_k = scratch;
   std::byte* packed_v = packed_k + Gemm::most_packed_bytes(head.k.rows, most);
   auto* scores = reinterpret_cast<float*>(packed_v + Gemm::most_packed_bytes(most, values));
-  auto* running = reinterpret_cast<detail::RunningSoftmax*>(scores + detail::block_queries *
-                                                                         detail::chunk_keys);
-  std::fill_n(running, queries, detail::RunningSoftmax{least<float>, 0});
+  auto* running = reinterpret_cast<RunningSoftmax*>(scores + block_queries * chunk_keys);
+  std::fill_n(running, queries, RunningSoftmax{least<float>, 0});
 
-  const Index block_rows = packed ? detail::block_queries : 1;
-  for (Index key = 0; key < keys; key += detail::chunk_keys) {
-    const Index count = std::min(detail::chunk_keys, keys - key);
+  const Index block_rows = packed ? block_queries : 1;
+  for (Index key = 0; key < keys; key += chunk_keys) {
+    const Index count = std::min(chunk_keys, keys - key);
     const Matrix<float> k = head.k.some_columns(key, count);
     const Matrix<float> v = head.v.some_rows(key, count);
     if (packed) {
@@ -171,11 +166,11 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
     for (Index query = 0; query < queries; query += block_rows) {
       const Matrix<float> q = head.q.some_rows(query, std::min(block_rows, queries - query));
       float* y = head.y + query * values;
-      detail::ScoreBlock block{&head, query, q.rows, key, count, scores, running};
+      ScoreBlock block{&head, query, q.rows, key, count, scores, running};
       if (packed) {
-        gemm_.multiply({}, q, packed_k, {scores, count, detail::chunk_keys, {head.scale}});
+        gemm_.multiply({}, q, packed_k, {scores, count, chunk_keys, {head.scale}});
         weigh_(&block);
-        gemm_.multiply({}, Matrix<float>{scores, q.rows, count, detail::chunk_keys}, packed_v,
+        gemm_.multiply({}, Matrix<float>{scores, q.rows, count, chunk_keys}, packed_v,
                        {y, values, values, {.residual = key == 0 ? nullptr : y}});
       } else {
         row_product_(q.data, &k, head.scale, false, scores);
@@ -188,4 +183,4 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
   }
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

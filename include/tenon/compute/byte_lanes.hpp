@@ -4,7 +4,7 @@
 #include <cstring>
 #include <tenon/compute/dispatch.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // Each byte, as an unsigned number in a 32-bit lane.
 template <class V, bool Whole>
@@ -77,4 +77,4 @@ void store_bytes(typename V::Bits lanes, std::uint8_t* to, Access<V, Whole> acce
 #endif
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -4,10 +4,8 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/compute/window_rows.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
+namespace tenon::compute::inline TENON_ABI::detail {
 struct DepthwiseWork;
-}
 
 Index packed_filter_bytes(const Gemm& gemm, const FilterShape& shape);
 
@@ -29,14 +27,14 @@ class Convolution {
 
  private:
   Gemm gemm_;
-  void (*depthwise_)(const detail::DepthwiseWork*, Index, Index) = nullptr;
+  void (*depthwise_)(const DepthwiseWork*, Index, Index) = nullptr;
   FilterShape shape_{};
   Window window_;
   Index batch_ = 0;
   WindowRows rows_;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/convolution.ipp>

@@ -4,7 +4,7 @@
 #include <tenon/compute/depthwise.hpp>
 #include <tenon/compute/transpose.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 TENON_DEFINE Index packed_filter_bytes(const Gemm& gemm, const FilterShape& shape) {
   const Index depth = shape.taps * shape.group_channels;
@@ -25,9 +25,8 @@ TENON_DEFINE void pack_filters(const Threads& threads, const Gemm& gemm, const F
   const Index depth = taps * channels;
   if (shape.has_narrow_groups()) {
     for (Index c = 0; c < channels; ++c) {
-      detail::transpose(weights + c * taps, depth,
-                        reinterpret_cast<float*>(packed) + c * shape.filters,
-                        channels * shape.filters, taps, shape.filters);
+      transpose(weights + c * taps, depth, reinterpret_cast<float*>(packed) + c * shape.filters,
+                channels * shape.filters, taps, shape.filters);
     }
     return;
   }
@@ -60,17 +59,17 @@ TENON_DEFINE Convolution::Convolution(const Cpu& cpu, const Gemm& gemm, const Fi
     rows_ = {shape, window, batch};
     return;
   }
-  depthwise_ = resolve<detail::DepthwiseLines<0, 0>>(cpu);
+  depthwise_ = resolve<DepthwiseLines<0, 0>>(cpu);
   const WindowAxis& width = window.width();
-  const auto offer = [&]<int Taps, int Stride>(detail::DepthwiseLines<Taps, Stride>) {
+  const auto offer = [&]<int Taps, int Stride>(DepthwiseLines<Taps, Stride>) {
     if (shape.group_filters() == 1 && width.dilation == 1 && width.kernel == Taps &&
         width.stride == Stride)
-      depthwise_ = resolve<detail::DepthwiseLines<Taps, Stride>>(cpu);
+      depthwise_ = resolve<DepthwiseLines<Taps, Stride>>(cpu);
   };
-  offer(detail::DepthwiseLines<3, 1>{});
-  offer(detail::DepthwiseLines<3, 2>{});
-  offer(detail::DepthwiseLines<5, 1>{});
-  offer(detail::DepthwiseLines<7, 1>{});
+  offer(DepthwiseLines<3, 1>{});
+  offer(DepthwiseLines<3, 2>{});
+  offer(DepthwiseLines<5, 1>{});
+  offer(DepthwiseLines<7, 1>{});
 }
 
 TENON_DEFINE void Convolution::operator()(const Threads& threads, const float* x,
@@ -79,14 +78,14 @@ TENON_DEFINE void Convolution::operator()(const Threads& threads, const float* x
   const Index depth = shape_.taps * shape_.group_channels;
   const Index filters = shape_.group_filters();
   if (depthwise_ != nullptr) {
-    const detail::DepthwiseWork work{window_,
-                                     shape_.filters,
-                                     shape_.group_channels,
-                                     filters,
-                                     x,
-                                     reinterpret_cast<const float*>(packed),
-                                     y,
-                                     epilogue};
+    const DepthwiseWork work{window_,
+                             shape_.filters,
+                             shape_.group_channels,
+                             filters,
+                             x,
+                             reinterpret_cast<const float*>(packed),
+                             y,
+                             epilogue};
     threads.for_ranges(batch_ * window_.output_lines(),
                        window_.width().output * shape_.filters * depth / 4,
                        [&](Index begin, Index end) { depthwise_(&work, begin, end); });
@@ -111,4 +110,4 @@ TENON_DEFINE void Convolution::operator()(const Threads& threads, const float* x
                    });
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -45,8 +45,8 @@ template <class Routine, class T = float>
 RoutinePointer<Routine, T> resolve([[maybe_unused]] const Cpu& cpu) {
   if constexpr (std::same_as<T, float>) {
     RoutinePointer<Routine> found = nullptr;
-    with_instruction_set(cpu.isa,
-                         [&]<class Set>(Set) { found = &detail::Compiled<Routine, Set>::run; });
+    detail::with_instruction_set(
+        cpu.isa, [&]<class Set>(Set) { found = &detail::Compiled<Routine, Set>::run; });
     return found;
   } else {
     return &Routine::template run<Scalar<T>>;
@@ -56,8 +56,10 @@ RoutinePointer<Routine, T> resolve([[maybe_unused]] const Cpu& cpu) {
 // What a kernel for T reports as its variant.
 template <class T>
 std::string_view vector_name(const Cpu& cpu) {
-  return std::same_as<T, float> ? isa_names[static_cast<int>(cpu.isa)] : "scalar";
+  return std::same_as<T, float> ? tenon::detail::isa_names[static_cast<int>(cpu.isa)] : "scalar";
 }
+
+namespace detail {
 
 // Loads and stores either whole vectors or only a row's last few elements, so that one loop body
 // serves both.
@@ -82,13 +84,15 @@ struct Access {
   }
 };
 
+}  // namespace detail
+
 // Calls `body(position, access)` for each vector of a row of `count` elements.
 template <class V, class Body>
 void for_each_vector(Index count, const Body& body) {
   Index i = 0;
-  for (; i + V::lanes <= count; i += V::lanes) body(i, Access<V, true>{V::lanes});
+  for (; i + V::lanes <= count; i += V::lanes) body(i, detail::Access<V, true>{V::lanes});
   if constexpr (V::lanes > 1) {
-    if (i < count) body(i, Access<V, false>{count - i});
+    if (i < count) body(i, detail::Access<V, false>{count - i});
   }
 }
 

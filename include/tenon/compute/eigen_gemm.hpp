@@ -3,14 +3,14 @@
 
 #include <tenon/compute/gemm.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // c = a * b, with `c` dense. T is double, uint32_t or uint64_t; signed integers use the unsigned
 // product, which has the same bits and wraps around.
 template <class T>
 void eigen_multiply(const Threads& threads, const Matrix<T>& a, const Matrix<T>& b, T* c);
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/eigen_gemm.ipp>

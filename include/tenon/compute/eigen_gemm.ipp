@@ -3,7 +3,7 @@
 #include <Eigen/Core>
 #include <tenon/compute/eigen_gemm.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 template <class T>
 void eigen_multiply(const Threads& threads, const Matrix<T>& a, const Matrix<T>& b, T* c) {
@@ -40,4 +40,4 @@ template void eigen_multiply(const Threads&, const Matrix<std::uint64_t>&,
                              const Matrix<std::uint64_t>&, std::uint64_t*);
 #endif
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

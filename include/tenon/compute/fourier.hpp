@@ -7,7 +7,7 @@
 #include <tenon/core/error.hpp>
 #include <vector>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // Plainer than std::complex, whose product checks for infinities.
 struct Complex {
@@ -115,4 +115,4 @@ class Fourier {
   std::vector<Complex> filter_;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

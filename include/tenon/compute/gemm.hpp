@@ -98,6 +98,8 @@ class Gemm {
   void (*run_)(const detail::GemmBlock*) = nullptr;
 };
 
+namespace detail {
+
 // Calls `body(i, lane, threads)` for `count` independent products of about `cost` multiplications
 // each. Many are shared out whole; a few are each given all the threads.
 inline void for_each_product(const Threads& threads, Index count, Index cost,
@@ -109,6 +111,8 @@ inline void for_each_product(const Threads& threads, Index count, Index cost,
     threads.for_each(count, [&](Index i, int lane) { body(i, lane, Threads{}); });
   }
 }
+
+}  // namespace detail
 
 }  // namespace tenon::compute::inline TENON_ABI
 

@@ -59,7 +59,8 @@ Gemm Gemm::from_routine() {
   gemm.tile_panels_ = Routine::template tile_panels<Set>;
   gemm.panel_columns_ = Routine::template panel_columns<Set>;
   // Processors with the widest vectors have twice the L2.
-  gemm.block_depth_ = detail::max_block_depth / (Set::vector_bytes == Avx512::vector_bytes ? 1 : 2);
+  gemm.block_depth_ =
+      detail::max_block_depth / (Set::vector_bytes == detail::Avx512::vector_bytes ? 1 : 2);
   gemm.depth_step_ = Routine::depth_step;
   gemm.element_bytes_ = sizeof(Element);
   gemm.pack_ = &detail::pack_panel<Element, Routine::depth_step>;
@@ -69,7 +70,7 @@ Gemm Gemm::from_routine() {
 
 TENON_DEFINE Gemm Gemm::fp32(const Cpu& cpu) {
   Gemm gemm;
-  with_instruction_set(cpu.isa, [&]<class Set>(Set) {
+  detail::with_instruction_set(cpu.isa, [&]<class Set>(Set) {
     gemm = from_routine<detail::FloatTiles<detail::FloatWeights>, Set>();
   });
   return gemm;
@@ -77,11 +78,11 @@ TENON_DEFINE Gemm Gemm::fp32(const Cpu& cpu) {
 
 TENON_DEFINE Gemm Gemm::bf16(const Cpu& cpu) {
   Gemm gemm;
-  with_instruction_set(cpu.isa, [&]<class Set>(Set) {
+  detail::with_instruction_set(cpu.isa, [&]<class Set>(Set) {
     gemm = from_routine<detail::FloatTiles<detail::WidenedBf16Weights>, Set>();
     if constexpr (Set::isa == Isa::neon) {
       if (cpu.bf16_products) gemm = from_routine<detail::Bf16Tiles<detail::BlockProducts>, Set>();
-    } else if constexpr (Set::vector_bytes == Avx512::vector_bytes) {
+    } else if constexpr (Set::vector_bytes == detail::Avx512::vector_bytes) {
       if (cpu.bf16_products) gemm = from_routine<detail::Bf16Tiles<detail::PairProducts>, Set>();
     }
   });

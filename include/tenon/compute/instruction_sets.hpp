@@ -4,7 +4,7 @@
 
 #include <tenon/core/cpu.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // The block of a matrix product that stays in registers.
 struct TileShape {
@@ -70,4 +70,4 @@ void with_instruction_set(Isa isa, const Visit& visit) {
   }
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -4,12 +4,10 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/compute/integer_output.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
-namespace detail {
 struct IntegerBlock;
 struct IntegerSums;
-}  // namespace detail
 
 class IntegerGemm {
  public:
@@ -34,12 +32,12 @@ class IntegerGemm {
 
  private:
   std::string_view name_;
-  void (*run_)(const detail::IntegerBlock*) = nullptr;
-  void (*finish_)(const detail::IntegerSums*, const IntegerOutput*);
+  void (*run_)(const IntegerBlock*) = nullptr;
+  void (*finish_)(const IntegerSums*, const IntegerOutput*);
   Index panel_columns_ = 1;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/integer_gemm.ipp>

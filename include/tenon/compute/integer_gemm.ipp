@@ -4,9 +4,7 @@
 #include <tenon/compute/integer_tiles.hpp>
 #include <tenon/core/buffer.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
-
+namespace tenon::compute::inline TENON_ABI::detail {
 // Packed weights are each column's sum, a flag for each step of each panel, and the panels. A step
 // is four rows of signed bytes, which lie together column by column. Its flag is all ones if two
 // neighbours are too large for `PairedBytes`.
@@ -46,25 +44,22 @@ inline std::uint32_t sum_of_bytes(const std::uint8_t* bytes, Index count) {
   return sum;
 }
 
-}  // namespace detail
-
-TENON_DEFINE IntegerGemm::IntegerGemm(const Cpu& cpu)
-    : finish_{resolve<detail::FinishIntegers>(cpu)} {
-  detail::with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
+TENON_DEFINE IntegerGemm::IntegerGemm(const Cpu& cpu) : finish_{resolve<FinishIntegers>(cpu)} {
+  with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
     name_ = Products::name;
-    run_ = &detail::Compiled<detail::IntegerTiles<Products>, Set>::run;
+    run_ = &Compiled<IntegerTiles<Products>, Set>::run;
     panel_columns_ = Set::tile.vectors * Set::vector_bytes / 4;
   });
 }
 
 TENON_DEFINE Index IntegerGemm::packed_bytes(Index runs, Index run_length, Index columns) {
-  return detail::IntegerLayout{runs, run_length, columns}.bytes;
+  return IntegerLayout{runs, run_length, columns}.bytes;
 }
 
 TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signed, Index run_length,
                                     std::byte* packed) const {
   const Index runs = run_length == 0 ? 0 : b.rows / run_length;
-  const detail::IntegerLayout layout{runs, run_length, b.columns};
+  const IntegerLayout layout{runs, run_length, b.columns};
   const Index width = panel_columns_;
   const std::uint8_t flip = is_signed ? 0 : 0x80;
   std::memset(packed, 0, layout.bytes);
@@ -98,7 +93,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
                                         const std::byte* packed, const IntegerOutput& c) const {
   if (a.count == 0 || c.columns == 0) return;
   const Index run_words = divide_up(a.run_length, 4);
-  const detail::IntegerLayout layout{std::ssize(a.run_offsets), a.run_length, c.columns};
+  const IntegerLayout layout{std::ssize(a.run_offsets), a.run_length, c.columns};
   const Index panel_bytes = layout.steps * 4 * panel_columns_;
   const auto* column_sums = reinterpret_cast<const std::uint32_t*>(packed);
   const auto* flags = reinterpret_cast<const std::int8_t*>(packed + layout.flags_at);
@@ -109,7 +104,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
   // Threads keep to their own rows where they can, as in `Gemm`.
   const bool rows_first = a.count >= std::min(c.columns, Index{32} * threads.count());
   const Index parts =
-      round_up(divide_up(a.count, detail::integer_block_rows), rows_first ? threads.count() : 1);
+      round_up(divide_up(a.count, integer_block_rows), rows_first ? threads.count() : 1);
   const Index block_rows = round_up(divide_up(a.count, parts), 8);
   const Index row_blocks = divide_up(a.count, block_rows);
   const Index panel_count = divide_up(c.columns, panel_columns_);
@@ -124,37 +119,36 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
         (rows_first ? task % column_blocks : task / row_blocks) * block_panels * panel_columns_;
     const Index last = std::min(first + block_panels * panel_columns_, c.columns);
     const Index rows = std::min(block_rows, a.count - row);
-    const std::uint8_t* starts[detail::integer_block_rows];
+    const std::uint8_t* starts[integer_block_rows];
     a.locate(row, {starts, starts + rows});
     std::fill(starts + rows, starts + block_rows, starts[rows - 1]);
-    std::uint32_t row_sums[detail::integer_block_rows];
+    std::uint32_t row_sums[integer_block_rows];
     for (Index r = 0; r < rows && has_b_zeros; ++r) {
       row_sums[r] = 0;
       for (const Index offset : a.run_offsets) {
-        row_sums[r] += detail::sum_of_bytes(starts[r] + offset, a.run_length) -
+        row_sums[r] += sum_of_bytes(starts[r] + offset, a.run_length) -
                        static_cast<unsigned>(a.run_length) * c.a.zero(row + r);
       }
     }
-    alignas(buffer_alignment)
-        std::uint32_t results[detail::integer_block_rows * Gemm::most_panel_columns];
+    alignas(buffer_alignment) std::uint32_t results[integer_block_rows * Gemm::most_panel_columns];
     for (Index column = first; column < last; column += panel_columns_) {
       const Index number = column / panel_columns_;
       const std::byte* panel = packed + layout.panels_at + number * panel_bytes;
-      detail::IntegerSums sums{results,
-                               rows,
-                               std::min(panel_columns_, last - column),
-                               panel_columns_,
-                               column_sums + column,
-                               has_b_zeros ? row_sums : nullptr,
-                               0};
-      const detail::IntegerBlock block{starts,
-                                       a.run_offsets,
-                                       run_words,
-                                       panel,
-                                       flags + number * layout.steps,
-                                       panel + panel_bytes,
-                                       results,
-                                       &sums};
+      IntegerSums sums{results,
+                       rows,
+                       std::min(panel_columns_, last - column),
+                       panel_columns_,
+                       column_sums + column,
+                       has_b_zeros ? row_sums : nullptr,
+                       0};
+      const IntegerBlock block{starts,
+                               a.run_offsets,
+                               run_words,
+                               panel,
+                               flags + number * layout.steps,
+                               panel + panel_bytes,
+                               results,
+                               &sums};
       run_(&block);
       const IntegerOutput part = c.from(row, column);
       finish_(&sums, &part);
@@ -165,8 +159,8 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
 
 TENON_DEFINE void IntegerGemm::finish(const std::uint32_t* sums, Index rows,
                                       const IntegerOutput& c) const {
-  const detail::IntegerSums all{sums, rows, c.columns, c.columns, nullptr, nullptr, 0};
+  const IntegerSums all{sums, rows, c.columns, c.columns, nullptr, nullptr, 0};
   finish_(&all, &c);
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -4,7 +4,7 @@
 #include <tenon/compute/epilogue.hpp>
 #include <tenon/compute/quantize.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 struct IntegerOutput {
   enum class Kind : std::uint8_t { sums, floats, bytes };
@@ -32,4 +32,4 @@ struct IntegerOutput {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

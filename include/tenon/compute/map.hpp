@@ -7,6 +7,8 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+namespace detail {
+
 // y = functor(x). The two may be the same array.
 template <class Functor>
 struct MapRow {
@@ -18,6 +20,8 @@ struct MapRow {
   }
 };
 
+}  // namespace detail
+
 // A functor resolved for an instruction set, ready to apply to arrays of T. One member of this type
 // can hold any of a kernel's variants.
 template <class T>
@@ -26,7 +30,7 @@ class Map {
   Map() = default;
 
   template <class Functor>
-  Map(const Cpu& cpu, const Functor& functor) : row_{resolve<MapRow<Functor>, T>(cpu)} {
+  Map(const Cpu& cpu, const Functor& functor) : row_{resolve<detail::MapRow<Functor>, T>(cpu)} {
     static_assert(std::is_trivially_copyable_v<Functor> && sizeof functor <= sizeof state_,
                   "a functor's state must be a few plain values");
     new (state_.data()) Functor{functor};
@@ -49,6 +53,8 @@ class Map {
   void (*row_)(const void* functor, const T* x, T* y, Index count) = nullptr;
   alignas(double) std::array<std::byte, 32> state_{};
 };
+
+namespace detail {
 
 // y = Functor{}(a, b). A step is 1, or 0 to repeat one element.
 template <class Functor>
@@ -83,5 +89,7 @@ struct ZipRow {
 
 template <class T>
 using ZipPointer = void (*)(const T* a, Index a_step, const T* b, Index b_step, T* y, Index count);
+
+}  // namespace detail
 
 }  // namespace tenon::compute::inline TENON_ABI

@@ -4,12 +4,10 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/compute/nibble_shape.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
-namespace detail {
 struct NibblePanel;
 struct QuantizedRows;
-}  // namespace detail
 
 class NibbleGemm {
  public:
@@ -32,22 +30,20 @@ class NibbleGemm {
                 const float* bias, float* y, float* scratch) const;
 
  private:
-  detail::NibblePanel panel(const std::byte* packed, Index column, const float* bias,
-                            float* y) const;
+  NibblePanel panel(const std::byte* packed, Index column, const float* bias, float* y) const;
   void multiply_floats(const Threads& threads, const float* a, Index rows, const std::byte* packed,
                        const float* bias, float* y, float* scratch) const;
 
   NibbleShape shape_;
   Gemm gemm_;
   std::string_view name_ = "int4-fp32";
-  void (*unpack_)(const detail::NibblePanel*, Index, Index, float*);
-  void (*row_product_)(const detail::NibblePanel*, const float*);
-  void (*quantize_)(const float*, const detail::QuantizedRows*, Index) = nullptr;
-  void (*integer_product_)(const detail::NibblePanel*, const detail::QuantizedRows*, Index,
-                           Index) = nullptr;
+  void (*unpack_)(const NibblePanel*, Index, Index, float*);
+  void (*row_product_)(const NibblePanel*, const float*);
+  void (*quantize_)(const float*, const QuantizedRows*, Index) = nullptr;
+  void (*integer_product_)(const NibblePanel*, const QuantizedRows*, Index, Index) = nullptr;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/nibble_gemm.ipp>

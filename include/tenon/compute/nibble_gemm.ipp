@@ -4,9 +4,7 @@
 #include <tenon/compute/nibble_tiles.hpp>
 #include <tenon/core/shape.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
-
+namespace tenon::compute::inline TENON_ABI::detail {
 // So much is unpacked at once, and then multiplied by all of A.
 inline constexpr Index unpacked_depth = 384;
 inline constexpr Index unpacked_columns = 64;
@@ -19,18 +17,16 @@ inline std::uint32_t interleave_nibbles(std::uint32_t word) {
   return word ^ (nibbles | nibbles << 4);
 }
 
-}  // namespace detail
-
 TENON_DEFINE NibbleGemm::NibbleGemm(const Cpu& cpu, const NibbleShape& shape, bool rounds_a)
     : shape_{shape},
       gemm_{Gemm::fp32(cpu)},
-      unpack_{resolve<detail::UnpackNibbles>(cpu)},
-      row_product_{resolve<detail::NibbleRowProduct>(cpu)} {
+      unpack_{resolve<UnpackNibbles>(cpu)},
+      row_product_{resolve<NibbleRowProduct>(cpu)} {
   if (!rounds_a) return;
-  quantize_ = resolve<detail::QuantizeBlocks>(cpu);
-  detail::with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
+  quantize_ = resolve<QuantizeBlocks>(cpu);
+  with_byte_products(cpu, [&]<class Set, class Products>(Set, Products) {
     name_ = Products::name;
-    integer_product_ = &detail::Compiled<detail::NibbleTiles<Products>, Set>::run;
+    integer_product_ = &Compiled<NibbleTiles<Products>, Set>::run;
   });
 }
 
@@ -41,8 +37,8 @@ TENON_DEFINE Index NibbleGemm::packed_bytes() const {
 }
 
 TENON_DEFINE Index NibbleGemm::scratch_floats(Index rows, int threads) const {
-  if (quantize_ == nullptr) return threads * detail::unpacked_depth * detail::unpacked_columns;
-  return checked_multiply(rows, detail::QuantizedRows{shape_, nullptr}.row_words());
+  if (quantize_ == nullptr) return threads * unpacked_depth * unpacked_columns;
+  return checked_multiply(rows, QuantizedRows{shape_, nullptr}.row_words());
 }
 
 TENON_DEFINE void NibbleGemm::pack(const std::uint8_t* nibbles, const float* scales,
@@ -63,14 +59,14 @@ TENON_DEFINE void NibbleGemm::pack(const std::uint8_t* nibbles, const float* sca
       for (Index k = 0; k < shape_.block; k += 8, nibbles += 4) {
         std::uint32_t word = 0;
         std::memcpy(&word, nibbles, sizeof word);
-        put(detail::interleave_nibbles(word));
+        put(interleave_nibbles(word));
       }
     }
   }
 }
 
-TENON_DEFINE detail::NibblePanel NibbleGemm::panel(const std::byte* packed, Index column,
-                                                   const float* bias, float* y) const {
+TENON_DEFINE NibblePanel NibbleGemm::panel(const std::byte* packed, Index column, const float* bias,
+                                           float* y) const {
   return {shape_,
           reinterpret_cast<const float*>(packed) + column * shape_.blocks() * shape_.block_rows(),
           std::min(gemm_.panel_columns(), shape_.columns - column), bias ? bias + column : nullptr,
@@ -83,7 +79,7 @@ TENON_DEFINE void NibbleGemm::multiply(const Threads& threads, const float* a, I
   const bool is_row = rows == 1 && shape_.depth % 8 == 0;
   if (quantize_ == nullptr && !is_row)
     return multiply_floats(threads, a, rows, packed, bias, y, scratch);
-  const detail::QuantizedRows quantized{shape_, scratch};
+  const QuantizedRows quantized{shape_, scratch};
   if (quantize_ != nullptr) {
     threads.for_ranges(rows, 2 * shape_.depth, [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) quantize_(a, &quantized, row);
@@ -96,7 +92,7 @@ TENON_DEFINE void NibbleGemm::multiply(const Threads& threads, const float* a, I
       divide_up(rows, block_rows) * panels, std::min(rows, block_rows) * shape_.depth * width / 4,
       [&](Index begin, Index end) {
         for (Index task = begin; task < end; ++task) {
-          const detail::NibblePanel own = panel(packed, task % panels * width, bias, y);
+          const NibblePanel own = panel(packed, task % panels * width, bias, y);
           const Index row = task / panels * block_rows;
           if (quantize_ == nullptr) {
             row_product_(&own, a);
@@ -111,15 +107,15 @@ TENON_DEFINE void NibbleGemm::multiply_floats(const Threads& threads, const floa
                                               const std::byte* packed, const float* bias, float* y,
                                               float* scratch) const {
   const Index width = gemm_.panel_columns();
-  threads.for_each(divide_up(shape_.columns, detail::unpacked_columns), [&](Index task, int lane) {
-    const Index first = task * detail::unpacked_columns;
-    const Index columns = std::min(detail::unpacked_columns, shape_.columns - first);
-    float* unpacked = scratch + lane * detail::unpacked_depth * detail::unpacked_columns;
-    for (Index k = 0; k < shape_.depth; k += detail::unpacked_depth) {
-      const Index depth = std::min(detail::unpacked_depth, shape_.depth - k);
+  threads.for_each(divide_up(shape_.columns, unpacked_columns), [&](Index task, int lane) {
+    const Index first = task * unpacked_columns;
+    const Index columns = std::min(unpacked_columns, shape_.columns - first);
+    float* unpacked = scratch + lane * unpacked_depth * unpacked_columns;
+    for (Index k = 0; k < shape_.depth; k += unpacked_depth) {
+      const Index depth = std::min(unpacked_depth, shape_.depth - k);
       // In order, since a panel's last word may run over into the next.
       for (Index column = 0; column < columns; column += width) {
-        const detail::NibblePanel own = panel(packed, first + column, nullptr, y);
+        const NibblePanel own = panel(packed, first + column, nullptr, y);
         unpack_(&own, k, k + round_up(depth, 8), unpacked + column * depth);
       }
       const Epilogue epilogue = k == 0 ? Epilogue{.bias = bias} : Epilogue{.residual = y};
@@ -130,4 +126,4 @@ TENON_DEFINE void NibbleGemm::multiply_floats(const Threads& threads, const floa
   });
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

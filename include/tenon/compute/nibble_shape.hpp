@@ -4,7 +4,7 @@
 #include <tenon/core/build.hpp>
 #include <tenon/core/error.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 struct NibbleShape {
   Index depth;
@@ -18,4 +18,4 @@ struct NibbleShape {
   Index block_rows() const { return header_rows() + block / 8; }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -2,7 +2,7 @@
 
 #include <tenon/compute/reduce.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 template <class T>
 struct Moments {
@@ -95,4 +95,4 @@ struct NormalizeRows {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -3,12 +3,12 @@
 
 #include <tenon/core/cpu.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // Runs `rounds` of them on float vectors, and returns how many operations that was.
 double run_multiply_adds(const Cpu& cpu, Index rounds);
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/peak.ipp>

@@ -3,9 +3,7 @@
 #include <tenon/compute/dispatch.hpp>
 #include <tenon/compute/peak.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
-
+namespace tenon::compute::inline TENON_ABI::detail {
 struct MultiplyAdds {
   // As many sums as a product's tile has: enough to hide the latency, and few enough for registers.
   template <class V>
@@ -30,13 +28,11 @@ struct MultiplyAdds {
   }
 };
 
-}  // namespace detail
-
 TENON_DEFINE double run_multiply_adds(const Cpu& cpu, Index rounds) {
   std::array<float, 3> values{0.5F, 1, 0};
   double operations = 0;
-  resolve<detail::MultiplyAdds>(cpu)(rounds, values.data(), &operations);
+  resolve<MultiplyAdds>(cpu)(rounds, values.data(), &operations);
   return operations;
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -5,7 +5,7 @@
 #include <tenon/compute/functors.hpp>
 #include <tenon/compute/window.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 enum class PoolDivisor : std::uint8_t { none, pixels, pixels_and_padding };
 
@@ -88,4 +88,4 @@ struct PoolLines {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

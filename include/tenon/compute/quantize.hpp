@@ -5,7 +5,7 @@
 #include <tenon/compute/byte_lanes.hpp>
 #include <tenon/compute/reduce.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // real = (byte - zero) * scale, with one scale and zero point for all or one each.
 struct Quantization {
@@ -44,7 +44,7 @@ struct Quantization {
 template <class V>
 typename V::Bits to_bytes(V x, V zero, V low = 0) {
   const V limited = min(255 - zero, max(low - zero, x));
-  return (limited + detail::integer_shifter<V> + zero).bits();
+  return (limited + integer_shifter<V> + zero).bits();
 }
 
 struct QuantizeRow {
@@ -90,4 +90,4 @@ struct WidenRange {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

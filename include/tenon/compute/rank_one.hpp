@@ -3,7 +3,7 @@
 
 #include <tenon/compute/dispatch.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // y += factor * weights * matrix
 struct AddWeightedRows {
@@ -33,4 +33,4 @@ struct AddOuterProduct {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

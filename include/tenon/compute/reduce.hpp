@@ -4,7 +4,7 @@
 #include <tenon/compute/dispatch.hpp>
 #include <tenon/compute/functors.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 template <class Functor, class V>
 Lane<V> reduce_lanes(V vector) {
@@ -82,4 +82,4 @@ struct ReduceColumns {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

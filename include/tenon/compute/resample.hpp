@@ -3,7 +3,7 @@
 
 #include <tenon/compute/dispatch.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // The tensor as [outer, positions, inner].
 template <class T>
@@ -96,4 +96,4 @@ struct ResamplePositions {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -4,7 +4,7 @@
 #include <tenon/compute/matrix.hpp>
 #include <tenon/compute/reduce.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // y = alpha * a * b, or y += that.
 struct RowProduct {
@@ -48,4 +48,4 @@ struct RowProduct {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <tenon/compute/reduce.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // The two arrays may be the same.
 template <bool Cosine>
@@ -33,7 +33,7 @@ struct SineRow {
  private:
   template <class V>
   static V of_moderate(V x) {
-    constexpr float shifter = detail::integer_shifter<V>;
+    constexpr float shifter = integer_shifter<V>;
     constexpr float offset = Cosine ? 0.5F : 0;
     const V shifted = fma(x, static_cast<float>(M_1_PI), offset) + shifter;
     const V turns = shifted - shifter - offset;
@@ -49,4 +49,4 @@ struct SineRow {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -2,7 +2,7 @@
 
 #include <tenon/compute/reduce.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // A maximum that may pass over a NaN, which spoils a softmax's total anyway.
 struct Peak : Maximum {
@@ -35,4 +35,4 @@ struct SoftmaxRows {
   }
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -39,6 +39,8 @@ class StridedCopy {
   StridedWalk walk_;
 };
 
+namespace detail {
+
 // Plain elements of one size, as one type that may alias any of them.
 template <int Bytes>
 struct [[gnu::may_alias]] Opaque {
@@ -60,16 +62,18 @@ struct [[gnu::may_alias]] OpaqueString {
   std::string text;
 };
 
+}  // namespace detail
+
 // Calls `visit` with a null pointer to a type that copies elements of `type`, which is not packed.
 template <class Visit>
 void with_element_size(DataType type, const Visit& visit) {
-  if (!type.is_plain()) return visit(static_cast<OpaqueString*>(nullptr));
+  if (!type.is_plain()) return visit(static_cast<detail::OpaqueString*>(nullptr));
   switch (type.bits()) {
-    case 8: return visit(static_cast<Opaque<1>*>(nullptr));
-    case 16: return visit(static_cast<Opaque<2>*>(nullptr));
-    case 32: return visit(static_cast<Opaque<4>*>(nullptr));
-    case 64: return visit(static_cast<Opaque<8>*>(nullptr));
-    case 128: return visit(static_cast<Opaque<16>*>(nullptr));
+    case 8: return visit(static_cast<detail::Opaque<1>*>(nullptr));
+    case 16: return visit(static_cast<detail::Opaque<2>*>(nullptr));
+    case 32: return visit(static_cast<detail::Opaque<4>*>(nullptr));
+    case 64: return visit(static_cast<detail::Opaque<8>*>(nullptr));
+    case 128: return visit(static_cast<detail::Opaque<16>*>(nullptr));
     default: fail("elements of ", type, " cannot be moved one by one");
   }
 }

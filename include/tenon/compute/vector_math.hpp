@@ -83,6 +83,8 @@ V exp(V x) {
   }
 }
 
+namespace detail {
+
 // A cheaper `exp` for x <= 0. A result near or below the least normal number becomes zero.
 template <class V>
 V exp_nonpositive(V x) {
@@ -113,5 +115,7 @@ V quick_exp(V x) {
     return select(x < -86, 0, mantissa * V::from_bits(shifted.bits() << 23));
   }
 }
+
+}  // namespace detail
 
 }  // namespace tenon::compute::inline TENON_ABI

@@ -6,7 +6,7 @@
 #include <tenon/core/build.hpp>
 #include <tenon/core/error.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 struct IndexRange {
   Index begin;
@@ -103,4 +103,4 @@ class WindowLine {
   IndexRange y_taps_;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -8,7 +8,7 @@
 #include <tenon/core/threads.hpp>
 #include <vector>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 // Weights arrive as [filters][channels / groups][taps].
 struct FilterShape {
@@ -110,4 +110,4 @@ class WindowRows {
   Index run_length_ = 0;
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

@@ -6,10 +6,8 @@
 #include <tenon/compute/convolution.hpp>
 #include <tenon/core/buffer.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
-namespace detail {
+namespace tenon::compute::inline TENON_ABI::detail {
 struct WinogradTiles;
-}
 
 // Owns the transformed filters. Images are channels-last, and strides and dilations are one.
 class Winograd {
@@ -42,11 +40,11 @@ class Winograd {
   Index filters_;
   Index point_bytes_;
   Buffer packed_;
-  void (*transform_input_)(const detail::WinogradTiles*, Index, Index);
-  void (*transform_output_)(const detail::WinogradTiles*, Index, Index);
+  void (*transform_input_)(const WinogradTiles*, Index, Index);
+  void (*transform_output_)(const WinogradTiles*, Index, Index);
 };
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail
 
 #ifndef TENON_LINKED_ISAS
 #include <tenon/compute/winograd.ipp>

@@ -5,7 +5,7 @@
 #include <tenon/compute/winograd_transforms.hpp>
 #include <tenon/core/shape.hpp>
 
-namespace tenon::compute::inline TENON_ABI {
+namespace tenon::compute::inline TENON_ABI::detail {
 
 TENON_DEFINE Winograd::Winograd(const Cpu& cpu, Index side, const FilterShape& shape,
                                 const float* weights)
@@ -15,15 +15,14 @@ TENON_DEFINE Winograd::Winograd(const Cpu& cpu, Index side, const FilterShape& s
       filters_{shape.filters},
       point_bytes_{gemm_.packed_bytes(channels_, filters_)},
       packed_{checked_multiply(points(), point_bytes_)},
-      transform_input_{side == 2 ? resolve<detail::WinogradInput<2>>(cpu)
-                                 : resolve<detail::WinogradInput<4>>(cpu)},
-      transform_output_{side == 2 ? resolve<detail::WinogradOutput<2>>(cpu)
-                                  : resolve<detail::WinogradOutput<4>>(cpu)} {
+      transform_input_{side == 2 ? resolve<WinogradInput<2>>(cpu) : resolve<WinogradInput<4>>(cpu)},
+      transform_output_{side == 2 ? resolve<WinogradOutput<2>>(cpu)
+                                  : resolve<WinogradOutput<4>>(cpu)} {
   transform_filters(weights);
 }
 
 TENON_DEFINE void Winograd::transform_filters(const float* weights) {
-  const auto* form = side_ == 2 ? detail::WinogradForm<2>::filter : detail::WinogradForm<4>::filter;
+  const auto* form = side_ == 2 ? WinogradForm<2>::filter : WinogradForm<4>::filter;
   // Each of the three rows that are combined holds one filter tap for a few channels.
   const auto combine = [](const double(&factors)[3], const float* from, Index stride, float* to,
                           Index count) {
@@ -39,8 +38,7 @@ TENON_DEFINE void Winograd::transform_filters(const float* weights) {
   std::vector<float> point(together * filters_);
   for (Index first = 0; first < channels_; first += together) {
     const Index count = std::min(together, channels_ - first);
-    detail::transpose(weights + 9 * first, 9 * channels_, taps.data(), filters_, 9 * count,
-                      filters_);
+    transpose(weights + 9 * first, 9 * channels_, taps.data(), filters_, 9 * count, filters_);
     for (Index i = 0; i < side_ + 2; ++i) {
       for (Index c = 0; c < count; ++c)
         combine(form[i], &taps[3 * c * line], line, &half[c * line], line);
@@ -91,9 +89,8 @@ TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& win
     const Index tiles = std::min(blocks.length, blocks.tiles - first);
     float* inputs = scratch + lane * blocks.length * (input_stride + product_stride);
     float* products = inputs + blocks.length * input_stride;
-    const detail::WinogradTiles block{&window, first,        channels_, filters_,       x,
-                                      inputs,  input_stride, products,  product_stride, y,
-                                      epilogue};
+    const WinogradTiles block{&window,      first,    channels_,      filters_, x,       inputs,
+                              input_stride, products, product_stride, y,        epilogue};
     own.for_ranges(tiles, input_stride,
                    [&](Index begin, Index end) { transform_input_(&block, begin, end); });
     for_each_product(
@@ -108,4 +105,4 @@ TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& win
   });
 }
 
-}  // namespace tenon::compute::inline TENON_ABI
+}  // namespace tenon::compute::inline TENON_ABI::detail

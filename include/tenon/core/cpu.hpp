@@ -15,10 +15,16 @@ namespace tenon {
 // and lets any machine test those shapes.
 enum class Isa : std::uint8_t { automatic, sse2, avx2, avx512, neon, portable };
 
+namespace detail {
+
 inline constexpr std::array<std::string_view, 6> isa_names{"auto",   "sse2", "avx2",
                                                            "avx512", "neon", "portable"};
 
-inline void append_text(std::string& out, Isa isa) { out += isa_names[static_cast<int>(isa)]; }
+}  // namespace detail
+
+inline void append_text(std::string& out, Isa isa) {
+  out += detail::isa_names[static_cast<int>(isa)];
+}
 
 struct Cpu {
   Isa isa = Isa::portable;

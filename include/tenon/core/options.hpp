@@ -42,7 +42,7 @@ inline constexpr Option<ConvAlgorithm> conv_algorithm{
     "conv.algorithm", ConvAlgorithm::automatic, detail::conv_algorithm_names,
     "How 3x3 Conv is computed; winograd multiplies less, but stores larger weights"};
 
-inline constexpr Option<Isa> isa{"cpu.isa", Isa::automatic, isa_names,
+inline constexpr Option<Isa> isa{"cpu.isa", Isa::automatic, tenon::detail::isa_names,
                                  "Instruction set of the vector routines"};
 
 inline constexpr Option<int> intra_op_threads{

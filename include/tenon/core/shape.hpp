@@ -139,14 +139,16 @@ inline Shape broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
-// The strides that read a dense `source` as if it had been broadcast to `target`.
+// The strides that read a strided `source` as if it had been broadcast to `target`.
+inline Shape broadcast_strides(const Shape& source, const Shape& strides, const Shape& target) {
+  Shape result = Shape::filled(target.rank() - source.rank(), 0);
+  for (Index axis = 0; axis < source.rank(); ++axis)
+    result.push_back(source[axis] == 1 ? 0 : strides[axis]);
+  return result;
+}
+
 inline Shape broadcast_strides(const Shape& source, const Shape& target) {
-  Shape strides = Shape::filled(target.rank() - source.rank(), 0);
-  const Shape dense = source.strides();
-  for (Index axis = 0; axis < source.rank(); ++axis) {
-    strides.push_back(source[axis] == 1 ? 0 : dense[axis]);
-  }
-  return strides;
+  return broadcast_strides(source, source.strides(), target);
 }
 
 }  // namespace tenon

@@ -21,13 +21,7 @@ inline bool is_dense(const Shape& shape, const Shape& strides) {
   return true;
 }
 
-// The strides that read a strided `source` as if it had been broadcast to `target`.
-inline Shape broadcast_strides(const Shape& source, const Shape& strides, const Shape& target) {
-  Shape result = Shape::filled(target.rank() - source.rank(), 0);
-  for (Index axis = 0; axis < source.rank(); ++axis)
-    result.push_back(source[axis] == 1 ? 0 : strides[axis]);
-  return result;
-}
+namespace detail {
 
 // The strides that give a strided tensor, which is not empty, another shape. There are none if a
 // new axis would cross a gap.
@@ -51,5 +45,7 @@ inline std::optional<Shape> reshaped_strides(const Shape& source, const Shape& s
   }
   return result;
 }
+
+}  // namespace detail
 
 }  // namespace tenon

@@ -6,20 +6,20 @@
 
 namespace tenon::detail {
 
-class Strings {
+class StringArray {
  public:
-  explicit Strings(Index count) {
+  explicit StringArray(Index count) {
     Budget::take(checked_multiply(count, sizeof(std::string)));
     strings_.resize(count);
   }
 
-  ~Strings() {
+  ~StringArray() {
     std::size_t bytes = 0;
     for (const std::string& one : strings_) bytes += sizeof one + one.size();
     Budget::give_back(static_cast<Index>(bytes));
   }
-  Strings(const Strings&) = delete;
-  Strings& operator=(const Strings&) = delete;
+  StringArray(const StringArray&) = delete;
+  StringArray& operator=(const StringArray&) = delete;
 
   std::string* data() { return strings_.data(); }
 

@@ -185,7 +185,7 @@ class Tensor {
       if (type.is_map())
         *static_cast<std::vector<Tensor>*>(data_) = {{type.key(), {0}}, {type.element, {0}}};
     } else if (const Index needed = type.bytes(count); !type.is_plain()) {
-      own(std::make_shared<detail::Strings>(count), 0);
+      own(std::make_shared<detail::StringArray>(count), 0);
     } else if (!exclusive() || capacity_ == 0 || capacity_ < needed) {
       const Index capacity = std::max<Index>(needed, 1);
       own(std::make_shared<Buffer>(capacity), capacity);

@@ -26,6 +26,8 @@ class Tracer {
   virtual void record(const TraceSpan& span) = 0;
 };
 
+namespace detail {
+
 // Runs `work`, and records it as a span if there is a tracer.
 template <class Work>
 void traced(Tracer* tracer, std::string_view category, std::string_view name, const Work& work,
@@ -34,6 +36,8 @@ void traced(Tracer* tracer, std::string_view category, std::string_view name, co
   work();
   if (tracer != nullptr) tracer->record({category, name, detail, start, TraceSpan::Clock::now()});
 }
+
+}  // namespace detail
 
 enum class LogLevel : std::uint8_t { info, warning };
 

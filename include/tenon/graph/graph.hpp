@@ -104,6 +104,12 @@ struct Node {
   }
 };
 
+namespace detail {
+
+inline std::string name_or_number(const std::string& name, Index position) {
+  return name.empty() ? text("#", position) : name;
+}
+
 // How a message names a node.
 inline std::string node_label(std::string_view name, Index position, std::string_view domain,
                               std::string_view op_type, std::string_view whole = {}) {
@@ -116,6 +122,8 @@ inline std::string node_label(std::string_view name, Index position, std::string
 inline std::string node_label(const Node& node) {
   return node_label(node.name, node.position, node.domain, node.op_type, node.whole);
 }
+
+}  // namespace detail
 
 struct OpsetImport {
   std::string domain;

@@ -104,7 +104,7 @@ class GraphBuilder::Assembly {
       for (std::string& name : spec.outputs)
         node.outputs.push_back(name.empty() ? no_value : define({{std::move(name)}}));
     } catch (...) {
-      detail::rethrow_in(node_label(node));
+      detail::rethrow_in(detail::node_label(node));
     }
     graph_.nodes.push_back(std::move(node));
     return true;
@@ -121,7 +121,7 @@ class GraphBuilder::Assembly {
           node.captures.push_back(use(subgraph->values[id].name));
       }
     } catch (...) {
-      detail::rethrow_in(node_label(node));
+      detail::rethrow_in(detail::node_label(node));
     }
   }
 
@@ -156,6 +156,10 @@ TENON_DEFINE GraphBuilder& GraphBuilder::opset(std::string_view domain, Index ve
   domain = detail::canonical_domain(domain);
   std::erase_if(header_.opsets, [&](const OpsetImport& import) { return import.domain == domain; });
   if (version > 0) header_.opsets.push_back({std::string{domain}, version});
+  // The list is searched for every node.
+  constexpr std::size_t most_domains = 1000;
+  if (header_.opsets.size() > most_domains)
+    fail("expected opsets of at most ", most_domains, " domains, found more");
   return *this;
 }
 

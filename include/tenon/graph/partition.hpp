@@ -5,6 +5,7 @@
 #include <queue>
 #include <set>
 #include <tenon/graph/partial_shapes.hpp>
+#include <tenon/graph/sort_nodes.hpp>
 
 namespace tenon::detail {
 
@@ -35,16 +36,6 @@ inline std::vector<bool> find_shape_nodes(const Graph& graph, std::span<const Ke
     }
   }
   return found;
-}
-
-inline std::vector<int> find_producers(const Graph& graph) {
-  std::vector<int> producers(graph.values.size(), -1);
-  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
-    for (const ValueId id : graph.nodes[i].outputs) {
-      if (id != no_value) producers[id] = i;
-    }
-  }
-  return producers;
 }
 
 struct NodeGroup {

@@ -4,16 +4,21 @@
 
 namespace tenon::detail {
 
+inline std::vector<int> find_producers(const Graph& graph) {
+  std::vector<int> producers(graph.values.size(), -1);
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    for (const ValueId id : graph.nodes[i].outputs) {
+      if (id != no_value) producers[id] = i;
+    }
+  }
+  return producers;
+}
+
 // Puts each node after those that it reads from, and otherwise keeps their order. The search keeps
 // its own stack, since a chain of nodes can be far deeper than the call stack.
 inline void sort_nodes(Graph& graph) {
   enum class State : std::uint8_t { waiting, open, placed };
-  std::vector<int> producer(graph.values.size(), -1);
-  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
-    for (const ValueId id : graph.nodes[i].outputs) {
-      if (id != no_value) producer[id] = i;
-    }
-  }
+  const std::vector<int> producer = find_producers(graph);
   std::vector<State> states(graph.nodes.size(), State::waiting);
   std::vector<Node> sorted;
   sorted.reserve(graph.nodes.size());

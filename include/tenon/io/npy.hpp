@@ -152,10 +152,14 @@ inline Tensor load_npy(const std::filesystem::path& path) {
   return detail::naming_file(path, [&] { return detail::read_npy(detail::InputFile{path}); });
 }
 
+namespace detail {
+
 inline bool npy_can_hold(DataType type) { return !detail::npy_code(type).empty(); }
 
+}  // namespace detail
+
 inline void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
-  if (!npy_can_hold(tensor.type()))
+  if (!detail::npy_can_hold(tensor.type()))
     fail(Quoted{path.string()}, ": a .npy file cannot hold ", tensor.type());
   std::string dims;
   for (const Index dim : tensor.shape()) dims += text(dim, ",");

@@ -38,6 +38,8 @@ inline void append_text(std::string& out, AttributeType type) {
   out += names[static_cast<int>(type)];
 }
 
+namespace detail {
+
 // The attribute type that is read as T.
 template <class T>
 constexpr AttributeType attribute_type_of() {
@@ -65,6 +67,8 @@ constexpr AttributeType attribute_type_of() {
     return graph;
   }
 }
+
+}  // namespace detail
 
 struct Attribute {
   using Value =
@@ -96,7 +100,7 @@ inline const Attribute* find_attribute(const Attributes& attributes, std::string
 // The attribute's value, or `fallback` if it is absent. Lists and strings are views.
 template <class T>
 T read_attribute(const Attributes& attributes, std::string_view name, T fallback = {}) {
-  constexpr AttributeType type = attribute_type_of<T>();
+  constexpr AttributeType type = detail::attribute_type_of<T>();
   const Attribute* found = find_attribute(attributes, name);
   if (found == nullptr) return fallback;
   if (const auto* value = std::get_if<static_cast<int>(type)>(&found->value)) return T(*value);

@@ -7,7 +7,11 @@
 
 namespace tenon {
 
+namespace detail {
+
 inline constexpr int max_constraints = 6;
+
+}  // namespace detail
 
 // The domain of operators that graph passes introduce.
 inline constexpr std::string_view internal_domain = "tenon";
@@ -165,7 +169,8 @@ class SchemaTable {
   explicit consteval SchemaTable(std::string_view name, OpsetRange opsets, const Parts&... parts)
       : name_{name}, opsets_{opsets} {
     (add(parts), ...);
-    if (Constraints > max_constraints) schema_is_malformed("it has too many type constraints");
+    if (Constraints > detail::max_constraints)
+      schema_is_malformed("it has too many type constraints");
     if (Outputs == 0) schema_is_malformed("it has no output");
     if (opsets.first < 1 || opsets.last < opsets.first) schema_is_malformed("it has no opsets");
     link(inputs_);
@@ -253,12 +258,12 @@ constexpr Constraint constraint(std::string_view name, TypeSet allowed) { return
 
 template <class T>
 constexpr AttributeSpec attribute(std::string_view name) {
-  return {name, attribute_type_of<T>(), false};
+  return {name, detail::attribute_type_of<T>(), false};
 }
 
 template <class T>
 constexpr AttributeSpec required_attribute(std::string_view name) {
-  return {name, attribute_type_of<T>(), true};
+  return {name, detail::attribute_type_of<T>(), true};
 }
 
 // The parts are a domain, inputs, outputs, constraints, attributes and traits. Order matters only

@@ -9,7 +9,7 @@ inline NodeInfo describe_node(const Program& program, const Segment& segment,
                               const ProgramNode& node) {
   const Schema& schema = node.kernel.schema();
   const KernelReport& report = node.kernel.report();
-  NodeInfo info{node.name.empty() ? text("#", node.position) : node.name,
+  NodeInfo info{name_or_number(node.name, node.position),
                 std::string{schema.domain},
                 std::string{schema.name},
                 {},

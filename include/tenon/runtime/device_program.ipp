@@ -145,7 +145,7 @@ TENON_DEFINE std::shared_ptr<const void> DeviceProgram::plan(
   const bool keyed = detail::make_plan_key(program, program.segments[0], {inputs, rooms}, key);
   std::shared_ptr<const void> result = keyed ? state_->prepared.find(key) : nullptr;
   if (result != nullptr) return result;
-  traced(state_->tracer, "plan", "plan", [&] {
+  detail::traced(state_->tracer, "plan", "plan", [&] {
     const detail::Plan plan = detail::Planner{program, program.segments[0], {inputs, rooms}}.plan();
     result = prepare(state_->describe(plan));
   });

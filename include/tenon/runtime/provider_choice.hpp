@@ -36,6 +36,8 @@ struct ProviderKind {
   ProviderChoice (*choose)(ConfigOptions);
 };
 
+namespace detail {
+
 // Those that `tenon_add_engine` has built into an engine.
 template <class Kernels>
 std::vector<ProviderKind> providers_of() {
@@ -76,5 +78,7 @@ inline ProviderChoice choose_provider(std::span<const ProviderKind> kinds, std::
   }
   return kind == nullptr ? ProviderChoice{} : kind->choose(std::move(config));
 }
+
+}  // namespace detail
 
 }  // namespace tenon

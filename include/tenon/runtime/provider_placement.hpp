@@ -227,7 +227,7 @@ class ProviderPlacement final : public Placement {
     };
     PlacedPart part{provider, names(graph.inputs), names(graph.outputs)};
     for (const Node& node : graph.nodes) {
-      part.nodes.push_back({.name = node.name.empty() ? text("#", node.position) : node.name,
+      part.nodes.push_back({.name = name_or_number(node.name, node.position),
                             .domain = node.domain,
                             .op_type = node.op_type,
                             .inputs = names(node.inputs),

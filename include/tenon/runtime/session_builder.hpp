@@ -51,7 +51,7 @@ class SessionBuilder {
 
   // For text from a command line or a file. The name is "cpu", or one of the engine's PROVIDERS.
   SessionBuilder& provider(std::string_view name, const ProviderOptions& options = {}) {
-    return provider(choose_provider(providers_of<Kernels>(), name, options));
+    return provider(detail::choose_provider(detail::providers_of<Kernels>(), name, options));
   }
 
   // `options` can stop the build, in which a model's constants are computed.

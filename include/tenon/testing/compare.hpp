@@ -7,6 +7,8 @@
 
 namespace tenon::testing {
 
+namespace detail {
+
 // Empty if the elements are not real numbers.
 inline std::vector<double> as_doubles(const Tensor& tensor) {
   std::vector<double> values(tenon::detail::holds_numbers(tensor.type()) ? tensor.size() : 0);
@@ -15,6 +17,8 @@ inline std::vector<double> as_doubles(const Tensor& tensor) {
   return values;
 }
 
+}  // namespace detail
+
 // A float may be off by `absolute + relative * |expected|`. Everything else must match exactly, as
 // must NaN and the infinities.
 struct Tolerance {
@@ -22,12 +26,12 @@ struct Tolerance {
   double relative = 0;
 };
 
+namespace detail {
+
 inline bool is_float(DataType type) {
   return type == type_of<float> || type == type_of<double> || type == type_of<Float16> ||
          type == type_of<BFloat16>;
 }
-
-namespace detail {
 
 inline void expect_close_floats(const Tensor& found, const Tensor& expected, Tolerance tolerance) {
   const std::vector<double> ours = as_doubles(found);
@@ -59,7 +63,7 @@ inline void expect_close(const Tensor& found, const Tensor& expected, Tolerance 
   } else if (!type.is_plain()) {
     if (found.to_vector<std::string>() != expected.to_vector<std::string>())
       fail("the strings differ");
-  } else if (is_float(type)) {
+  } else if (detail::is_float(type)) {
     detail::expect_close_floats(found, expected, tolerance);
   } else if (tenon::detail::holds_numbers(type) && type.bits() <= 8) {
     detail::expect_close_floats(found, expected, {});  // exactly, but every NaN is alike
@@ -75,8 +79,8 @@ inline void expect_close(const Tensor& found, const Tensor& expected, Tolerance 
 
 // |found - expected| / |expected|, over the elements that are finite in both.
 inline double relative_l2_error(const Tensor& found, const Tensor& expected) {
-  const std::vector<double> ours = as_doubles(found);
-  const std::vector<double> theirs = as_doubles(expected);
+  const std::vector<double> ours = detail::as_doubles(found);
+  const std::vector<double> theirs = detail::as_doubles(expected);
   if (ours.size() != theirs.size()) fail("expected ", expected, ", found ", found);
   double error = 0;
   double size = 0;

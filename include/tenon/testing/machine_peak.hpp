@@ -27,7 +27,8 @@ inline double peak_gflops(Isa isa) {
   static std::map<Isa, double> known;
   const auto [entry, is_new] = known.try_emplace(isa);
   if (is_new)
-    entry->second = best_rate([&] { return compute::run_multiply_adds(select_cpu(isa), 200'000); });
+    entry->second =
+        best_rate([&] { return compute::detail::run_multiply_adds(select_cpu(isa), 200'000); });
   return entry->second;
 }
 

@@ -37,7 +37,7 @@ struct SoftmaxOperator {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : softmax_{compute::resolve<compute::SoftmaxRows<Logarithm>, T>(info.cpu())} {
+        : softmax_{compute::resolve<compute::detail::SoftmaxRows<Logarithm>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -68,7 +68,7 @@ struct SoftmaxOperator {
     }
 
    private:
-    compute::RoutinePointer<compute::SoftmaxRows<Logarithm>, T> softmax_;
+    compute::RoutinePointer<compute::detail::SoftmaxRows<Logarithm>, T> softmax_;
   };
 };
 

@@ -31,7 +31,7 @@ class FusedEpilogue {
       : z_input_{z_input},
         clamp_{info.attribute("min", compute::least<float>),
                info.attribute("max", compute::greatest<float>)},
-        add_row_{compute::resolve<compute::ZipRow<compute::Plus>>(info.cpu())},
+        add_row_{compute::resolve<compute::detail::ZipRow<compute::Plus>>(info.cpu())},
         clamp_pass_{info.cpu(), clamp_} {
     if (info.has_input(z_input)) info.report_variant("+add");
     if (clamp_.limits()) info.report_variant("+clamp");
@@ -78,7 +78,7 @@ class FusedEpilogue {
  private:
   Index z_input_;
   compute::Clamp<float> clamp_;
-  compute::ZipPointer<float> add_row_;
+  compute::detail::ZipPointer<float> add_row_;
   compute::Map<float> clamp_pass_;
   std::optional<compute::Map<float>> activation_;
 };

@@ -4,7 +4,7 @@
 #include <tenon/compute/gemm.hpp>
 #include <tenon/kernel/operator.hpp>
 
-namespace tenon::ops::inline TENON_ABI {
+namespace tenon::ops::inline TENON_ABI::detail {
 
 // Picks the `Gemm` that `gemm.precision` asks for, and reports it. `obstacle` says why the node
 // cannot use bf16, if it cannot.
@@ -76,4 +76,4 @@ const T* offset_or_null(const T* data, Index offset) {
   return data == nullptr ? nullptr : data + offset;
 }
 
-}  // namespace tenon::ops::inline TENON_ABI
+}  // namespace tenon::ops::inline TENON_ABI::detail

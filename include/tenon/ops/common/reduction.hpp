@@ -6,7 +6,7 @@
 #include <tenon/kernel/operator.hpp>
 #include <utility>
 
-namespace tenon::ops::inline TENON_ABI {
+namespace tenon::ops::inline TENON_ABI::detail {
 
 // The input as [outer, length, inner], reduced along the middle.
 struct ReductionPlan {
@@ -41,8 +41,8 @@ template <class T, class Functor, bool Averages>
 class Reducer {
  public:
   explicit Reducer(const KernelInfo& info)
-      : rows_{compute::resolve<compute::ReduceRows<Functor>, T>(info.cpu())},
-        columns_{compute::resolve<compute::ReduceColumns<Functor>, T>(info.cpu())} {
+      : rows_{compute::resolve<compute::detail::ReduceRows<Functor>, T>(info.cpu())},
+        columns_{compute::resolve<compute::detail::ReduceColumns<Functor>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -77,8 +77,8 @@ class Reducer {
   }
 
  private:
-  compute::RoutinePointer<compute::ReduceRows<Functor>, T> rows_;
-  compute::RoutinePointer<compute::ReduceColumns<Functor>, T> columns_;
+  compute::RoutinePointer<compute::detail::ReduceRows<Functor>, T> rows_;
+  compute::RoutinePointer<compute::detail::ReduceColumns<Functor>, T> columns_;
 };
 
-}  // namespace tenon::ops::inline TENON_ABI
+}  // namespace tenon::ops::inline TENON_ABI::detail

@@ -38,7 +38,7 @@ template <class T, class Function>
 class BinaryKernel : public Broadcasting {
  public:
   explicit BinaryKernel(const KernelInfo& info)
-      : row_{compute::resolve<compute::ZipRow<Function>, T>(info.cpu())} {
+      : row_{compute::resolve<compute::detail::ZipRow<Function>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -48,7 +48,7 @@ class BinaryKernel : public Broadcasting {
   }
 
  private:
-  compute::ZipPointer<T> row_;
+  compute::detail::ZipPointer<T> row_;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

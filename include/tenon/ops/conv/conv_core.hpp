@@ -9,8 +9,8 @@ namespace tenon::ops::inline TENON_ABI::detail {
 
 // The side of the Winograd tile that should be fastest, or zero if none beats direct convolution.
 // The choice never depends on the number of threads.
-inline Index best_winograd_side(const compute::FilterShape& filters, const std::optional<Shape>& x,
-                                Layout layout, bool forced) {
+inline Index best_winograd_side(const compute::detail::FilterShape& filters,
+                                const std::optional<Shape>& x, Layout layout, bool forced) {
   if (!forced && std::min(filters.filters, filters.channels()) < 16) return 0;
   // Where the image's size is unknown, many channels suggest that it is small.
   if (!x || x->rank() != 4) return std::min(filters.filters, filters.channels()) >= 512 ? 2 : 4;
@@ -30,10 +30,10 @@ inline Index best_winograd_side(const compute::FilterShape& filters, const std::
 class ConvCore {
  public:
   struct Plan {
-    compute::Window window;
+    compute::detail::Window window;
     Index batch;
-    compute::FilterShape filters;
-    compute::Convolution convolution{};
+    compute::detail::FilterShape filters;
+    compute::detail::Convolution convolution{};
     Scratch<float> scratch{};
     Scratch<std::byte> packed{};
   };
@@ -41,7 +41,7 @@ class ConvCore {
   template <class Pinned>
   ConvCore(const KernelInfo& info, Pinned /*pins*/, Layout layout) : cpu_{info.cpu()} {
     const std::optional<Shape> w = info.fixed_shape(1);
-    const std::optional<compute::FilterShape> filters =
+    const std::optional<compute::detail::FilterShape> filters =
         w ? std::optional{filter_shape(info, *w)} : std::nullopt;
     const bool is_narrow = filters && filters->has_narrow_groups();
     const OptionalIn<float> constant = info.constant<float>(1);
@@ -56,8 +56,8 @@ class ConvCore {
     });
     if (!constant || !filters || constant->size() == 0) return;
     if (!winograd_) {
-      packed_ = Buffer{compute::packed_filter_bytes(gemm_, *filters)};
-      compute::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
+      packed_ = Buffer{compute::detail::packed_filter_bytes(gemm_, *filters)};
+      compute::detail::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
     }
     info.report_variant("packed");
     info.release(1);
@@ -73,7 +73,7 @@ class ConvCore {
     plan.convolution = {cpu_, gemm_, plan.filters, plan.window, plan.batch};
     plan.scratch = node.scratch<float>(plan.convolution.scratch_floats());
     plan.packed = node.scratch<std::byte>(
-        packed_.size() > 0 ? 0 : compute::most_packed_filter_bytes(plan.filters));
+        packed_.size() > 0 ? 0 : compute::detail::most_packed_filter_bytes(plan.filters));
     return plan;
   }
 
@@ -84,7 +84,7 @@ class ConvCore {
       return (*winograd_)(context.threads(), plan.window, plan.batch, x, y, epilogue, scratch);
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
     if (packed_.size() == 0)
-      compute::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
+      compute::detail::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
     plan.convolution(context.threads(), x, packed, y, epilogue, scratch);
   }
 
@@ -103,7 +103,7 @@ class ConvCore {
             "it needs constant 3x3 weights in one group, without strides or dilations");
       return;
     }
-    const compute::FilterShape filters = filter_shape(info, w->shape());
+    const compute::detail::FilterShape filters = filter_shape(info, w->shape());
     const Index side = best_winograd_side(filters, info.fixed_shape(0), layout, forced);
     if (side == 0) return;
     winograd_.emplace(cpu_, side, filters, w->data());
@@ -113,7 +113,7 @@ class ConvCore {
   Cpu cpu_;
   compute::Gemm gemm_;
   Buffer packed_;
-  std::optional<compute::Winograd> winograd_;
+  std::optional<compute::detail::Winograd> winograd_;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

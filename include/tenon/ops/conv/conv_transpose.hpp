@@ -20,17 +20,17 @@ class ConvPhases {
   };
 
   struct Phase {
-    std::array<Taps, compute::Window::max_axes> axes;
-    compute::FilterShape filters;
+    std::array<Taps, compute::detail::Window::max_axes> axes;
+    compute::detail::FilterShape filters;
     Index offset;  // among the packed bytes
   };
 
   ConvPhases(const NodeView& node, const Shape& w) {
-    const compute::FilterShape swapped = filter_shape(node, w);
+    const compute::detail::FilterShape swapped = filter_shape(node, w);
     filters = {checked_multiply(w[1], swapped.groups), swapped.group_filters(), swapped.taps,
                swapped.groups};
     const Shape kernel = kernel_of(node, w);
-    if (kernel.rank() > compute::Window::max_axes || filters.taps == 0)
+    if (kernel.rank() > compute::detail::Window::max_axes || filters.taps == 0)
       fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
     const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
     const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
@@ -59,26 +59,26 @@ class ConvPhases {
           type_of<float>,
           {filters.groups, group_filters, filters.group_channels, z.count, y.count, x.count},
           view}({}, w, spare);
-      compute::pack_filters({}, gemm, phase.filters, spare, packed + phase.offset);
+      compute::detail::pack_filters({}, gemm, phase.filters, spare, packed + phase.offset);
     }
   }
 
-  compute::FilterShape filters;
-  compute::Window window;  // with no sizes or padding
+  compute::detail::FilterShape filters;
+  compute::detail::Window window;  // with no sizes or padding
   std::vector<Phase> phases;
   Index packed_bytes = 0;
 
  private:
   void add_phases(Phase phase, Index number) {
-    if (number == compute::Window::max_axes) {
+    if (number == compute::detail::Window::max_axes) {
       phase.filters.taps = phase.axes[0].count * phase.axes[1].count * phase.axes[2].count;
       phase.offset = packed_bytes;
-      packed_bytes =
-          checked_add(packed_bytes,
-                      round_up(compute::most_packed_filter_bytes(phase.filters), buffer_alignment));
+      packed_bytes = checked_add(
+          packed_bytes,
+          round_up(compute::detail::most_packed_filter_bytes(phase.filters), buffer_alignment));
       return phases.push_back(phase);
     }
-    const compute::WindowAxis& axis = window.axes[number];
+    const compute::detail::WindowAxis& axis = window.axes[number];
     const Index period = axis.stride / std::gcd(axis.stride, axis.dilation);
     for (Index first = 0; first < std::min(period, axis.kernel); ++first) {
       phase.axes[number] = {first, std::min(period, axis.kernel),
@@ -89,8 +89,8 @@ class ConvPhases {
 };
 
 // Gives the window its sizes, and the padding that is cut from the start of the output.
-inline compute::Window transposed_window(const ShapedNode& node, Layout layout,
-                                         compute::Window window) {
+inline compute::detail::Window transposed_window(const ShapedNode& node, Layout layout,
+                                                 compute::detail::Window window) {
   using Padding = SlidingWindow::Padding;
   const Index axes = node.shape(1).rank() - 2;
   expect_rank("X", node.shape(0), axes + 2);
@@ -101,7 +101,7 @@ inline compute::Window transposed_window(const ShapedNode& node, Layout layout,
   if (!wanted.empty() && std::ssize(wanted) != axes && std::ssize(wanted) != axes + 2)
     fail("attribute 'output_shape' must be ", axes, " numbers, found ", wanted);
   for (Index i = 0; i < axes; ++i) {
-    compute::WindowAxis& axis = window.axes.end()[i - axes];
+    compute::detail::WindowAxis& axis = window.axes.end()[i - axes];
     axis.input = node.shape(0)[i + (layout == Layout::channels_first ? 2 : 1)];
     const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1 + extra[i]);
     const Index full = checked_add(checked_multiply(axis.input - 1, axis.stride), span);
@@ -133,7 +133,7 @@ struct ConvTransposeOperator {
 
   static void shape(ShapeContext& node) {
     const ConvPhases phases{node, node.shape(1)};
-    const compute::Window window = transposed_window(node, L, phases.window);
+    const compute::detail::Window window = transposed_window(node, L, phases.window);
     Shape y = node.shape(0);
     Index& channels = y[is_last ? y.rank() - 1 : 1];
     if (channels != node.shape(1)[0])
@@ -158,7 +158,7 @@ struct ConvTransposeOperator {
    public:
     struct Step {
       Index offset;
-      compute::Convolution convolution;
+      compute::detail::Convolution convolution;
       compute::StridedCopy scatter;
     };
 
@@ -187,7 +187,7 @@ struct ConvTransposeOperator {
 
     Plan plan(PlanContext& node) const {
       Plan plan{{node, node.shape(1)}, {node, L}};
-      const compute::Window window = transposed_window(node, L, plan.phases.window);
+      const compute::detail::Window window = transposed_window(node, L, plan.phases.window);
       const Index filters = plan.phases.filters.filters;
       const Shape y{node.shape(0)[0], window.depth().output, window.height().output,
                     window.width().output, filters};
@@ -234,19 +234,19 @@ struct ConvTransposeOperator {
    private:
     // A phase's own convolution, the part of its output that is kept, and where that goes.
     struct Stretches {
-      compute::Window window;
+      compute::detail::Window window;
       Shape kept;
       StridedView source;
       StridedView target;
     };
 
-    static Stretches stretches(const compute::Window& whole, const ConvPhases::Phase& phase,
+    static Stretches stretches(const compute::detail::Window& whole, const ConvPhases::Phase& phase,
                                const Shape& y) {
       Stretches part{{}, y, {}, {y.strides()}};
       Shape computed = y;
       Shape skipped = Shape::filled(y.rank(), 0);
-      for (Index i = 0; i < compute::Window::max_axes; ++i) {
-        const compute::WindowAxis& axis = whole.axes[i];
+      for (Index i = 0; i < compute::detail::Window::max_axes; ++i) {
+        const compute::detail::WindowAxis& axis = whole.axes[i];
         const ConvPhases::Taps& taps = phase.axes[i];
         const Index dilation = axis.dilation / std::gcd(axis.stride, axis.dilation);
         const Index reach = (taps.count - 1) * dilation;

@@ -12,7 +12,7 @@ consteval auto conv_schema(std::string_view name, OpsetRange opsets, const Parts
                        parts...);
 }
 
-inline compute::FilterShape filter_shape(const NodeView& node, const Shape& w) {
+inline compute::detail::FilterShape filter_shape(const NodeView& node, const Shape& w) {
   expect_least_rank("W", w, 3);
   const auto groups = node.attribute<Index>("group", 1);
   if (groups < 1 || w[0] % groups != 0)
@@ -30,7 +30,7 @@ inline Shape kernel_of(const NodeView& node, const Shape& w) {
 inline SlidingWindow conv_window(const ShapedNode& node, Layout layout, Index w_input = 1,
                                  Index bias_input = 2) {
   const Shape& w = node.shape(w_input);
-  const compute::FilterShape filters = filter_shape(node, w);
+  const compute::detail::FilterShape filters = filter_shape(node, w);
   const SlidingWindow sliding{node, layout, kernel_of(node, w).dims()};
   if (sliding.channels != checked_multiply(filters.group_channels, filters.groups)) {
     fail("W of shape ", w, " in ", filters.groups, " groups expects ", filters.channels(),

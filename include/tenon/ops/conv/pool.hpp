@@ -15,7 +15,7 @@ consteval auto pool_schema(std::string_view name, OpsetRange opsets, TypeSet typ
 }
 
 struct PoolPlan {
-  compute::Pooling pooling;
+  compute::detail::Pooling pooling;
   LayoutAdapter adapter;
 };
 
@@ -40,12 +40,12 @@ struct PoolOperator {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : pool_{compute::resolve<compute::PoolLines<Functor>, T>(info.cpu())} {
+        : pool_{compute::resolve<compute::detail::PoolLines<Functor>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
     static PoolPlan plan(PlanContext& node) {
-      using enum compute::PoolDivisor;
+      using enum compute::detail::PoolDivisor;
       const SlidingWindow sliding = sliding_window(node);
       const auto average = node.attribute("count_include_pad", false) ? pixels_and_padding : pixels;
       // Vectors run across the channels, which is worth two transposes if there are several.
@@ -55,7 +55,7 @@ struct PoolOperator {
     }
 
     void run(RunContext& context, const PoolPlan& plan, In<T> x, Out<T> y) const {
-      const compute::Pooling& pooling = plan.pooling;
+      const compute::detail::Pooling& pooling = plan.pooling;
       const Index line = pooling.window.width().output * pooling.channels;
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
         context.threads().for_ranges(
@@ -65,24 +65,25 @@ struct PoolOperator {
     }
 
    private:
-    compute::RoutinePointer<compute::PoolLines<Functor>, T> pool_;
+    compute::RoutinePointer<compute::detail::PoolLines<Functor>, T> pool_;
   };
 };
 
 // Where each maximum of a channels-first pooling came from, as a position in the whole input.
 template <class T>
-void locate_maxima(const compute::Window& window, bool column_major, In<T> x, Out<T> y,
+void locate_maxima(const compute::detail::Window& window, bool column_major, In<T> x, Out<T> y,
                    Out<Index> indices) {
-  const compute::WindowAxis& width = window.width();
+  const compute::detail::WindowAxis& width = window.width();
   for (Index i = 0; i < y.size(); ++i) {
-    const compute::IndexRange taps = width.taps(i % width.output);
+    const compute::detail::IndexRange taps = width.taps(i % width.output);
     Index found = -1;
-    compute::WindowLine{window, i / width.output}.for_each_input_line([&](Index first, Index) {
-      for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
-        const Index pixel = first + width.source(i % width.output, tap);
-        if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
-      }
-    });
+    compute::detail::WindowLine{window, i / width.output}.for_each_input_line(
+        [&](Index first, Index) {
+          for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
+            const Index pixel = first + width.source(i % width.output, tap);
+            if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
+          }
+        });
     if (column_major && found >= 0) {
       const Index pixel = found % window.input_pixels();
       const Index line = pixel / width.input;

@@ -21,7 +21,7 @@ class SlidingWindow {
   SlidingWindow(const ShapedNode& node, Layout layout, Ints kernel)
       : layout_{layout}, axes_{std::ssize(kernel)} {
     const Shape& x = node.shape(0);
-    if (axes_ < 1 || axes_ > compute::Window::max_axes)
+    if (axes_ < 1 || axes_ > compute::detail::Window::max_axes)
       fail("expected a kernel of 1 to 3 dimensions, found ", kernel);
     expect_rank("X", x, axes_ + 2);
     batch = x[0];
@@ -33,7 +33,8 @@ class SlidingWindow {
     if (Shape{kernel}.count() == 0)
       fail("expected a kernel with no empty dimension, found ", kernel);
     for (Index i = 0; i < axes_; ++i) {
-      compute::WindowAxis& axis = window.axes[compute::Window::max_axes - axes_ + i];
+      compute::detail::WindowAxis& axis =
+          window.axes[compute::detail::Window::max_axes - axes_ + i];
       axis = {.input = x[i + (layout == Layout::channels_first ? 2 : 1)],
               .kernel = kernel[i],
               .stride = strides[i],
@@ -49,13 +50,13 @@ class SlidingWindow {
   Shape output_shape(Index output_channels) const {
     Shape shape{batch};
     if (layout_ == Layout::channels_first) shape.push_back(output_channels);
-    for (const compute::WindowAxis& axis : std::span{window.axes}.last(axes_))
+    for (const compute::detail::WindowAxis& axis : std::span{window.axes}.last(axes_))
       shape.push_back(axis.output);
     if (layout_ == Layout::channels_last) shape.push_back(output_channels);
     return shape;
   }
 
-  compute::Window window;
+  compute::detail::Window window;
   Index batch;
   Index channels;
 
@@ -81,7 +82,7 @@ class SlidingWindow {
   }
 
  private:
-  static void fit(compute::WindowAxis& axis, Padding padding, bool rounds_up) {
+  static void fit(compute::detail::WindowAxis& axis, Padding padding, bool rounds_up) {
     const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1);
     if (padding == Padding::same_upper || padding == Padding::same_lower) {
       axis.output = divide_up(axis.input, axis.stride);

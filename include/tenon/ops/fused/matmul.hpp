@@ -45,7 +45,7 @@ struct FusedMatMul {
     explicit Kernel(const KernelInfo& info)
         : alpha_{info.attribute("alpha", 1.0F)},
           transposes_{info.attribute("transB", false)},
-          weights_{choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
+          weights_{detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
           epilogue_{info, Pinned{}, 3} {
       const OptionalIn<float> b = info.constant<float>(1);
       if (!b || b->shape().rank() != 2) return;
@@ -83,7 +83,7 @@ struct FusedMatMul {
 
     float alpha_;
     bool transposes_;
-    PackedWeights weights_;
+    detail::PackedWeights weights_;
     detail::FusedEpilogue epilogue_;
   };
 };

@@ -13,7 +13,7 @@ class ResizeKernel {
  public:
   struct Pass {
     Index outer;
-    compute::Resampling<T> work;
+    compute::detail::Resampling<T> work;
     std::vector<std::uint32_t> sources{};
     std::vector<T> weights{};
   };
@@ -27,7 +27,7 @@ class ResizeKernel {
   explicit ResizeKernel(const KernelInfo& info)
       : settings_{info, IsOpset10},
         outside_{info.attribute("extrapolation_value", 0.0F)},
-        resample_{compute::resolve<compute::ResamplePositions, T>(info.cpu())} {
+        resample_{compute::resolve<compute::detail::ResamplePositions, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -106,7 +106,7 @@ class ResizeKernel {
 
   ResizeSettings settings_;
   T outside_;
-  compute::RoutinePointer<compute::ResamplePositions, T> resample_;
+  compute::RoutinePointer<compute::detail::ResamplePositions, T> resample_;
 };
 
 template <bool IsOpset10>

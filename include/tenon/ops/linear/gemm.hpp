@@ -127,10 +127,12 @@ struct Gemm {
   template <class T, class Pinned>
   class Kernel {
    public:
-    explicit Kernel(const KernelInfo& info) : settings_{info} { report_eigen_product(info); }
+    explicit Kernel(const KernelInfo& info) : settings_{info} {
+      detail::report_eigen_product(info);
+    }
 
     void run(RunContext& context, In<T> a, In<T> b, OptionalIn<T> c, Out<T> y) const {
-      compute::eigen_multiply(
+      compute::detail::eigen_multiply(
           context.threads(),
           detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
           detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b), y.data());
@@ -146,7 +148,7 @@ struct Gemm {
   class Kernel<float, Pinned> : public detail::FloatGemm {
    public:
     explicit Kernel(const KernelInfo& info)
-        : FloatGemm{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatGemm{info, detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
   };
 };
 

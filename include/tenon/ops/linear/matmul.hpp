@@ -18,7 +18,7 @@ class FloatMatMul {
   };
 
   FloatMatMul(const KernelInfo& info, const compute::Gemm& gemm)
-      : weights_{gemm}, row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
+      : weights_{gemm}, row_product_{compute::resolve<compute::detail::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() == 0 || b->size() == 0) return;
     const Shape& shape = b->shape();
@@ -65,7 +65,7 @@ class FloatMatMul {
 
  private:
   PackedWeights weights_;
-  compute::RoutinePointer<compute::RowProduct> row_product_;
+  compute::RoutinePointer<compute::detail::RowProduct> row_product_;
 };
 
 }  // namespace detail
@@ -88,7 +88,7 @@ struct MatMul {
 
   template <class T, class Pinned>
   struct Kernel {
-    explicit Kernel(const KernelInfo& info) { report_eigen_product(info); }
+    explicit Kernel(const KernelInfo& info) { detail::report_eigen_product(info); }
 
     static detail::MatMulShapes plan(PlanContext& node) {
       return {node.shape(0), node.shape(1), node.strides(1)};
@@ -102,7 +102,7 @@ struct MatMul {
           context.threads(), reinterpret_cast<const U*>(a.data()),
           reinterpret_cast<const U*>(b.data()),
           [&](const auto& product, int, const Threads& threads) {
-            compute::eigen_multiply(
+            compute::detail::eigen_multiply(
                 threads, product.a, product.b,
                 reinterpret_cast<U*>(y.data()) + product.number * shapes.rows * shapes.columns);
           });
@@ -112,7 +112,8 @@ struct MatMul {
   template <class Pinned>
   struct Kernel<float, Pinned> : detail::FloatMatMul {
     explicit Kernel(const KernelInfo& info)
-        : FloatMatMul{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatMatMul{info,
+                      detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
   };
 };
 

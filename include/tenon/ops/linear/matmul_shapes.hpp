@@ -60,7 +60,7 @@ struct MatMulShapes {
   template <class T, class Multiply>
   void for_each_product(const Threads& threads, const T* a, const T* b,
                         const Multiply& multiply) const {
-    compute::for_each_product(
+    compute::detail::for_each_product(
         threads, batch.count(), rows * depth * columns, [&](Index i, int lane, const Threads& own) {
           const Index a_number = matrix_offset(batch, a_numbers, i);
           multiply(Product<T>{i,

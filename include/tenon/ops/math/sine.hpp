@@ -14,7 +14,7 @@ struct SineOperator : FloatFunction {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : row_{compute::resolve<compute::SineRow<Cosine>, T>(info.cpu())} {
+        : row_{compute::resolve<compute::detail::SineRow<Cosine>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -25,7 +25,7 @@ struct SineOperator : FloatFunction {
     }
 
    private:
-    compute::RoutinePointer<compute::SineRow<Cosine>, T> row_;
+    compute::RoutinePointer<compute::detail::SineRow<Cosine>, T> row_;
   };
 };
 

@@ -28,7 +28,7 @@ template <class T, class Function>
 class FoldKernel : public FoldPlanner {
  public:
   explicit FoldKernel(const KernelInfo& info)
-      : row_{compute::resolve<compute::ZipRow<Function>, T>(info.cpu())} {
+      : row_{compute::resolve<compute::detail::ZipRow<Function>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -42,7 +42,7 @@ class FoldKernel : public FoldPlanner {
   }
 
  private:
-  compute::ZipPointer<T> row_;
+  compute::detail::ZipPointer<T> row_;
 };
 
 }  // namespace detail

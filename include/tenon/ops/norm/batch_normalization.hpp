@@ -63,7 +63,7 @@ struct BatchNormalization {
         : epsilon_{info.attribute("epsilon", 1e-5F)},
           momentum_{info.attribute("momentum", 0.9F)},
           training_{trains(info)},
-          moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
+          moments_{compute::resolve<compute::detail::RowMoments, T>(info.cpu())},
           normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
@@ -76,9 +76,9 @@ struct BatchNormalization {
       const Index length = x.size() / std::max<Index>(batch * count, 1);
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
         for (Index c = begin; c < end; ++c) {
-          const compute::Moments<T> used =
+          const compute::detail::Moments<T> used =
               training_ ? measure(x.data() + c * length, batch, count * length, length)
-                        : compute::Moments<T>{mean[c], variance[c]};
+                        : compute::detail::Moments<T>{mean[c], variance[c]};
           const Normalize<T> function{used.mean, scale[c] / std::sqrt(used.variance + epsilon_),
                                       bias[c]};
           for (Index image = 0; image < batch; ++image) {
@@ -97,11 +97,11 @@ struct BatchNormalization {
    private:
     // The variance of a channel is the mean of its images' variances plus the variance of their
     // means.
-    compute::Moments<T> measure(const T* x, Index batch, Index stride, Index length) const {
+    compute::detail::Moments<T> measure(const T* x, Index batch, Index stride, Index length) const {
       double mean = 0;
       double spread = 0;
       for (Index image = 0; image < batch; ++image) {
-        compute::Moments<T> own{};
+        compute::detail::Moments<T> own{};
         moments_(x + image * stride, length, &own);
         const double step = own.mean - mean;
         mean += step / static_cast<double>(image + 1);
@@ -113,7 +113,7 @@ struct BatchNormalization {
     T epsilon_;
     T momentum_;
     bool training_;
-    compute::RoutinePointer<compute::RowMoments, T> moments_;
+    compute::RoutinePointer<compute::detail::RowMoments, T> moments_;
     compute::Map<T> normalize_;
   };
 };

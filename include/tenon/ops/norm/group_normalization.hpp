@@ -49,7 +49,7 @@ struct GroupNorm {
 
     explicit Kernel(const KernelInfo& info)
         : epsilon_{info.attribute("epsilon", 1e-5F)},
-          moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
+          moments_{compute::resolve<compute::detail::RowMoments, T>(info.cpu())},
           normalize_{info.cpu(), Normalize{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
@@ -62,7 +62,7 @@ struct GroupNorm {
       const Index length = channels * pixels;
       context.threads().for_ranges(x.size() / length, 2 * length, [&](Index begin, Index end) {
         for (Index group = begin; group < end; ++group) {
-          compute::Moments<T> moments{};
+          compute::detail::Moments<T> moments{};
           moments_(x.data() + group * length, length, &moments);
           const T factor = 1 / std::sqrt(moments.variance + epsilon_);
           for (Index channel = group * channels; channel < (group + 1) * channels; ++channel) {
@@ -77,7 +77,7 @@ struct GroupNorm {
 
    private:
     T epsilon_;
-    compute::RoutinePointer<compute::RowMoments, T> moments_;
+    compute::RoutinePointer<compute::detail::RowMoments, T> moments_;
     compute::Map<T> normalize_;
   };
 };

@@ -30,7 +30,7 @@ struct ConvInteger {
     void run(RunContext& context, const Plan& plan, In<Any> x, In<Any> w, OptionalIn<Any> x_zero,
              OptionalIn<Any> w_zero, Out<std::int32_t> y) const {
       convolve(context, plan, x, w,
-               {.kind = compute::IntegerOutput::Kind::sums,
+               {.kind = compute::detail::IntegerOutput::Kind::sums,
                 .data = y.data(),
                 .columns = 0,
                 .a = detail::quantization_of(x.type(), {}, x_zero),

@@ -45,7 +45,7 @@ class IntegerProduct {
     if (const OptionalIn<Any> b = info.constant<Any>(b_input); b && shape && shape->rank() == 2) {
       const compute::Matrix<std::uint8_t> stored{bytes_in(*b), (*shape)[0], (*shape)[1]};
       const auto matrix = info.attribute("transB", false) ? stored.transposed() : stored;
-      packed_ = Buffer{compute::IntegerGemm::packed_bytes(1, matrix.rows, matrix.columns)};
+      packed_ = Buffer{compute::detail::IntegerGemm::packed_bytes(1, matrix.rows, matrix.columns)};
       gemm_.pack(matrix, b->type() == type_of<std::int8_t>, matrix.rows, packed_.data());
       info.release(b_input);
     }
@@ -57,9 +57,9 @@ class IntegerProduct {
     const MatMulShapes shapes = linear_shapes(node, b_input_);
     const Shape& a = node.shape(0);
     const bool copies_a = node.input_type(0) == type_of<std::int8_t> || shapes.depth % 4 != 0;
-    const Index lane_bytes =
-        packed_.size() > 0 ? 0
-                           : compute::IntegerGemm::packed_bytes(1, shapes.depth, shapes.columns);
+    const Index lane_bytes = packed_.size() > 0 ? 0
+                                                : compute::detail::IntegerGemm::packed_bytes(
+                                                      1, shapes.depth, shapes.columns);
     return {shapes,
             a.rank() == 1 ? 1 : a[a.rank() - 2],
             copies_a,
@@ -71,7 +71,7 @@ class IntegerProduct {
 
   // `output` needs only its kind, its data and what follows the sums.
   void multiply(RunContext& context, const Plan& plan, const Factor& a, const Factor& b,
-                compute::IntegerOutput output) const {
+                compute::detail::IntegerOutput output) const {
     const MatMulShapes& shapes = plan.shapes;
     output.columns = output.stride = shapes.columns;
     const std::uint8_t* left = bytes_in(a.values);
@@ -96,7 +96,8 @@ class IntegerProduct {
           if (packed_.size() == 0)
             gemm_.pack(product.b, b.values.type() == type_of<std::int8_t>, shapes.depth, packed);
           for (Index row = 0; row < shapes.rows; row += stretch) {
-            compute::IntegerOutput part = output.from(product.number * shapes.rows + row, 0);
+            compute::detail::IntegerOutput part =
+                output.from(product.number * shapes.rows + row, 0);
             part.a = from_line(a, product.a_number * shapes.rows + row);
             part.b = from_line(b, product.b_number * shapes.columns);
             const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {
@@ -110,14 +111,15 @@ class IntegerProduct {
   }
 
  private:
-  static compute::Quantization from_line(const Factor& factor, Index line) {
-    compute::Quantization q = quantization_of(factor.values.type(), factor.scale, factor.zero);
+  static compute::detail::Quantization from_line(const Factor& factor, Index line) {
+    compute::detail::Quantization q =
+        quantization_of(factor.values.type(), factor.scale, factor.zero);
     if (factor.scale) q.scales += line % factor.scale->size();
     if (factor.zero) q.zeros += line % factor.zero->size();
     return q;
   }
 
-  compute::IntegerGemm gemm_;
+  compute::detail::IntegerGemm gemm_;
   Index b_input_;
   Buffer packed_;
 };

@@ -28,7 +28,7 @@ struct MatMulInteger {
     void run(RunContext& context, const Plan& plan, In<Any> a, In<Any> b, OptionalIn<Any> a_zero,
              OptionalIn<Any> b_zero, Out<std::int32_t> y) const {
       multiply(context, plan, {a, {}, a_zero}, {b, {}, b_zero},
-               {compute::IntegerOutput::Kind::sums, y.data(), 0});
+               {compute::detail::IntegerOutput::Kind::sums, y.data(), 0});
     }
   };
 };

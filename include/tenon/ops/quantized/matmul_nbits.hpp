@@ -26,9 +26,10 @@ struct MatMulNBits {
     return static_cast<int>(bits);
   }
 
-  static compute::NibbleShape weights_shape(const NodeView& node) {
-    const compute::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
-                                     node.attribute<Index>("block_size"), node.has_input(3)};
+  static compute::detail::NibbleShape weights_shape(const NodeView& node) {
+    const compute::detail::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
+                                             node.attribute<Index>("block_size"),
+                                             node.has_input(3)};
     if (shape.block < 16 || shape.block > 65536 || (shape.block & (shape.block - 1)) != 0)
       fail("attribute 'block_size' must be a power of two from 16 to 65536, found ", shape.block);
     if (shape.depth < 1 || shape.columns < 1)
@@ -38,7 +39,7 @@ struct MatMulNBits {
 
   // For the inputs from B to g_idx, which files give in several shapes.
   static void expect_size(const NodeView& node, Index input, const Shape& found) {
-    const compute::NibbleShape shape = weights_shape(node);
+    const compute::detail::NibbleShape shape = weights_shape(node);
     const Index per_byte = node.input_type(input) == type_of<std::uint8_t> ? 8 / bits_of(node) : 1;
     const Index each =
         divide_up(checked_multiply(shape.blocks(), input == 1 ? shape.block : 1), per_byte);
@@ -50,7 +51,7 @@ struct MatMulNBits {
   }
 
   static void shape(ShapeContext& node) {
-    const compute::NibbleShape shape = weights_shape(node);
+    const compute::detail::NibbleShape shape = weights_shape(node);
     Shape y = node.shape(0);
     if (y.rank() == 0 || y.back() != shape.depth)
       fail("the last dimension of A must be ", shape.depth, ", found shape ", y);
@@ -141,9 +142,9 @@ struct MatMulNBits {
                    packed);
     }
 
-    compute::NibbleShape shape_;
+    compute::detail::NibbleShape shape_;
     int bits_;
-    std::optional<compute::NibbleGemm> nibbles_;
+    std::optional<compute::detail::NibbleGemm> nibbles_;
     compute::Gemm floats_;
     Buffer packed_;
   };

@@ -46,7 +46,7 @@ struct QGemm {
     void run(RunContext& context, const Plan& plan, In<Any> a, In<float> a_scale, In<Any> a_zero,
              In<Any> b, In<float> b_scale, In<Any> b_zero, OptionalIn<std::int32_t> c,
              OptionalIn<float> y_scale, OptionalIn<Any> y_zero, Out<Any> y) const {
-      using enum compute::IntegerOutput::Kind;
+      using enum compute::detail::IntegerOutput::Kind;
       multiply(context, plan, {a, a_scale, a_zero}, {b, b_scale, b_zero},
                {.kind = y_zero ? bytes : floats,
                 .data = y.data(),

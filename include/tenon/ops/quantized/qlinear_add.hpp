@@ -49,12 +49,12 @@ struct QLinearAdd {
         compute::for_each_vector<V>(count, [&](Index i, auto access) {
           const auto load = [&](const Term& term) {
             const auto bytes = term.step == 0 ? typename V::Bits{} + *term.bytes
-                                              : compute::load_bytes(term.bytes + i, access);
+                                              : compute::detail::load_bytes(term.bytes + i, access);
             return V::from_integers((bytes ^ flip) - term.zero);
           };
           const V sum = fma(load(a), a.scale, load(b) * b.scale);
-          compute::store_bytes(compute::to_bytes<V>(sum, static_cast<float>(zero)) ^ flip, y + i,
-                               access);
+          compute::detail::store_bytes(
+              compute::detail::to_bytes<V>(sum, static_cast<float>(zero)) ^ flip, y + i, access);
         });
       }
     }

@@ -41,12 +41,12 @@ struct QLinearConvOperator {
     void run(RunContext& context, const Plan& plan, In<Any> x, In<float> x_scale, In<Any> x_zero,
              In<Any> w, In<float> w_scale, In<Any> w_zero, In<float> y_scale, In<Any> y_zero,
              OptionalIn<Any> b, Out<Any> y) const {
-      compute::IntegerOutput output{.kind = compute::IntegerOutput::Kind::bytes,
-                                    .data = y.data(),
-                                    .columns = 0,
-                                    .a = quantization_of(x.type(), x_scale, x_zero),
-                                    .b = quantization_of(w.type(), w_scale, w_zero),
-                                    .y = quantization_of(y.type(), y_scale, y_zero)};
+      compute::detail::IntegerOutput output{.kind = compute::detail::IntegerOutput::Kind::bytes,
+                                            .data = y.data(),
+                                            .columns = 0,
+                                            .a = quantization_of(x.type(), x_scale, x_zero),
+                                            .b = quantization_of(w.type(), w_scale, w_zero),
+                                            .y = quantization_of(y.type(), y_scale, y_zero)};
       if (b && b->type() == type_of<float>) {
         output.epilogue.bias = b->as<float>().data();
       } else if (b) {

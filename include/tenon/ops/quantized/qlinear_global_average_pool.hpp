@@ -36,7 +36,7 @@ struct QLinearGlobalAveragePool {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : quantize_{compute::resolve<compute::QuantizeRow>(info.cpu())} {}
+        : quantize_{compute::resolve<compute::detail::QuantizeRow>(info.cpu())} {}
 
     static Plan plan(PlanContext& node) {
       const Index count = node.output_shape(0).count();
@@ -47,8 +47,8 @@ struct QLinearGlobalAveragePool {
 
     void run(RunContext& context, const Plan& plan, In<Any> x, In<float> x_scale, In<Any> x_zero,
              In<float> y_scale, In<Any> y_zero, Out<Any> y) const {
-      const compute::Quantization from = detail::quantization_of(x.type(), x_scale, x_zero);
-      const compute::Quantization to = detail::quantization_of(y.type(), y_scale, y_zero);
+      const compute::detail::Quantization from = detail::quantization_of(x.type(), x_scale, x_zero);
+      const compute::detail::Quantization to = detail::quantization_of(y.type(), y_scale, y_zero);
       const std::uint8_t* bytes = detail::bytes_in(x);
       const auto [pixels, inner, flip] = std::tuple{plan.pixels, plan.inner, from.flip()};
       Index* sums = context.scratch(plan.sums);
@@ -65,7 +65,7 @@ struct QLinearGlobalAveragePool {
     }
 
    private:
-    compute::RoutinePointer<compute::QuantizeRow> quantize_;
+    compute::RoutinePointer<compute::detail::QuantizeRow> quantize_;
   };
 };
 

@@ -57,11 +57,11 @@ class ScaleLayout {
   Index block_;
 };
 
-inline compute::Quantization stretch_quantization(DataType type, In<Any> scale,
-                                                  const OptionalIn<Any>& zero, Index first,
-                                                  Index step) {
+inline compute::detail::Quantization stretch_quantization(DataType type, In<Any> scale,
+                                                          const OptionalIn<Any>& zero, Index first,
+                                                          Index step) {
   return {scale.as<float>().data() + first, step,
-          zero ? bytes_in(*zero) + first : &compute::Quantization::no_zero, zero ? step : 0,
+          zero ? bytes_in(*zero) + first : &compute::detail::Quantization::no_zero, zero ? step : 0,
           type == type_of<std::int8_t>};
 }
 
@@ -102,7 +102,7 @@ struct QuantizeLinear : detail::LinearQuantization {
     explicit Kernel(const KernelInfo& info)
         : precision_{precision_of(info)}, narrowing_{info.attribute("saturate", true)} {
       if (is_usual(info, info.input_type(0), info.output_type(0)) && precision_ == type_of<float>)
-        row_ = compute::resolve<compute::QuantizeRow>(info.cpu());
+        row_ = compute::resolve<compute::detail::QuantizeRow>(info.cpu());
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
@@ -113,7 +113,7 @@ struct QuantizeLinear : detail::LinearQuantization {
       const Threads threads = y.type().bits() < 8 ? Threads{} : context.threads();
       layout.for_each_stretch(threads, [&](Index at, Index count, Index first, Index step) {
         if (row_ != nullptr) {
-          const compute::Quantization q =
+          const compute::detail::Quantization q =
               detail::stretch_quantization(y.type(), scale, zero, first, step);
           return row_(x.as<float>().data() + at, &q, reinterpret_cast<std::uint8_t*>(y.data()) + at,
                       count);
@@ -155,7 +155,7 @@ struct QuantizeLinear : detail::LinearQuantization {
 
     DataType precision_;
     tenon::detail::Narrowing narrowing_;
-    compute::RoutinePointer<compute::QuantizeRow> row_ = nullptr;
+    compute::RoutinePointer<compute::detail::QuantizeRow> row_ = nullptr;
   };
 };
 
@@ -171,7 +171,7 @@ struct DequantizeLinear : detail::LinearQuantization {
    public:
     explicit Kernel(const KernelInfo& info) {
       if (is_usual(info, info.output_type(0), info.input_type(0)))
-        row_ = compute::resolve<compute::DequantizeRow>(info.cpu());
+        row_ = compute::resolve<compute::detail::DequantizeRow>(info.cpu());
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
@@ -181,7 +181,7 @@ struct DequantizeLinear : detail::LinearQuantization {
       layout.for_each_stretch(
           context.threads(), [&](Index at, Index count, Index first, Index step) {
             if (row_ != nullptr) {
-              const compute::Quantization q =
+              const compute::detail::Quantization q =
                   detail::stretch_quantization(x.type(), scale, zero, first, step);
               return row_(detail::bytes_in(x) + at, &q, y.as<float>().data() + at, count);
             }
@@ -195,7 +195,7 @@ struct DequantizeLinear : detail::LinearQuantization {
     }
 
    private:
-    compute::RoutinePointer<compute::DequantizeRow> row_ = nullptr;
+    compute::RoutinePointer<compute::detail::DequantizeRow> row_ = nullptr;
   };
 };
 

@@ -76,7 +76,7 @@ struct QuantizedMatMul {
                     [&](float* output, const compute::Epilogue& epilogue) {
                       product_.multiply(context, plan.product, {a, a_scale, a_zero},
                                         {b, b_scale, b_zero},
-                                        {.kind = compute::IntegerOutput::Kind::floats,
+                                        {.kind = compute::detail::IntegerOutput::Kind::floats,
                                          .data = output,
                                          .columns = 0,
                                          .epilogue = epilogue});

@@ -87,6 +87,8 @@ struct Fault {
   std::string message;
 };
 
+namespace detail {
+
 // Kernels count in `int`, which is much the faster on a GPU. The margin is for rounding up.
 inline cl_int to_int(Index number) {
   constexpr Index most = INT32_MAX - (1 << 16);
@@ -94,6 +96,8 @@ inline cl_int to_int(Index number) {
     fail("OpenCL kernels take sizes of at most ", most, ", found ", number);
   return static_cast<cl_int>(number);
 }
+
+}  // namespace detail
 
 class Commands {
  public:
@@ -111,18 +115,19 @@ class Commands {
 
   Memory input(Index i) const {
     if (!node_->has_input(i)) return {};
-    to_int(node_->shape(i).count());
+    detail::to_int(node_->shape(i).count());
     return {Memory::Kind::input, node_->input_type(i), i};
   }
 
   Memory output(Index i) const {
     if (!node_->has_output(i)) return {};
-    to_int(node_->output_shape(i).count());
+    detail::to_int(node_->output_shape(i).count());
     return {Memory::Kind::output, node_->output_type(i), i};
   }
 
   Memory scratch(Index floats) {
-    return {Memory::Kind::scratch, type_of<float>, node_->scratch<float>(to_int(floats)).offset};
+    return {Memory::Kind::scratch, type_of<float>,
+            node_->scratch<float>(detail::to_int(floats)).offset};
   }
 
   static Memory constant(const Weights& weights, DataType type = type_of<float>) {
@@ -146,7 +151,7 @@ class Commands {
     if constexpr (std::same_as<T, Memory> || std::same_as<T, Fault>) {
       return value;
     } else if constexpr (std::integral<T>) {
-      return std::string{tenon::detail::record_bytes(to_int(value))};
+      return std::string{tenon::detail::record_bytes(detail::to_int(value))};
     } else {
       static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
                     !std::same_as<T, double>);
@@ -167,6 +172,8 @@ struct Kernel {
     fail("the kernel runs only on OpenCL");
   }
 };
+
+namespace detail {
 
 // The type in which a kernel reads and writes such elements.
 inline std::string_view c_type(DataType type) {
@@ -189,5 +196,7 @@ inline std::string_view c_type(DataType type) {
 inline std::string c_float(float value) {
   return text("as_float(", std::bit_cast<std::uint32_t>(value), "U)");
 }
+
+}  // namespace detail
 
 }  // namespace tenon::opencl

@@ -27,7 +27,8 @@ class Programs {
     if (const auto found = built_.find(code); found != built_.end()) return found->second;
     Handle<cl_program> program = load(code);
     if (!program) {
-      traced(context_.tracer, "compile", source.kernel(), [&] { program = compile(code); });
+      tenon::detail::traced(context_.tracer, "compile", source.kernel(),
+                            [&] { program = compile(code); });
       if (context_.cache.is_open()) context_.cache.add(code, binary_of(program.get()));
     }
     return built_.emplace(code, Program{std::move(program), source.kernel()}).first->second;

@@ -43,7 +43,7 @@ class Compiler {
   ov::CompiledModel compile(const Graph& graph, const std::string& key) {
     if (std::optional<ov::CompiledModel> kept = load(key)) return *kept;
     ov::CompiledModel compiled;
-    traced(context_.tracer, "compile", "openvino", [&] {
+    tenon::detail::traced(context_.tracer, "compile", "openvino", [&] {
       const std::shared_ptr<ov::Model> model =
           core_.read_model(serialize_onnx(graph), ov::Tensor{});
       compiled = remote_ ? core_.compile_model(model, *remote_, properties_)

@@ -15,7 +15,7 @@ class ConvKernel : public Kernel {
   }
 
   static Panels panels(const NodeView& node, const Shape& w, const Shape& /*strides*/) {
-    const compute::FilterShape filters = ops::detail::filter_shape(node, w);
+    const compute::detail::FilterShape filters = ops::detail::filter_shape(node, w);
     const Index groups = is_depthwise(filters) ? 1 : filters.groups;
     const Index filter_size = filters.group_channels * filters.taps;
     return {.batch = {groups},
@@ -41,7 +41,7 @@ class ConvKernel : public Kernel {
               .y_step = node.shape(1)[0],
               .is_depthwise = is_depthwise(ops::detail::filter_shape(node, node.shape(1)))};
     p.batch.add(layout.batch[0], {p.depth, layout.matrix_size(), p.columns, p.columns});
-    const auto is_pointwise = [](const compute::WindowAxis& axis) {
+    const auto is_pointwise = [](const compute::detail::WindowAxis& axis) {
       return axis.kernel == 1 && axis.stride == 1 && axis.padded() == axis.input;
     };
     const auto& axes = sliding.window.axes;
@@ -53,7 +53,7 @@ class ConvKernel : public Kernel {
   Multiplier multiplier_;
 
  private:
-  static bool is_depthwise(const compute::FilterShape& filters) {
+  static bool is_depthwise(const compute::detail::FilterShape& filters) {
     return filters.group_channels == 1 && filters.filters == filters.groups;
   }
 

@@ -21,7 +21,7 @@ struct Product {
   Index a_step = depth;  // between rows, or between pixels
   Index y_step = columns;
   Walk batch{};
-  std::optional<compute::Window> window{};
+  std::optional<compute::detail::Window> window{};
   bool is_depthwise = false;
   Memory bias{};
   Memory z{};
@@ -62,7 +62,7 @@ class Multiplier {
     commands.launch(std::move(source),
                     p.is_depthwise ? p.rows * divide_up(p.columns, lanes) : groups * group, group,
                     p.a, p.b, p.bias, p.z, padding(p), p.y, sizes, p.batch.argument(),
-                    window_argument(p.window.value_or(compute::Window{})));
+                    window_argument(p.window.value_or(compute::detail::Window{})));
   }
 
   // For a fused operator, whose bias and Z are its third and fourth inputs. Where Z broadcasts, the
