@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tenon/core/budget.hpp>
 #include <tenon/core/build.hpp>
-#include <tenon/core/error.hpp>
 #include <vector>
 
 namespace tenon::compute::inline TENON_ABI::detail {
@@ -40,11 +40,16 @@ class Fourier {
     }
     Index padded = rest == 1 ? length : 1;
     while (rest != 1 && padded < 2 * length) padded *= 2;
-    for (Index i = 0; i < padded; ++i) roots_.push_back(root(i, padded));
+    // The tables, and the room for one transform.
+    check_memory(rest == 1 ? 3 * padded : 5 * padded + length, sizeof(Complex));
+    tenon::detail::Budget::throw_if_stopped();
+    roots_.resize(padded);
+    for (Index i = 0; i < padded; ++i) roots_[i] = root(i, padded);
     if (rest == 1) return;
     filter_.resize(2 * padded);
+    chirp_.resize(length);
     for (Index i = 0; i < length; ++i) {
-      chirp_.push_back(root(i * i % (2 * length), 2 * length));
+      chirp_[i] = root(i * i % (2 * length), 2 * length);
       filter_[i] = filter_[(padded - i) % padded] =
           chirp_[i].conjugate() * Complex{1 / static_cast<double>(padded), 0};
     }

@@ -66,7 +66,7 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
   auto* sums = reinterpret_cast<std::uint32_t*>(packed);
   auto* flag = reinterpret_cast<std::int8_t*>(packed + layout.flags_at);
   auto* to = reinterpret_cast<std::int8_t*>(packed + layout.panels_at);
-  for (Index first = 0; first < b.columns; first += width) {
+  for (Index first = 0; first < b.columns && b.rows > 0; first += width) {
     const Matrix<std::uint8_t> part = b.some_columns(first, std::min(width, b.columns - first));
     for (Index run = 0; run < runs; ++run) {
       for (Index k = 0; k < run_length; k += 4, to += 4 * width) {

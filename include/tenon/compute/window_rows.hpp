@@ -40,7 +40,11 @@ class WindowRows {
     has_padding_ = padded_size_ != batch * window.input_pixels() * channels_;
     const bool whole_lines = takes_whole_lines(shape, width.dilation);
     run_length_ = shape.group_channels * (whole_lines ? width.kernel : 1);
-    if (run_length_ == 0) run_offsets_.push_back(0);
+    if (run_length_ == 0) {
+      run_offsets_.push_back(0);
+    } else {
+      check_memory(window.taps() / (whole_lines ? width.kernel : 1), sizeof(Index));
+    }
     for (Index z = 0; z < depth.kernel && run_length_ > 0; ++z) {
       for (Index y = 0; y < height.kernel; ++y) {
         const Index line = z * depth.dilation * height.padded() + y * height.dilation;

@@ -106,7 +106,12 @@ class Tensor {
       fail("shape ", shape, " needs ", shape.count(), " values, found ", std::ssize(values));
     }
     Tensor tensor{type_of<T>, shape};
-    std::copy(values.begin(), values.end(), static_cast<T*>(tensor.data_));
+    if constexpr (std::same_as<T, std::string>) {
+      for (Index i = 0; i < tensor.size_; ++i)
+        detail::copy_string(values[i], static_cast<T*>(tensor.data_)[i]);
+    } else {
+      std::copy(values.begin(), values.end(), static_cast<T*>(tensor.data_));
+    }
     return tensor;
   }
 
