@@ -10,12 +10,13 @@ namespace detail {
 class LabelKernel {
  public:
   LabelKernel(const KernelInfo& info, const Tensor& keys, Tensor values)
-      : keys_{keys}, values_{std::move(values)} {
+      : values_{std::move(values)} {
     const DataType type = values_.type();
     if (keys.type() != info.input_type(0))
       fail("the keys must be of the input's type, ", info.input_type(0), ", found ", keys);
     if (keys.size() != values_.size())
       fail("expected as many values as keys, found ", values_.size(), " and ", keys.size());
+    keys_ = Lookup{keys};
     const bool is_text = !type.is_plain();
     const bool is_integer = integer_types.contains(type);
     fallback_ = first_list(info.attributes(), {"default_tensor", is_text      ? "default_string"

@@ -29,6 +29,7 @@ class Forest {
 
   // Call it once the lists are filled. It returns how many features a row needs.
   Index check(Index targets) {
+    expect_targets(targets);
     for (const std::vector<Weight>& leaf : leaves) {
       for (const Weight& weight : leaf) {
         if (weight.target < 0 || weight.target >= targets)
@@ -55,9 +56,11 @@ class Forest {
     const std::span<double> all{rows.scores, rows.scores + rows.count * rows.score_count};
     const bool adds = aggregate == Aggregate::sum || aggregate == Aggregate::average;
     std::fill(all.begin(), all.end(), adds ? 0 : NAN);
-    for (const Link root : roots) {
+    for (std::size_t tree = 0; tree < roots.size(); ++tree) {
+      // Trees may share their nodes, so the model's size does not bound this work.
+      if (tree % 64 == 63) tenon::detail::Budget::throw_if_stopped();
       std::array<Link, RowModel::block> places;
-      std::fill_n(places.begin(), rows.count, root);
+      std::fill_n(places.begin(), rows.count, roots[tree]);
       is_plain_ ? descend<true>(rows, places) : descend<false>(rows, places);
       for (Index row = 0; row < rows.count; ++row) {
         for (const Weight& weight : leaves[~places[row]]) {

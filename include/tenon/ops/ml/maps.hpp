@@ -33,6 +33,8 @@ struct ZipMap {
     explicit Kernel(const KernelInfo& info) : labels_{detail::class_labels(info.attributes())} {}
 
     void run(RunContext& /*context*/, In<float> x, LateOut<Any> z) const {
+      // A map is three tensors and their blocks, which outweigh a short row many times.
+      check_memory(x.size() / labels_.size(), 4 * sizeof(Tensor));
       std::vector<Tensor> maps;
       for (Index first = 0; first < x.size(); first += labels_.size())
         maps.push_back(Tensor::container(

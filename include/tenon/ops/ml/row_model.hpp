@@ -82,10 +82,9 @@ class RowModel {
     if (features < least_features_ || features > most_features_)
       fail("X must have ", least_features_, most_features_ > least_features_ ? " or more" : "",
            " features, found shape ", node.shape(0));
+    const Index row_size = checked_add(features, node.output_shape(node.output_count() - 1)[1]);
     const Index lane_size =
-        checked_add(checked_multiply(std::min(rows, block),
-                                     features + node.output_shape(node.output_count() - 1)[1]),
-                    work_size_);
+        checked_add(checked_multiply(std::min(rows, block), row_size), work_size_);
     const auto lanes = static_cast<int>(std::min<Index>(node.threads(), divide_up(rows, block)));
     return {rows, lane_size, lanes, node.scratch<double>(checked_multiply(lane_size, lanes))};
   }
@@ -155,9 +154,13 @@ consteval auto classifier_schema(std::string_view name, const Parts&... parts) {
                    attribute<std::string_view>("post_transform"), parts...);
 }
 
+inline void expect_targets(Index count) {
+  if (count < 1) fail("expected at least one target, found ", count);
+}
+
 // A classifier's labels come before its scores.
 inline void set_scores_shape(ShapeContext& node, Index width) {
-  if (width < 1) fail("expected at least one target, found ", width);
+  expect_targets(width);
   const Index rows = row_count(node.shape(0));
   node.set_output(0, {rows});
   node.set_output(node.output_count() - 1, {rows, width});

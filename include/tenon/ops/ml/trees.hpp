@@ -310,10 +310,10 @@ struct TreeEnsemble {
     std::vector<double> members;
     for (const double member : Columns::doubles(node, "membership_values")) {
       if (std::isnan(member)) forest.sets.push_back(std::exchange(members, {}));
-      if (!std::isnan(member))
-        members.insert(std::upper_bound(members.begin(), members.end(), member), member);
+      if (!std::isnan(member)) members.push_back(member);
     }
     forest.sets.push_back(members);
+    for (std::vector<double>& set : forest.sets) std::sort(set.begin(), set.end());
 
     const Columns table{node, "nodes_featureids"};
     const auto features = table.integers("nodes_featureids");

@@ -51,7 +51,7 @@ class RegexMatcher {
 
   // Leaves pending the states that are reached by reading `after`.
   void advance(char32_t before, char32_t after) {
-    ++step_;
+    if (++step_ % 64 == 0) tenon::detail::Budget::throw_if_stopped();
     reached_.clear();
     while (!pending_.empty()) {
       const Index at = pending_.back();

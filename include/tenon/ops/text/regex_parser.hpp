@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
+#include <tenon/core/budget.hpp>
 #include <tenon/ops/text/utf8.hpp>
 #include <vector>
 
@@ -73,8 +75,13 @@ class RegexParser {
     return take_character(rest_);
   }
 
-  void append(RegexStates& states, const RegexStates& more) const {
+  // Every copy counts as memory, since each open group holds some and a class may be of any size.
+  void append(RegexStates& states, const RegexStates& more) {
     if (states.size() + more.size() > most_states) refuse("too many states");
+    for (const RegexState& state : more)
+      copied_bytes_ += static_cast<Index>(sizeof state + std::span{state.ranges}.size_bytes());
+    check_memory(copied_bytes_, 1);
+    tenon::detail::Budget::throw_if_stopped();
     states.insert(states.end(), more.begin(), more.end());
   }
 
@@ -270,6 +277,7 @@ class RegexParser {
 
   std::string_view pattern_;
   std::string_view rest_;
+  Index copied_bytes_ = 0;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

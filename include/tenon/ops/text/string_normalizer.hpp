@@ -68,14 +68,19 @@ struct StringNormalizer {
     // If no word is left, the result is one empty string.
     void run(RunContext& /*context*/, In<std::string> x, LateOut<std::string> y) const {
       std::vector<std::string> kept;
+      Index bytes = 0;
       for (const std::string& word : x) {
-        if (stopwords_.empty() ||
-            !std::binary_search(stopwords_.begin(), stopwords_.end(), key(word)))
-          kept.push_back(action_ == 0 ? word : change_(word, action_ == 2));
+        if (!stopwords_.empty() &&
+            std::binary_search(stopwords_.begin(), stopwords_.end(), key(word)))
+          continue;
+        kept.push_back(action_ == 0 ? word : change_(word, action_ == 2));
+        bytes += std::ssize(kept.back());
       }
       Shape shape = x.shape();
       shape[shape.rank() - 1] = std::max<Index>(std::ssize(kept), 1);
-      std::move(kept.begin(), kept.end(), y.allocate(shape));
+      std::string* words = y.allocate(shape);
+      tenon::detail::Budget::take(bytes);
+      std::move(kept.begin(), kept.end(), words);
     }
 
    private:

@@ -50,6 +50,9 @@ struct StringSplit {
       Shape shape = x.shape();
       shape.push_back(widest);
       std::string* rows = y.allocate(shape);
+      Index bytes = 0;
+      for (const std::string_view part : parts) bytes += std::ssize(part);
+      tenon::detail::Budget::take(bytes);
       auto part = parts.begin();
       for (Index i = 0; i < x.size(); part += counts[i++])
         std::copy_n(part, counts[i], rows + i * widest);
@@ -66,10 +69,23 @@ struct StringSplit {
         }
         const std::size_t end = count == most_cuts_  ? std::string_view::npos
                                 : delimiter_.empty() ? rest.find_first_of(blanks)
-                                                     : rest.find(delimiter_);
+                                                     : find_delimiter(rest);
+        // Each part becomes a string, so the list need not grow once those cannot fit.
+        if (parts.size() == parts.capacity()) check_memory(std::ssize(parts), sizeof(std::string));
         parts.push_back(rest.substr(0, end));
         if (end == std::string_view::npos) return count + 1;
         rest.remove_prefix(end + delimiter_.size());
+      }
+    }
+
+    // A stretch at a time, since a search may take the product of the two lengths.
+    std::size_t find_delimiter(std::string_view rest) const {
+      constexpr std::size_t stretch = 1024;
+      for (std::size_t first = 0;; first += stretch) {
+        const std::size_t end = first + stretch + delimiter_.size();
+        const std::size_t found = rest.substr(0, end).find(delimiter_, first);
+        if (found != std::string_view::npos || end >= rest.size()) return found;
+        tenon::detail::Budget::throw_if_stopped();
       }
     }
 
