@@ -36,7 +36,7 @@ class RareCastKernel {
         divide_up(x.size(), together), 16 * together, [&](Index begin, Index end) {
           for (Index i = begin * together; i < std::min(end * together, x.size()); ++i) {
             if (!y.type().is_plain()) {
-              y.as<std::string>()[i] = number_as_text(x, i);
+              tenon::detail::copy_string(number_as_text(x, i), y.as<std::string>()[i]);
             } else if (!x.type().is_plain()) {
               write_parsed(x.as<std::string>()[i], y, i, narrowing_);
             } else if (integers.contains(x.type()) && integers.contains(y.type())) {

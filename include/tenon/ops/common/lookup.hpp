@@ -36,6 +36,8 @@ class Lookup {
       if (key < 0 || (word != nullptr ? static_cast<const std::string*>(keys_.data())[key] == *word
                                       : bits_of(keys_.type(), keys_.data(), key) == bits))
         return place;
+      // Keys can be chosen to collide, and then take quadratic time.
+      if (probe % 1024 == 0) tenon::detail::Budget::throw_if_stopped();
     }
   }
 

@@ -18,7 +18,8 @@ struct ReductionPlan {
       scattered = scattered || (axes.contains(axis) && inner != 1);
       (axes.contains(axis) ? length : length == 1 ? outer : inner) *= x[axis];
     }
-    if (!scattered) return;
+    // An empty input may have no address, so it must not be read by columns.
+    if (!scattered && length > 0) return;
     Shape order;
     for (const bool reduced : {false, true}) {
       for (Index axis = 0; axis < x.rank(); ++axis) {

@@ -11,6 +11,13 @@ inline void expect_ports(const Subgraph& body, Index inputs, Index outputs) {
          " and ", body.output_count());
 }
 
+// An optional list may be left out as a whole, but a body needs each of its inputs.
+inline void expect_given(const NodeView& node, Index first, Index last) {
+  for (Index i = first; i < last; ++i) {
+    if (!node.has_input(i)) fail("body needs a value for input ", i, ", found it omitted");
+  }
+}
+
 // Copies a value into memory that `to` may have already. A body may take as optional what it gives
 // as plain, so the value is wrapped or unwrapped to be of `type`.
 inline void carry(const Tensor& value, DataType type, Tensor& to) {

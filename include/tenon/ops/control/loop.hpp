@@ -30,6 +30,7 @@ struct Loop {
       if (info.output_count() < carried_)
         fail("expected at least ", carried_, " outputs, found ", info.output_count());
       detail::expect_ports(*body_, 2 + carried_, 1 + info.output_count());
+      detail::expect_given(info, 2, 2 + carried_);
     }
 
     void run(RunContext& context, OptionalIn<Index> most, OptionalIn<bool> condition,

@@ -122,7 +122,8 @@ struct Scan8 {
   static void shape(ShapeContext& node) {
     const Shape& last = node.shape(node.input_count() - 1);
     expect_least_rank("a scan input", last, 2);
-    for (Index i = node.has_input(0) ? 0 : 1; i < node.input_count(); ++i) {
+    if (node.has_input(0)) expect_shape("sequence_lens", node.shape(0), {last[0]});
+    for (Index i = 1; i < node.input_count(); ++i) {
       if (node.shape(i).rank() == 0 || node.shape(i)[0] != last[0])
         fail("input ", i, " must have a batch of ", last[0], ", found shape ", node.shape(i));
     }
@@ -139,7 +140,9 @@ struct Scan8 {
       const Shape& last = inputs[inputs.size() - 1].shape();
       std::vector<Tensor> item(inputs.size());
       std::vector<std::vector<Tensor>> results(outputs.size());
+      check_memory(last[0], outputs.size() * Index{sizeof(Tensor)});
       for (Index b = 0; b < last[0]; ++b) {
+        context.throw_if_cancelled();
         const Index length = lengths ? (*lengths)[b] : last[1];
         if (length < 0 || length > last[1])
           fail("sequence_lens must be from 0 to ", last[1], ", found ", length);

@@ -25,6 +25,7 @@ struct SequenceMap {
       detail::expect_ports(*body_,
                            info.input_count() == 2 && !info.has_input(1) ? 1 : info.input_count(),
                            info.output_count());
+      detail::expect_given(info, 1, body_->input_count());
     }
 
     void run(RunContext& context, In<Sequence<Any>> sequence, Variadic<In<Any>> others,

@@ -36,6 +36,7 @@ class FoldKernel : public FoldPlanner {
            Variadic<In<T>> data, Out<T> result) const {
     if (data.size() == 1) std::copy_n(data[0].data(), result.size(), result.data());
     for (Index i = 1; i < data.size(); ++i) {
+      context.throw_if_cancelled();
       const T* so_far = i == 1 ? data[0].data() : result.data();
       compute::zip(context.threads(), walks[i - 1], row_, so_far, data[i].data(), result.data());
     }

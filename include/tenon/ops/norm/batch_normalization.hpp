@@ -71,7 +71,8 @@ struct BatchNormalization {
     void run(RunContext& context, In<T> x, In<T> scale, In<T> bias, In<T> mean, In<T> variance,
              Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance,
              OptionalOut<T> saved_mean, OptionalOut<T> saved_variance) const {
-      const Index batch = x.shape()[0];
+      // Empty images are all alike, and there may be any number of them.
+      const Index batch = x.size() > 0 ? x.shape()[0] : std::min<Index>(x.shape()[0], 1);
       const Index count = scale.size();
       const Index length = x.size() / std::max<Index>(batch * count, 1);
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {

@@ -27,7 +27,7 @@ struct Compress {
         fail("the condition selects beyond the ", layout.length, " elements of the axis");
       shape[layout.axis] = std::count(condition.begin(), condition.end(), true);
       std::byte* to = y.allocate(shape);
-      for (Index slab = 0; slab < layout.outer; ++slab) {
+      for (Index slab = 0; slab < layout.outer && x.size() > 0; ++slab) {
         for (Index i = 0; i < tested; ++i) {
           if (!condition[i]) continue;
           copy_elements(x.type(), x.at((slab * layout.length + i) * layout.inner), to,

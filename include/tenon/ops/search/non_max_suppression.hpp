@@ -38,6 +38,7 @@ struct NonMaxSuppression {
       std::vector<Box> kept;
       for (Index row = 0; count > 0 && row < scores.size() / count; ++row) {
         context.throw_if_cancelled();
+        check_memory(std::ssize(found), sizeof(Index));
         order.clear();
         for (Index i = 0; i < count; ++i) {
           const float score = scores[row * count + i];
@@ -48,6 +49,7 @@ struct NonMaxSuppression {
         kept.clear();
         for (const detail::Ranked& candidate : order) {
           if (std::ssize(kept) >= limit) break;
+          context.throw_if_cancelled();
           const Box box = read_box(boxes.data() + (row / classes * count + candidate.position) * 4);
           if (std::any_of(kept.begin(), kept.end(),
                           [&](const Box& other) { return box.overlap(other) > overlap; }))

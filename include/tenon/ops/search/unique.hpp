@@ -30,6 +30,9 @@ struct Unique {
              List counts) const {
       Shape shape = flattens_ ? Shape{x.size()} : x.shape();
       const detail::AxisLayout layout{shape, axis_};
+      // A key for each element, and three lists of slices, which may be many though empty.
+      check_memory(x.size(), sizeof(detail::Ranked));
+      check_memory(layout.length, 3 * sizeof(Index));
       std::vector<Index> group(layout.length);
       std::vector<Index> firsts = group_slices(x, layout, group);
       if (!sorted_) {
@@ -45,7 +48,7 @@ struct Unique {
       }
       shape[layout.axis] = std::ssize(firsts);
       std::byte* to = y.allocate(shape);
-      for (Index slab = 0; slab < layout.outer; ++slab) {
+      for (Index slab = 0; slab < layout.outer && x.size() > 0; ++slab) {
         for (const Index first : firsts) {
           copy_elements(x.type(), x.at((slab * layout.length + first) * layout.inner), to,
                         layout.inner);

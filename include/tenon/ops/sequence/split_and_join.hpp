@@ -18,12 +18,13 @@ struct SplitToSequence {
         : axis_{info.attribute<Index>("axis")},
           keeps_axis_{info.has_input(1) || info.attribute("keepdims", true)} {}
 
-    void run(RunContext& /*context*/, In<Any> x, OptionalIn<Index> split,
+    void run(RunContext& context, In<Any> x, OptionalIn<Index> split,
              Out<Sequence<Any>> result) const {
       const Index axis = checked_axis(axis_, x.shape().rank());
       result.value().clear();
       Index first = 0;
       for (const Index length : lengths(x.shape()[axis], split)) {
+        context.throw_if_cancelled();
         detail::copy_part(x.borrow(), axis, first, length, keeps_axis_,
                           result.value().emplace_back());
         first += length;
@@ -34,6 +35,7 @@ struct SplitToSequence {
     static std::vector<Index> lengths(Index whole, const OptionalIn<Index>& split) {
       std::vector<Index> parts;
       if (split && split->shape().rank() > 0) {
+        check_memory(split->size(), sizeof(Tensor));
         parts.assign(split->begin(), split->end());
         Index left = whole;
         for (const Index part : parts) left = part < 0 || part > left ? -1 : left - part;
@@ -42,6 +44,7 @@ struct SplitToSequence {
       }
       const Index length = split ? split->value() : 1;
       if (length < 1) fail("split must be positive, found ", length);
+      check_memory(divide_up(whole, length), sizeof(Tensor));
       for (Index left = whole; left > 0; left -= length) parts.push_back(std::min(length, left));
       return parts;
     }

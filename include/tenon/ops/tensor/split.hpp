@@ -40,6 +40,8 @@ struct Splitting {
   static Workload workload() { return {.attributes = {{"axis", 1}}, .outputs = 2}; }
 
   static StridedView view(const PlanContext& node, Index output) {
+    // The views of all the outputs take quadratic time.
+    tenon::detail::Budget::throw_if_stopped();
     const Index cut = axis(node);
     StridedView part{node.strides(0)};
     for (Index i = 0; i < output; ++i) part.first += node.output_shape(i)[cut] * part.strides[cut];
