@@ -19,7 +19,8 @@ struct PaddingBias {
     const Index batch = node.shape(1)[0];
     const Index keys = node.shape(1)[2];
     const Index rows = mask.rank() == 3 ? mask[1] : 1;
-    const std::array forms{Shape{batch}, Shape{2 * batch}, Shape{3 * batch + 2}, Shape{batch, keys},
+    const Index longest = checked_add(checked_multiply(3, batch), 2);
+    const std::array forms{Shape{batch}, Shape{2 * batch}, Shape{longest}, Shape{batch, keys},
                            Shape{batch, rows, keys}};
     if (std::find(forms.begin(), forms.end(), mask) == forms.end())
       fail("the mask must have shape ", forms[0], ", ", forms[1], ", ", forms[2], ", ", forms[3],

@@ -166,9 +166,10 @@ class IntegerConv {
         std::for_each_n(padded, rows.padded_size(), [](std::uint8_t& byte) { byte ^= 0x80U; });
       x = padded;
     }
-    const Index cost =
-        rows.count() * filters.taps * filters.group_channels * filters.group_filters() / 4;
-    compute::detail::for_each_product(
+    // Without channels, the taps may be far too many to multiply by the rows.
+    const Index depth = filters.taps * filters.group_channels;
+    const Index cost = rows.count() * depth * filters.group_filters() / 4;
+    compute::for_each_product(
         context.threads(), filters.groups, cost, [&](Index group, int, const Threads& threads) {
           const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {
             rows.locate(x + group * filters.group_channels, first, starts);

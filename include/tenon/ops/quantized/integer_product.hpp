@@ -63,7 +63,7 @@ class IntegerProduct {
     return {shapes,
             a.rank() == 1 ? 1 : a[a.rank() - 2],
             copies_a,
-            node.scratch<std::uint8_t>(copies_a ? a.count() + 3 : 0),
+            node.scratch<std::uint8_t>(copies_a ? checked_add(a.count(), 3) : 0),
             lane_bytes,
             node.scratch<std::byte>(checked_multiply(
                 lane_bytes, std::min<Index>(node.threads(), shapes.batch.count())))};

@@ -130,7 +130,9 @@ struct MatMulNBits {
       return nibbles_ ? nibbles_->packed_bytes()
                       : compute::Gemm::most_packed_bytes(shape_.depth, shape_.columns);
     }
-    Index spare_floats() const { return nibbles_ ? 0 : shape_.depth * shape_.columns; }
+    Index spare_floats() const {
+      return nibbles_ ? 0 : checked_multiply(shape_.depth, shape_.columns);
+    }
 
     void pack(const detail::BlockWeights& weights, const OptionalIn<std::int32_t>& groups,
               float* spare, std::byte* packed) const {

@@ -24,12 +24,13 @@ struct QuantizedMatMul {
     const std::optional<Shape> b = info.fixed_shape(1);
     if (!b || b->rank() != 2 || !detail::are_single(info, {3, 4})) return false;
     const Index column_axis = info.attribute("transB", false) ? 0 : 1;
+    const auto axis = info.attribute<Index>("axis", 1);
     const auto is_by_column = [&](Index input) {
       return info.fixed_shape(input) == Shape{(*b)[column_axis]};
     };
     const auto fits = [&](Index input) {
       return detail::are_single(info, {input}) ||
-             (is_by_column(input) && (info.attribute<Index>("axis", 1) + 2) % 2 == column_axis);
+             (is_by_column(input) && (axis == column_axis || axis == column_axis - 2));
     };
     return fits(5) && fits(6) && (!info.has_input(2) || is_by_column(2));
   }
