@@ -169,7 +169,7 @@ class IntegerConv {
     // Without channels, the taps may be far too many to multiply by the rows.
     const Index depth = filters.taps * filters.group_channels;
     const Index cost = rows.count() * depth * filters.group_filters() / 4;
-    compute::for_each_product(
+    compute::detail::for_each_product(
         context.threads(), filters.groups, cost, [&](Index group, int, const Threads& threads) {
           const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {
             rows.locate(x + group * filters.group_channels, first, starts);

@@ -17,7 +17,7 @@ inline void expect_signal(const Shape& x, Index least_rank) {
 class FourierPlan {
  public:
   FourierPlan(PlanContext& node, Index length)
-      : fourier{affordable(length)},
+      : fourier{length},
         lanes_{node.output_shape(0).count() < 4096 ? 1 : node.threads()},
         memory_{node.scratch<compute::detail::Complex>(fourier.room() * lanes_)} {}
 
@@ -32,13 +32,6 @@ class FourierPlan {
   compute::detail::Fourier fourier;
 
  private:
-  // The tables are made before any output. They and one lane's memory take at least this much.
-  static Index affordable(Index length) {
-    check_memory(length, 3 * sizeof(compute::Complex));
-    tenon::detail::Budget::throw_if_stopped();
-    return length;
-  }
-
   int lanes_;
   Scratch<compute::detail::Complex> memory_;
 };
