@@ -52,6 +52,7 @@ struct CausalConvWithState {
               };
               const T* filter = weights.data() + row % channels * (kept + 1);
               for (Index i = 0; i < length; ++i) {
+                if (i % 256 == 255) context.throw_if_cancelled();
                 T sum = bias ? (*bias)[row % channels] : 0;
                 for (Index tap = 0; tap <= kept; ++tap) sum += filter[tap] * at(i + tap);
                 y[row * length + i] = sum;

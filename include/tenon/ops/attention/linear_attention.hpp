@@ -88,6 +88,7 @@ struct LinearAttention {
         S* state = present.data() + task * rows * width;
         T* update = context.scratch(plan.updates) + lane * width;
         for (Index token = task / heads * steps; token < (task / heads + 1) * steps; ++token) {
+          if (token % 16 == 15) context.throw_if_cancelled();
           const Index head = token * heads + task % heads;
           for (Index row = 0; row < rows && decay; ++row) {
             const T factor =

@@ -29,8 +29,9 @@ struct Rotary {
       steps = x[x.rank() - 2];
       depth = heads_first ? x[3] : x[2] / heads;
       const auto stated = node.attribute<Index>("rotary_embedding_dim");
-      const Index rotated = stated != 0 ? stated : IsMicrosoft ? 2 * pairs : depth;
-      if (rotated != 2 * pairs || rotated > depth)
+      const Index cached = checked_multiply(2, pairs);
+      const Index rotated = stated != 0 ? stated : IsMicrosoft ? cached : depth;
+      if (rotated != cached || rotated > depth)
         fail("caches of shape ", cache, " cannot rotate ", rotated, " of a head's ", depth,
              " elements");
       const Shape listed =

@@ -11,13 +11,14 @@ class BlockGrid {
   BlockGrid(const NodeView& node, const Shape& image, const Shape& block)
       : image{image}, block{block} {
     const Index axes = image.rank();
-    if (axes < 1 || block.rank() != axes || block.count() == 0)
+    if (axes < 1 || block.rank() != axes || block.count() == 0 ||
+        *std::min_element(image.begin(), image.end()) < 0)
       fail("a block of shape ", block, " does not suit an image of shape ", image);
     strides_ = SlidingWindow::list(node, "strides", axes, 1);
     dilations_ = SlidingWindow::list(node, "dilations", axes, 1);
     pads_ = SlidingWindow::list(node, "pads", 2 * axes, 0);
     for (Index i = 0; i < axes; ++i) {
-      const Index room = checked_add(image[i], pads_[i] + pads_[axes + i] - 1) -
+      const Index room = checked_add(image[i], pads_[i] + pads_[axes + i]) - 1 -
                          checked_multiply(block[i] - 1, dilations_[i]);
       if (room < 0) fail("a block of shape ", block, " does not fit in an image of shape ", image);
       places.push_back(room / strides_[i] + 1);

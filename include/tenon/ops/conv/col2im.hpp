@@ -34,7 +34,10 @@ struct Col2Im {
 
   // For each element of a channel's columns, its pixel, or -1 in the padding.
   static std::vector<Index> pixels(const detail::BlockGrid& grid) {
+    const Index count = grid.block.count() * grid.places.count();
+    check_memory(count, sizeof(Index));
     std::vector<Index> all;
+    all.reserve(count);
     for (Index element = 0; element < grid.block.count(); ++element) {
       for (Index place = 0, places = grid.places.count(); place < places; ++place) {
         const Shape point = grid.under(place, element);

@@ -34,10 +34,15 @@ class ConvPhases {
       fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
     const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
     const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
-    for (Index i = 0; i < kernel.rank(); ++i)
+    Index count = 1;
+    for (Index i = 0; i < kernel.rank(); ++i) {
       window.axes.end()[i - kernel.rank()] = {
           .kernel = kernel[i], .stride = strides[i], .dilation = dilations[i]};
-    if (w.count() > 0) add_phases({{}, filters, 0}, 0);
+      count *= std::min(kernel[i], strides[i] / std::gcd(strides[i], dilations[i]));
+    }
+    if (w.count() == 0) return;
+    check_memory(count, phase_bytes);
+    add_phases({{}, filters, 0}, 0);
   }
 
   // `spare` has room for all the weights.
@@ -69,6 +74,10 @@ class ConvPhases {
   Index packed_bytes = 0;
 
  private:
+  // With its step in a plan.
+  static constexpr Index phase_bytes =
+      sizeof(Phase) + sizeof(compute::detail::Convolution) + sizeof(compute::StridedCopy);
+
   void add_phases(Phase phase, Index number) {
     if (number == compute::detail::Window::max_axes) {
       phase.filters.taps = phase.axes[0].count * phase.axes[1].count * phase.axes[2].count;
@@ -115,7 +124,7 @@ inline compute::detail::Window transposed_window(const ShapedNode& node, Layout 
     }
     if (axis.output < 0)
       fail("the output would have a length of ", axis.output, " along spatial axis ", i);
-    if (const Index total = std::max<Index>(full - axis.output, 0); is_same || !wanted.empty())
+    if (const Index total = std::max(full, axis.output) - axis.output; is_same || !wanted.empty())
       axis.pad_begin = padding == Padding::same_upper ? total / 2 : total - total / 2;
   }
   return window;
@@ -195,8 +204,9 @@ struct ConvTransposeOperator {
       Index padded = 0;
       Index largest = 0;
       for (const ConvPhases::Phase& phase : plan.phases.phases) {
+        if (node.shape(0).count() == 0) break;
         const Stretches part = stretches(window, phase, y);
-        if (part.kept.count() == 0 || node.shape(0).count() == 0) continue;
+        if (part.kept.count() == 0) continue;
         plan.steps.push_back({phase.offset,
                               {cpu_, gemm_, phase.filters, part.window, y[0]},
                               {type_of<T>, part.kept, part.source, part.target}});

@@ -40,11 +40,10 @@ struct DoubleConvolution {
       const Index x_area = x.shape().count(2, x.shape().rank());
       const Index y_area = y.shape().count(2, y.shape().rank());
       context.threads().for_each(y.size() / y_area, [&](Index plane, int /*lane*/) {
-        context.throw_if_cancelled();
         const Index filter = plane % filters;
         T* to = y.data() + plane * y_area;
         std::fill_n(to, y_area, bias ? (*bias)[filter] : 0);
-        for (Index c = 0; c < channels; ++c) {
+        for (Index c = 0; c < channels && x_area > 0; ++c) {
           const Index pair = Transposed ? (filter / group_filters * channels + c) * group_filters +
                                               filter % group_filters
                                         : filter * channels + c;
@@ -61,6 +60,7 @@ struct DoubleConvolution {
         compute::detail::WindowLine{window, line}.for_each_input_line(
             [&](Index first_pixel, Index first_tap) {
               for (Index i = 0; i < width.output; ++i) {
+                if (i % 64 == 0) tenon::detail::Budget::throw_if_stopped();
                 const Index small = line * width.output + i;
                 const compute::detail::IndexRange taps = width.taps(i);
                 for (Index tap = taps.begin; tap < taps.end; ++tap) {

@@ -59,7 +59,7 @@ struct PoolOperator {
       const Index line = pooling.window.width().output * pooling.channels;
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
         context.threads().for_ranges(
-            y.size() / line, line * std::min<Index>(pooling.window.taps(), 64),
+            y.size() / line, line * std::min<Index>(pooling.window.taps(), 1 << 24),
             [&](Index begin, Index end) { pool_(&pooling, from, to, begin, end); });
       });
     }
@@ -75,6 +75,7 @@ void locate_maxima(const compute::detail::Window& window, bool column_major, In<
                    Out<Index> indices) {
   const compute::detail::WindowAxis& width = window.width();
   for (Index i = 0; i < y.size(); ++i) {
+    if (i % 64 == 0) tenon::detail::Budget::throw_if_stopped();
     const compute::detail::IndexRange taps = width.taps(i % width.output);
     Index found = -1;
     compute::detail::WindowLine{window, i / width.output}.for_each_input_line(

@@ -32,6 +32,7 @@ class SlidingWindow {
     const Shape pads = list(node, "pads", 2 * axes_, 0);
     if (Shape{kernel}.count() == 0)
       fail("expected a kernel with no empty dimension, found ", kernel);
+    Shape padded{batch, channels};
     for (Index i = 0; i < axes_; ++i) {
       compute::detail::WindowAxis& axis =
           window.axes[compute::detail::Window::max_axes - axes_ + i];
@@ -44,7 +45,14 @@ class SlidingWindow {
         axis.pad_end = pads[axes_ + i];
       }
       fit(axis, padding, node.attribute("ceil_mode", false));
+      padded.push_back(axis.padded());
+      // An empty image is all padding, so that no window walks along its other axes.
+      if (x.count() == 0) axis.pad_end += std::exchange(axis.input, 0);
     }
+    // The routines work out offsets up to some pixels beyond the padding.
+    Index room = INT64_MAX / 64;
+    for (const Index dim : padded) room /= std::max<Index>(dim, 1);
+    if (room == 0) fail("X of shape ", x, " has too many elements once it is padded");
   }
 
   Shape output_shape(Index output_channels) const {

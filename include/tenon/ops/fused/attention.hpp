@@ -48,6 +48,7 @@ struct FusedAttention {
       if (node.has_input(i) && i >= matrices)
         expect_broadcasts_to(schema.view().inputs[i].name, node.shape(i), {1, 1});
     }
+    scores.count();  // refuses an overflow, as for a tensor's shape
     const Shape y = detail::MatMulShapes{scores, node.shape(2)}.output;
     const auto batched = [&](Index rows, Index columns) {
       Shape shape{y.dims(0, y.rank() - 2)};
@@ -89,7 +90,8 @@ struct FusedAttention {
 
       template <class U>
       compute::Matrix<U> matrix(Index input, const U* data, Index head) const {
-        if (data == nullptr) return {nullptr, shapes[input][batch.rank()], shapes[input].back()};
+        if (data == nullptr)
+          return {nullptr, shapes[input][batch.rank()], shapes[input].back(), 0, 0};
         return {data + detail::matrix_offset(batch, strides[input], head),
                 shapes[input][batch.rank()], shapes[input].back(), strides[input][batch.rank()],
                 strides[input].back()};

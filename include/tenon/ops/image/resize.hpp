@@ -73,7 +73,9 @@ class ResizeKernel {
   Pass make_pass(const ResizedAxis& axis, Index outer, Index inner) const {
     const Index taps = settings_.taps(axis);
     Pass pass{outer, {axis.input, axis.output, inner, taps, nullptr, nullptr, true}};
-    pass.sources.resize(checked_multiply(taps, axis.output));
+    check_memory(taps, axis.output * Index{sizeof(std::uint32_t) + sizeof(T)} +
+                           Index{sizeof(Index) + sizeof(double)});
+    pass.sources.resize(taps * axis.output);
     pass.weights.resize(pass.sources.size());
     std::vector<Index> positions(taps);
     std::vector<double> weights(taps);

@@ -113,7 +113,11 @@ class ResizeSettings {
   }
 
   Index taps(const ResizedAxis& axis) const {
-    return mode_ == Mode::nearest ? 1 : static_cast<Index>(std::ceil(2 * reach(axis)));
+    if (mode_ == Mode::nearest) return 1;
+    // Only a crop far wider than the image leaves an output at such a scale.
+    if (reach(axis) > 32 * static_cast<double>(axis.input))
+      fail("a scale of ", axis.scale, " is too small to antialias an axis of ", axis.input);
+    return static_cast<Index>(std::ceil(2 * reach(axis)));
   }
 
   // Gives each of `taps(axis)` an input position and a weight.

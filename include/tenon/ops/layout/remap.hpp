@@ -23,6 +23,8 @@ class Remap {
     }
     offsets_.resize(axis);
     while (axis-- > 0) {
+      check_memory(output[axis], sizeof(Index));
+      offsets_[axis].reserve(output[axis]);
       for (Index i = 0; i < output[axis]; ++i) {
         const Index from = source(axis, i);
         offsets_[axis].push_back(from == outside ? outside : from * strides[axis]);
@@ -61,6 +63,7 @@ class Remap {
                                                   : runs_.back().source + runs_.back().length)) {
       runs_.back().length += length;
     } else {
+      if (runs_.size() == runs_.capacity()) check_memory(2 * std::ssize(runs_), sizeof(Run));
       runs_.push_back({source, length});
     }
   }

@@ -31,7 +31,7 @@ class FloatMatMul {
 
   Plan plan(PlanContext& node) const {
     const MatMulShapes shapes{node.shape(0), node.shape(1), node.strides(1)};
-    const bool is_unpacked = !weights_.is_packed() && shapes.rows == 1 &&
+    const bool is_unpacked = !weights_.is_packed() && shapes.rows == 1 && shapes.depth > 0 &&
                              weights_.gemm().name() == "fp32" &&
                              (shapes.b_row_stride == 1 || shapes.b_column_stride == 1);
     const Index lane_bytes = is_unpacked ? 0 : weights_.scratch_bytes(shapes.depth, shapes.columns);

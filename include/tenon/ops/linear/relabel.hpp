@@ -31,6 +31,10 @@ struct Relabel {
                    '.');
     if (std::ssize(from) != x.rank())
       fail("expected an operand with ", from.size(), " axes, found shape ", x);
+    for (const char label : from) {
+      if (std::count(to.begin(), to.end(), label) != 1)
+        fail("attribute 'to' must have each label of ", Quoted{from}, " once, found ", Quoted{to});
+    }
     Shape shape;
     Shape steps;
     for (const char label : to) {
@@ -43,7 +47,8 @@ struct Relabel {
         }
         if (shape.back() != x[axis])
           fail("the axes named ", std::string(1, label), " must have one size, found shape ", x);
-        steps[steps.rank() - 1] += strides[axis];
+        // The stride of an axis of one is never taken, and may be too large to add.
+        if (x[axis] > 1 || steps.back() == 0) steps[steps.rank() - 1] += strides[axis];
       }
       if (label == '.' || shape.rank() > first) continue;
       shape.push_back(1);

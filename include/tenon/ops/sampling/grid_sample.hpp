@@ -93,9 +93,10 @@ struct GridSample {
           grid.size() / axes, 32 + 4 * channels, [&](Index begin, Index end) {
             for (Index point = begin; point < end; ++point) {
               detail::Blend<T> blend;
-              // The grid lists the innermost axis first.
+              // The grid lists the innermost axis first. An empty image's others may be any size.
               for (Index axis = 0; axis < axes; ++axis)
-                settings_.extend(blend, x.shape()[2 + axis], grid[(point + 1) * axes - 1 - axis]);
+                settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
+                                 grid[(point + 1) * axes - 1 - axis]);
               const Index first = point / points * channels;
               T* to = y.data() + point % points;
               for (Index plane = first; plane < first + channels; ++plane)

@@ -56,7 +56,6 @@ struct RoiAlignOperator {
       context.threads().for_ranges(
           images.size() * bins, 16 * channels, [&](Index begin, Index end) {
             for (Index task = begin; task < end; ++task) {
-              context.throw_if_cancelled();
               const Index roi = task / bins;
               const Span rows =
                   span(rois.data() + 4 * roi + 1, task % bins / y.shape()[3], y.shape()[2]);
@@ -68,6 +67,7 @@ struct RoiAlignOperator {
               for (Index c = 0; c < channels; ++c)
                 to[c * bins] = takes_max_ && count > 0 ? -HUGE_VALF : 0;
               for (Index i = 0; i < count; ++i) {
+                if (i % 64 == 0) context.throw_if_cancelled();
                 Blend<T> blend;
                 rows.extend(blend, i / columns.samples, x.shape()[2]);
                 columns.extend(blend, i % columns.samples, x.shape()[3]);
@@ -168,6 +168,7 @@ struct MaxRoiPool {
       const Shape& out = y.shape();
       context.threads().for_ranges(y.size(), 64, [&](Index begin, Index end) {
         for (Index i = begin; i < end; ++i) {
+          if (i % 64 == 0) context.throw_if_cancelled();
           const Index plane = i / out[3] / out[2];
           const T* roi = rois.data() + plane / in[1] * 5;
           const auto [top, bottom] = bin(roi + 2, scale, i / out[3] % out[2], out[2], in[2]);
