@@ -156,6 +156,7 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
 
   const Index block_rows = packed ? block_queries : 1;
   for (Index key = 0; key < keys; key += chunk_keys) {
+    if (key > 0) tenon::detail::Budget::throw_if_stopped();
     const Index count = std::min(chunk_keys, keys - key);
     const Matrix<float> k = head.k.some_columns(key, count);
     const Matrix<float> v = head.v.some_rows(key, count);
