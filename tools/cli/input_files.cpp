@@ -14,7 +14,7 @@ namespace {
 
 // Other pairs, such as bytes for floats, are more likely a missing step than a default.
 bool is_convertible(DataType from, DataType to) {
-  if (from == type_of<double>) return to == type_of<float> || half_float_types.contains(to);
+  if (from == type_of<double>) return to == type_of<float> || detail::half_float_types.contains(to);
   const auto is_index = [](DataType type) {
     return type == type_of<Index> || type == type_of<std::int32_t>;
   };
