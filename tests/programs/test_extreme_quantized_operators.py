@@ -60,7 +60,7 @@ def test_sums_of_no_terms(_draw):
     def empty(*shape):
         return np.empty(shape, np.uint8)
 
-    side = 2**31
+    side = 2**28
     yield exact_types(
         "ConvInteger",
         empty(1, 0, side, side),

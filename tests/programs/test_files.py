@@ -153,7 +153,7 @@ def linked_model(tmp_path, data_target):
     snapshot, blobs = tmp_path / "repo/snapshots/1a2b/onnx", tmp_path / "repo/blobs"
     snapshot.mkdir(parents=True)
     blobs.mkdir()
-    onnx.save(returning(external(location="data")), blobs / "f00d")
+    onnx.save(external(location="data"), blobs / "f00d")
     (tmp_path / data_target).write_bytes(VALUES.tobytes())
     (snapshot / "model.onnx").symlink_to("../../../blobs/f00d")
     (snapshot / "data").symlink_to(f"../../../../{data_target}")
@@ -178,10 +178,10 @@ def test_a_linked_folder_may_not_either(tmp_path):
     (tmp_path / "secret").write_bytes(VALUES.tobytes())
     (tmp_path / "model").mkdir()
     (tmp_path / "model/up").symlink_to("..")
-    content = returning(external(location="up/secret")).SerializeToString()
+    content = external(location="up/secret").SerializeToString()
     assert "a symbolic link leads to" in refusal(tmp_path / "model", content)
 
 
 def test_a_pointer_is_not_taken_for_weights(tmp_path):
     (tmp_path / "data").write_text("version https://git-lfs.github.com/spec/v1\n" + "0" * 90)
-    assert "Git LFS" in refusal(tmp_path, returning(external(location="data")).SerializeToString())
+    assert "Git LFS" in refusal(tmp_path, external(location="data").SerializeToString())

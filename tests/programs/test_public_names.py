@@ -10,7 +10,8 @@ HEADERS = ROOT / "include/tenon"
 UNLISTED = {"detail", "options", "error"}
 # clang-format starts a declaration at namespace scope in the first column.
 DECLARATION = re.compile(
-    r"(?:(?:inline constexpr )?struct|class|enum class|concept|using) (?:\[\[.*\]\] )?(\w+)(?![\w:])"
+    r"(?:(?:inline constexpr )?struct|class|enum class|concept|using) "
+    r"(?:\[\[.*\]\] )?(\w+)(?![\w:])"
     r"|(?!template|static_assert)[\w\[}](?:[^=(]|\.\()*[ &*](\w+)(?: =|\(|\{|;)"
 )
 

@@ -56,7 +56,9 @@ class SessionBuilder {
 
   // `options` can stop the build, in which a model's constants are computed.
   Session build(Graph graph, const RunOptions& options = {}) const {
-    return Session{std::move(graph), Kernels::table(), settings_, options};
+    return detail::reporting_out_of_memory([&] {
+      return Session{std::move(graph), Kernels::table(), settings_, options};
+    });
   }
 
  private:
