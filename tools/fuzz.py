@@ -86,6 +86,8 @@ def fuzz(name: str, args: argparse.Namespace) -> bool:
         "max_total_time": args.seconds,
         "max_len": LONGEST,
         "timeout": 20,
+        # With so many features, this schedule's bookkeeping takes two thirds of the time.
+        "entropic": 0,
         "malloc_limit_mb": 512,
         "rss_limit_mb": 4096,
         "artifact_prefix": args.build / f"{name}-",

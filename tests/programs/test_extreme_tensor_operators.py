@@ -50,6 +50,7 @@ FAULTS = [
     ("Scan", [zeros(2, 0, dtype=np.int64), zeros(2, 1)], SCAN8, "lens must have shape [2]"),
     ("Scan", [None, zeros(2**40, 0)], SCAN8, "out of memory"),
     ("SequenceMap", [[zeros(1)], None, zeros(1)], MAP, "a value for input 1, found it omitted"),
+    ("Softmax", [zeros(2)], {"axis": 2**63 - 1}, "is out of range"),
     ("SplitToSequence", [zeros(2**40, 0)], {}, "out of memory"),
     ("SplitToSequence", [zeros(0), zeros(20_000, dtype=np.int64)], {}, "out of memory"),
     ("Unique", [zeros(2**40, 0)], {"axis": 0}, "out of memory"),
@@ -126,3 +127,10 @@ def test_extreme_bounds(_draw):
     yield exact_types("Range", *bounds, oracle=[ints(least, -1, most - 1)])
     yield exact_types("Div", ints(least), ints(-1), oracle=[ints(least)])
     yield exact_types("Mod", ints(least), ints(-1), oracle=[ints(0)])
+
+
+@compared
+def test_one_row_normalised_under_many_scales(draw):
+    x, scale = np.array([1, 3], np.float32), draw(5, 2)
+    options = {"domain": "tenon", "opset": 1, "epsilon": 0.0}
+    yield exact_types("FusedLayerNorm", x, scale, **options, oracle=[(x - 2) * scale])

@@ -29,7 +29,7 @@ inline void normalize_axes(Graph& graph, Node& node, Rank rank) {
   if (node.is("Softmax")) {
     const auto axis =
         read_attribute<Index>(node.attributes, "axis", opset_of(graph, node) < 13 ? 1 : -1);
-    if (axis == -1 || (axis >= 0 && rank.is(axis + 1))) set_attribute(node, {"axis", -1});
+    if (axis == -1 || (rank.exact && axis == rank.least - 1)) set_attribute(node, {"axis", -1});
   } else if (node.is("ReduceMean")) {
     const std::optional<Shape> axes = constant_axes(graph, node, 1);
     if (axes && rank.exact && rank.least > 0 && *axes == Shape{rank.least - 1})

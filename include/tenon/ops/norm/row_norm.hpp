@@ -27,7 +27,7 @@ inline Workload row_norm_workload(Index inputs) {
 template <class T, bool Centres>
 class RowNorm {
  public:
-  // An input that is neither one row nor all of them is first expanded to the whole output.
+  // An input is first expanded to the whole output, unless it is a scale or a bias of one row.
   struct Operand {
     Index stride = 0;
     std::optional<compute::StridedCopy> expand{};
@@ -62,7 +62,7 @@ class RowNorm {
       const Shape& given = node.shape(input);
       const Index leading = std::max<Index>(given.rank() - (y.rank() - axis), 0);
       if (given.count() == y.count()) return {length};
-      if (given.count() == length && given.count(0, leading) == 1) return {};
+      if (input > 0 && given.count() == length && given.count(0, leading) == 1) return {};
       return {length, compute::StridedCopy::broadcasting(type_of<T>, given, y),
               node.scratch<T>(y.count())};
     };
