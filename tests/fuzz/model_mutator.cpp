@@ -172,7 +172,8 @@ class ModelMutator {
     const Schema& schema = chance_.among(entries)->schema;
     node.set_domain(std::string{schema.domain});
     node.set_op_type(std::string{schema.name});
-    node.clear_attribute();
+    // The survey points into the old attributes, so they must outlive this change.
+    retired_.Swap(node.mutable_attribute());
     for (const AttributeSpec& spec : schema.attributes) {
       if (spec.required) change_value(attribute_for(node, spec));
     }
@@ -274,6 +275,7 @@ class ModelMutator {
   tenon_onnx::ModelProto& model_;
   Chance& chance_;
   const KernelTable& kernels_;
+  google::protobuf::RepeatedPtrField<AttributeProto> retired_;
   std::vector<GraphProto*> graphs_;
   std::vector<TensorProto*> tensors_;
   std::vector<std::string> names_;

@@ -222,6 +222,7 @@ inline std::unique_ptr<Program> assemble(Graph graph, std::vector<ProgramNode> n
   return program;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the graph is changed, and then moved
 inline std::unique_ptr<const Program> compile(Graph graph, const Runtime& runtime) {
   if (runtime.placement != nullptr) {
     runtime.placement->optimize(graph);

@@ -8,6 +8,7 @@
 namespace tenon::detail {
 
 struct DeviceProgramState {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the graph is changed, and then moved
   DeviceProgramState(Graph graph, KernelTable::Entries kernels, const ProviderContext& context,
                      const ConfigOptions& config)
       : runtime{.table = table_for(graph, context.kernels, kernels),

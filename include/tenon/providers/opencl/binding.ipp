@@ -66,6 +66,7 @@ class BindingState {
   Event enqueue(const RunOptions& options) {
     Chain chain = begin(options);
     std::vector<Tensor> described;
+    described.reserve(layout_.whole->inputs.size());
     for (const std::string& name : layout_.whole->inputs) described.push_back(input(name).value);
     const std::vector<std::optional<Shape>> shapes = runner_->prepare(described);
     std::vector<DeviceTensor> given(described.size());
