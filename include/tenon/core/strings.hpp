@@ -15,7 +15,7 @@ class StringArray {
 
   ~StringArray() {
     std::size_t bytes = 0;
-    for (const std::string& one : strings_) bytes += sizeof one + one.size();  // NOLINT(*container)
+    for (const std::string& one : strings_) bytes += sizeof(std::string) + one.size();
     Budget::give_back(static_cast<Index>(bytes));
   }
   StringArray(const StringArray&) = delete;
