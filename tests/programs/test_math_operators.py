@@ -209,6 +209,10 @@ def test_einsum(draw):
             operands.append(draw(*shape))
         wanted = [np.asarray(np.einsum(equation, *operands))]
         yield node_cases("Einsum", *operands, equation=equation, oracle=wanted, floats=[np.float64])
+    for first, second in [((2, 1, 4), (3, 4, 5)), ((2, 3, 4), (3, 1, 5)), ((2, 1, 4), (4, 1, 5))]:
+        a, b = draw(*first), draw(*second)
+        wanted = [np.einsum("abc,bcd", a, b)]
+        yield node_cases("Einsum", a, b, equation="abc,bcd", oracle=wanted, floats=[np.float64])
     a, b = draw.ints(3, 4, dtype=np.int8), draw.ints(4, 2, dtype=np.int8)
     yield exact_types("Einsum", a, b, equation="ij, jk -> ik", oracle=[a @ b])
     yield node_cases("Einsum", draw(2, 0), draw(0, 3), equation="ij,jk", oracle=reference)

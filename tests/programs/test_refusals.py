@@ -37,6 +37,7 @@ FAULTS = [
     ("Einsum", [x(2)], {"equation": "i..->i"}, "letters and at most one ellipsis"),
     ("Einsum", [x(2)], {"equation": "ij"}, "an operand with 2 axes, found shape [2]"),
     ("Einsum", [x(2, 3)], {"equation": "ii"}, "the axes named i must have one size"),
+    ("Einsum", [x(1, 2, 3), x(3, 2, 4)], {"equation": "abc,bcd"}, "[1, 2, 3] and [3, 2]"),
     ("GatherElements", [x(2), ints(2)], {}, "index 2 is out of range"),
     ("GridSample", [x(1, 1, 2, 2), x(1, 2, 2, 3)], {}, "2 coordinates"),
     ("GroupNormalization", [x(1, 3, 2), x(3), x(3)], {"num_groups": 2}, "divide the 3 channels"),

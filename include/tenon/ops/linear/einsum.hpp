@@ -79,8 +79,14 @@ class Contraction {
       return reduced(
           {f_("Mul", {arranged(a, kept + depth), arranged(b, kept + depth)}), "." + kept + depth},
           kept);
-    const Value left = arranged(a, batch + rows + depth);
-    const Value right = arranged(b, batch + depth + columns);
+    // MatMul sees only the product of the summed axes, so Expand matches them one by one.
+    Value right = arranged(b, batch + depth + columns);
+    const Value left =
+        f_("Expand", {arranged(a, batch + rows + depth), last_dims(right, depth, columns)});
+    if (may_broadcast(b.value)) {
+      const Value ones = f_.ints(std::vector<Index>(columns.size(), 1));
+      right = f_("Expand", {right, f_.join({last_dims(left, depth, ""), ones})});
+    }
     const Value matrices =
         f_("MatMul", {as_matrices(left, rows, depth), as_matrices(right, depth, columns)});
     const Value shape = f_.join(
@@ -98,6 +104,12 @@ class Contraction {
         found += label;
     }
     return found;
+  }
+
+  // Weights that cannot are left constant, for MatMul to pack.
+  bool may_broadcast(Value x) const {
+    const Tensor weights = f_.known(x);
+    return !weights.defined() || std::ranges::count(weights.shape(), 1) > 0;
   }
 
   // The unnamed axes go first, where they broadcast.
