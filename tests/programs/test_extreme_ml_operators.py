@@ -130,3 +130,11 @@ def test_a_delimiter_across_two_stretches_of_the_search(tmp_path):
     words = strings(*[head + "<->b" for head in heads])
     expected = [strings(*[[head, "b"] for head in heads]), np.full(len(heads), 2, np.int64)]
     check(exact_types("StringSplit", words, outputs=2, oracle=expected, delimiter="<->"), tmp_path)
+
+
+def test_an_omitted_output_past_the_last(tmp_path):
+    rows, expected = np.float32([[0], [1]]), [np.float32([[1], [0]])]
+    cases = list(exact_types("TreeEnsemble", rows, oracle=expected, **chain(1)))
+    for case in cases:
+        case.model.graph.node[0].output.append("")
+    check(cases, tmp_path)

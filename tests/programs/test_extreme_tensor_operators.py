@@ -50,7 +50,7 @@ FAULTS = [
     ("Scan", [zeros(2, 0, dtype=np.int64), zeros(2, 1)], SCAN8, "lens must have shape [2]"),
     ("Scan", [None, zeros(2**40, 0)], SCAN8, "out of memory"),
     ("SequenceMap", [[zeros(1)], None, zeros(1)], MAP, "a value for input 1, found it omitted"),
-    ("Softmax", [zeros(2)], {"axis": 2**63 - 1}, "is out of range"),
+    ("Softmax", [zeros(2)], {"axis": 2**63 - 1}, "expected an axis in [-1, 0]"),
     ("SplitToSequence", [zeros(2**40, 0)], {}, "out of memory"),
     ("SplitToSequence", [zeros(0), zeros(20_000, dtype=np.int64)], {}, "out of memory"),
     ("Unique", [zeros(2**40, 0)], {"axis": 0}, "out of memory"),

@@ -101,7 +101,7 @@ class GraphBinder {
     const Schema& schema = match.entry->schema;
     check_attributes(schema, node.attributes);
     name_variadic_outputs(graph, schema, node);
-    check_output_count(schema, node);
+    fit_output_count(schema, node);
     for (Attribute& attribute : node.attributes) {
       for (const AttributeSpec& spec : schema.attributes) {
         if (subgraph_in(attribute) != nullptr && spec.name == attribute.name)
@@ -155,7 +155,8 @@ class GraphBinder {
     }
   }
 
-  static void check_output_count(const Schema& schema, const Node& node) {
+  // Omitted outputs past the schema's are dropped, since kernels go by the count.
+  static void fit_output_count(const Schema& schema, Node& node) {
     const Index formal = std::ssize(schema.outputs);
     const Index given = std::ssize(node.outputs);
     for (Index i = 0; i < std::max(formal, given); ++i) {
@@ -166,6 +167,7 @@ class GraphBinder {
         fail("output ", i, " (", schema.output(i).name, ") is required");
       }
     }
+    if (given > formal && !schema.outputs.back().is(Arg::variadic)) node.outputs.resize(formal);
   }
 
   static DataType subgraph_output_type(const Schema& schema, Index position,
