@@ -31,8 +31,9 @@ def dependencies(build: Path) -> dict[Path, list[Path]]:
     found = {}
     for entry in log.split("\n\n"):
         paths = [resolve(build, line.strip()) for line in entry.strip().splitlines()[1:]]
-        if paths:
-            found[paths[0]] = paths
+        # Clang names a sanitizer's ignore list before the source.
+        if source := next((path for path in paths if path.suffix != ".txt"), None):
+            found[source] = paths
     return found
 
 
