@@ -1,6 +1,7 @@
 // Settles which device, context and queue a provider works with.
 #pragma once
 
+#include <algorithm>
 #include <tenon/core/option.hpp>
 #include <tenon/providers/opencl/api.hpp>
 
