@@ -64,8 +64,10 @@ inline std::string obstacle_to_compiling(const Graph& graph, const Node& node, c
   for (const Attribute& attribute : node.attributes) {
     if (subgraph_in(attribute) != nullptr) return "it has a subgraph";
     const Tensor* tensor = std::get_if<Tensor>(&attribute.value);
-    if (tensor != nullptr && !tensor->type().is_plain())
-      return text("attribute ", Quoted{attribute.name}, " is ", tensor->type());
+    if (tensor != nullptr && !tensor->type().is_plain()) {
+      return text("attribute ", Quoted{attribute.name}, " is ", tensor->type(),
+                  ", which needs the heap");
+    }
   }
   for (const Parameter& output : schema.outputs) {
     if (output.is(Arg::late))
