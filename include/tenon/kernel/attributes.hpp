@@ -1,6 +1,7 @@
 // A node's named constants.
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <tenon/core/tensor.hpp>
 #include <variant>
@@ -76,6 +77,9 @@ struct Attribute {
                    std::vector<std::string>, std::shared_ptr<const Graph>, TypeValue>;
 
   Attribute(std::string name, Value value) : name{std::move(name)}, value{std::move(value)} {}
+  // Made in place: GCC 16 takes a temporary `Value` that holds an integer for uninitialised.
+  Attribute(std::string name, std::signed_integral auto number)
+      : name{std::move(name)}, value{Index{number}} {}
   // These let literals stand for themselves: {"axis", 1}, {"pads", {1, 1}}, {"to", type_of<float>}.
   Attribute(std::string name, std::initializer_list<Index> values)
       : name{std::move(name)}, value{std::vector<Index>{values}} {}
