@@ -98,12 +98,11 @@ def chosen_cases():
     return list(last.values())[::2]
 
 
-@packaged
-def test_node_tests_pass_as_compiled_models_in_one_program(prefix, tmp_path):
-    folder = prefix.parent / "node_tests"
-    folder.mkdir(exist_ok=True)
+def write_batch(cases, folder):
+    """Writes what one program includes. Returns its standard input, and each model's outputs."""
+    folder.mkdir(parents=True, exist_ok=True)
     includes, calls, given, expected = [], [], b"", {}
-    for case in chosen_cases():
+    for case in cases:
         inputs = compile_case(case, case.name, folder)
         if inputs is None:
             continue
@@ -111,11 +110,12 @@ def test_node_tests_pass_as_compiled_models_in_one_program(prefix, tmp_path):
         given += b"".join(map(raw_bytes, inputs))
         includes.append(f'#include "{case.name}.hpp"\n')
         calls.append(f"check<{case.name}, {len(inputs)}, {len(expected[case.name])}>(names);\n")
-    assert len(expected) > 60
     (folder / "includes.txt").write_text("".join(includes))
     (folder / "calls.txt").write_text("".join(calls))
-    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={folder}"]
-    program = build_project("tests/projects/node_tests", "node_runner", *options) / "node_runner"
+    return given, expected
+
+
+def check_batch(program, folder, given, expected):
     weights = [folder / f"{name}.weights" for name in expected]
     written = subprocess.run([program, *weights], input=given, stdout=subprocess.PIPE, check=True)
     rest = written.stdout
@@ -134,3 +134,19 @@ def test_node_tests_pass_as_compiled_models_in_one_program(prefix, tmp_path):
                     found.astype("d"), output.astype("d"), tolerance, 1e-5, err_msg=name
                 )
     assert rest == b""
+
+
+@packaged
+def test_node_tests_pass_as_compiled_models_many_to_a_program(prefix):
+    # The whole suite in one program would take the compiler too much memory.
+    cases, most = chosen_cases(), 150
+    folder = prefix.parent / "node_tests"
+    batches = [
+        write_batch(cases[start : start + most], folder / str(start // most + 1))
+        for start in range(0, len(cases), most)
+    ]
+    assert sum(len(expected) for _, expected in batches) > 60
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={folder}", f"-DBATCHES={len(batches)}"]
+    built = build_project("tests/projects/node_tests", "node_runner", *options)
+    for number, batch in enumerate(batches, 1):
+        check_batch(built / f"runner_{number}", folder / str(number), *batch)
