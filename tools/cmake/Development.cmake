@@ -21,7 +21,7 @@ if(TENON_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_link_options(LINKER:--gc-sections)
+  add_link_options(LINKER:--gc-sections,--as-needed)
 endif()
 
 if(TENON_WERROR)
