@@ -68,8 +68,9 @@ def test_a_consumer_runs_a_model(origin, dense, request):
 
 def test_the_headers_need_no_protobuf_and_no_library():
     options = [f"-Dsource={ROOT}", "-DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON"]
-    built = build_project(project("headers_only"), "subdirectory", *options)
+    built = build_project(project("headers_only"), "subdirectory", *options, "-DTENON_MAX_RANK=32")
     assert "direct: 0.4378 0.5622" in run(built / "app").stdout
+    assert run(built / "high_rank").stdout == "rank 32: 11 21 12 22 13 23"
     assert list(built.rglob("*.a")) == []
     check_that_nothing_leaks(built)
 
