@@ -130,7 +130,7 @@ class ModelMutator {
   void change_opset() {
     if (model_.opset_import().empty() || chance_.one_in(8))
       return model_.set_ir_version(chance_.below(12));
-    chance_.among(*model_.mutable_opset_import()).set_version(1 + chance_.below(27));
+    chance_.among(*model_.mutable_opset_import()).set_version(1 + chance_.below(28));
   }
 
   std::string new_name() { return text("v", chance_.below(100'000)); }
@@ -254,7 +254,7 @@ class ModelMutator {
     const auto real = [&] { return ConvertTo<float>{}(chance_.real()); };
     switch (attribute.type()) {
       case AttributeProto::INT:
-        return attribute.set_i(chance_.one_in(4) ? chance_.below(27) : chance_.integer());
+        return attribute.set_i(chance_.one_in(4) ? chance_.below(29) : chance_.integer());
       case AttributeProto::FLOAT: return attribute.set_f(real());
       case AttributeProto::STRING: return attribute.set_s(word_for(attribute));
       case AttributeProto::INTS:
@@ -268,7 +268,7 @@ class ModelMutator {
         GraphProto copy = *chance_.among(graphs_);
         return attribute.mutable_g()->Swap(&copy);
       }
-      default: attribute.mutable_tp()->mutable_tensor_type()->set_elem_type(chance_.below(27));
+      default: attribute.mutable_tp()->mutable_tensor_type()->set_elem_type(chance_.below(29));
     }
   }
 

@@ -1,3 +1,4 @@
+#include <fstream>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
 
@@ -34,6 +35,35 @@ TEST_CASE("weights that are too large for one file go to a second") {
   expect_close(read[0], a);
   expect_close(read[1], b);
   expect_close(read[2], list({1}));
+}
+
+TEST_CASE("a session does not depend on the file of its weights, unless they are mapped") {
+  const TemporaryFolder folder;
+  const Tensor table = noise({1000, 100});
+  GraphBuilder graph;
+  graph.input<Index>("row", {}).initializer("table", table).node("Gather", {"table", "row"}, {"y"});
+  save_onnx(graph.output("y").build(), folder / "model.onnx", 0);
+  const Session usual = stock().build(load_onnx(folder / "model.onnx"));
+  const Session mapped = stock().build(
+      load_onnx(folder / "model.onnx", ConfigOptions{}.set(options::map_weights, true)));
+  const auto last = [](const Session& session) {
+    return session.run({{"row", Tensor::scalar<Index>(-1)}})[0].to_vector<float>().back();
+  };
+  std::ofstream{folder / "model.onnx.data"} << std::string(table.bytes(), '\0');
+  CHECK(last(mapped) == 0);
+  std::filesystem::resize_file(folder / "model.onnx.data", 0);
+  CHECK(last(usual) == at(table, {999, 99}));
+}
+
+TEST_CASE("saving replaces a model's own weights, and no other file") {
+  const TemporaryFolder folder;
+  const Graph graph = GraphBuilder{}.initializer("w", noise({301})).output("w").build();
+  for (int i = 0; i < 2; ++i) save_onnx(graph, folder / "model.onnx", 0);
+  std::ofstream{folder / "other.onnx.data"} << "notes";
+  CHECK_REFUSED(save_onnx(graph, folder / "other.onnx", 0), "other.onnx.data': the file exists");
+  CHECK_REFUSED(save_npy(noise({1}), folder / "model.onnx"), "is not a .npy file");
+  CHECK(std::filesystem::file_size(folder / "other.onnx.data") == 5);
+  CHECK(std::distance(std::filesystem::directory_iterator{folder / ""}, {}) == 3);
 }
 
 TEST_CASE("a hand-built graph lists its initializers as inputs only below IR 4") {

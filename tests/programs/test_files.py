@@ -13,6 +13,7 @@ from conftest import declare, make_model, tenon
 from onnx import helper, numpy_helper
 
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
+MAPPED = ["--set", "load.map_weights=1"]
 
 
 def read_back(folder, model, *arguments):
@@ -54,6 +55,8 @@ def external(dims=VALUES.shape, **keys):
         "c8",
         ml_dtypes.bfloat16,
         ml_dtypes.int4,
+        ml_dtypes.float6_e2m3fn,
+        ml_dtypes.float6_e3m2fn,
     ],
 )
 def test_typed_fields(tmp_path, dtype):
@@ -80,13 +83,20 @@ def test_external_data(tmp_path):
     np.testing.assert_array_equal(found, VALUES)
 
 
+def test_external_data_of_length_zero(tmp_path):
+    (tmp_path / "w.bin").write_bytes(VALUES.tobytes())
+    np.testing.assert_array_equal(read_back(tmp_path, external(location="w.bin", length=0)), VALUES)
+    assert read_back(tmp_path, external([0, 3], location="absent.bin", length=0)).shape == (0, 3)
+
+
 @pytest.mark.parametrize("offset", [0, 3, 4100])
 def test_large_external_data_at_any_offset(tmp_path, offset):
-    """It is mapped where it is aligned, and read where it is not."""
+    """On request it is mapped, where it is aligned."""
     values = np.arange(100_000, dtype=np.float32)
     (tmp_path / "w.bin").write_bytes(b"\xff" * offset + values.tobytes())
-    found = read_back(tmp_path, external(values.shape, location="w.bin", offset=offset))
-    np.testing.assert_array_equal(found, values)
+    model = external(values.shape, location="w.bin", offset=offset)
+    for flags in ([], MAPPED):
+        np.testing.assert_array_equal(read_back(tmp_path, model, *flags), values)
 
 
 def test_a_model_of_three_gigabytes_is_mapped(tmp_path):
@@ -99,9 +109,9 @@ def test_a_model_of_three_gigabytes_is_mapped(tmp_path):
     model.graph.input.append(declare("row", [], onnx.TensorProto.INT64))
     model.graph.output[0].name = "y"
     np.save(tmp_path / "row.npy", np.array(-1))
-    found = read_back(tmp_path, model, "--input", f"row={tmp_path}/row.npy")
+    found = read_back(tmp_path, model, "--input", f"row={tmp_path}/row.npy", *MAPPED)
     np.testing.assert_array_equal(found, last)
-    report = tenon("bench", tmp_path / "model.onnx", "--seconds", 0, "--json").stdout
+    report = tenon("bench", tmp_path / "model.onnx", "--seconds", 0, "--json", *MAPPED).stdout
     assert json.loads(report)["peak_rss_mb"] < 1000
 
 

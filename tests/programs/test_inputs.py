@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from conftest import declare, make_model, tenon
+from conftest import BUILD, declare, make_model, run, tenon
 from onnx import helper, numpy_helper
 
 GRID = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
@@ -128,3 +128,37 @@ def test_paths_with_spaces_signs_and_other_scripts(tmp_path):
     np.savez(folder / "x.npz", **{"k=v": GRID})
     for argument in (f"k=v={folder}/x.npy", folder / "x.npz"):
         np.testing.assert_equal(echo(folder, {"k=v": "f4"}, argument)[0], [GRID])
+
+
+@pytest.mark.parametrize("names", [["a.npy", "b.npz"], ["input_0.npy", "input_1.npz"]])
+def test_a_folder_is_read_by_name_or_position_and_never_replaced_by_noise(tmp_path, names):
+    model, folder = tmp_path / "model.onnx", tmp_path / "in"
+    onnx.save(make_model([], [declare(name, GRID.shape) for name in "ab"], "ab"), model)
+    folder.mkdir()
+    command = ["run", model, "--input-dir", folder, "--make-up-inputs", "--output-dir", folder]
+    assert "missing input 'a'" in tenon(*command, status=1).stderr
+    np.save(folder / names[0], GRID)
+    np.savez(folder / "B.npz", -GRID)
+    assert "missing input 'b'; expected a file named after it" in tenon(*command, status=1).stderr
+    (folder / "B.npz").rename(folder / names[1])
+    for _ in range(2):
+        tenon(*command)
+        np.testing.assert_equal([np.load(folder / f"output_{i}.npy") for i in "01"], [GRID, -GRID])
+    onnx.save_tensor(numpy_helper.from_array(GRID), folder / "a.pb")
+    assert "give input 'a'" in tenon(*command, status=1).stderr
+
+
+def test_models_and_inputs_may_come_through_pipes(dense, tmp_path):
+    model, x, _ = dense
+    np.savez(tmp_path / "x.npz", x=np.load(x))
+    onnx.save_tensor(numpy_helper.from_array(np.load(x)), tmp_path / "x.pb")
+
+    def shell(line):
+        return run("bash", "-c", line, BUILD / "bin/tenon", cwd=tmp_path).stdout
+
+    expected = tenon("run", model, "--input", f"x={x}").stdout
+    for given in ["x=<(cat x.npy)", "x=<(cat x.npz)", "x=<(cat x.pb)", "<(cat x.npz)"]:
+        assert shell(f'cat model.onnx | "$0" run /dev/stdin --input {given}') == expected
+    shell('"$0" bench <(cat model.onnx) --input x=<(cat x.npy) --seconds 0 --profile')
+    shell('"$0" pack <(cat model.onnx) -o program')
+    assert shell('"$0" run <(cat program) --input x=x.npy') == expected

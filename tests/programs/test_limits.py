@@ -145,7 +145,8 @@ def test_names_stay_inert(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(dense, tmp_path):
     (tmp_path / "out").mkdir()
-    (tmp_path / "out/output_0.npy").write_text("old")
+    old = dense[1].read_bytes()
+    (tmp_path / "out/output_0.npy").write_bytes(old)
     command = [
         BUILD / "bin/tenon",
         "run",
@@ -156,4 +157,4 @@ def test_a_failed_write_leaves_the_old_file(dense, tmp_path):
     ]
     limited = ["sh", "-c", 'trap "" XFSZ; exec prlimit --fsize=1000 "$@"', "sh"]
     assert "cannot write the file" in run(*limited, *command, status=1).stderr
-    assert [file.read_text() for file in (tmp_path / "out").iterdir()] == ["old"]
+    assert [file.read_bytes() for file in (tmp_path / "out").iterdir()] == [old]

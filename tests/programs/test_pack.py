@@ -64,7 +64,7 @@ def test_a_users_runner_is_asked_whether_it_can_run_the_model(dense, tmp_path):
         "pack", DIGITS, "--runner", BUILD / "bin/digits", "-o", tmp_path / "out", status=1
     )
     assert "tenon::run_program" in wrong.stderr
-    assert "model itself" in tenon("pack", dense[0], "-o", dense[0], status=1).stderr
+    assert "this command reads the file" in tenon("pack", dense[0], "-o", dense[0], status=1).stderr
     assert set(tmp_path.iterdir()) == before
     tenon("pack", DIGITS, *runner)
     assert "float32[1, 10]" in run(tmp_path / "out", "run", "--make-up-inputs").stdout

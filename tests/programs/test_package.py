@@ -131,6 +131,33 @@ def test_a_wrong_call_is_explained(prefix, tmp_path, call, message):
     assert message in " ".join(done.stderr.split())
 
 
+def test_an_operator_list_is_read_as_an_editor_left_it(prefix, tmp_path):
+    """And a function's body may have gained an operator since the list was written."""
+    entries = [
+        "Only<Relu, float>",
+        "Only<ResizeOthers, std::uint8_t>",
+        "Only<AtOpset<Clip, 13>, float>",
+    ]
+    clean = "\n".join(["# tenon operator list, version 1", *entries, ""])
+    headers = []
+    for name, text in {"clean": clean, "edited": clean.replace("\n", " \t\r\n \r\n")}.items():
+        folder = tmp_path / name
+        folder.mkdir()
+        lines = ["cmake_minimum_required(VERSION 3.25)", "project(p CXX)", "find_package(tenon)"]
+        (folder / "CMakeLists.txt").write_text(
+            "\n".join([*lines, "tenon_add_engine(e OPS_FILE ops.txt)"])
+        )
+        (folder / "ops.txt").write_text(text)
+        run("cmake", folder, "-B", folder / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
+        headers.append(
+            sorted(file.read_text() for file in (folder / "b/generated").rglob("*.[ch]pp"))
+        )
+    assert headers[0] == headers[1]
+    assert "Only<Relu, float>" in "".join(headers[0])
+    assert re.search(r"[ <:]Clip[,>]", "".join(headers[0]))
+    assert "AtOpset<Clip" not in "".join(headers[0])
+
+
 def test_every_header_compiles_alone(prefix):
     """A quarter of them, with the declarations alone. TENON_FULL_SWEEP takes all, and adds each
     one's definitions."""

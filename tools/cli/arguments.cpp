@@ -100,7 +100,9 @@ class CommandLine {
     CLI::App& command = add_model_command(name, help);
     add_list(command, "--input", flags.inputs.files, "NAME=FILE",
              "Feed a .npy, .npz or .pb file; without NAME=, all of a .npz file");
-    command.add_option("--input-dir", flags.inputs.folder, "Feed the folder's input_N.pb files")
+    command
+        .add_option("--input-dir", flags.inputs.folder,
+                    "Feed the folder's NAME.npy or input_N.pb files")
         ->type_name("DIR");
     add_list(command, "--shape", flags.inputs.shapes, "NAME=1x128",
              "Make up an input of this shape");

@@ -44,10 +44,11 @@ double peak_rss_mb() {
 }
 
 // Tracing costs time, so the profile has a session of its own.
-std::vector<NodeTimes::Entry> profile(const Setup& setup, const BenchFlags& flags) {
+std::vector<NodeTimes::Entry> profile(const Setup& setup, const BenchFlags& flags,
+                                      const std::vector<NamedTensor>& inputs) {
   const auto times = std::make_shared<NodeTimes>();
   const Session session = setup.build(setup.load(flags.model), times);
-  Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
+  Binding binding = bind_inputs(session, inputs);
   binding.run(setup.run_options());
   times->take();
   const auto runs = static_cast<double>(time_runs(setup, binding, flags.seconds / 2, 3).size());
@@ -82,7 +83,8 @@ int bench(const Host& host, const BenchFlags& flags) {
   const Clock::time_point start = Clock::now();
   const Session session = setup.build(setup.load(flags.model));
   const double load_ms = milliseconds_since(start);
-  Binding binding = bind_inputs(session, gather_inputs(session, flags.inputs));
+  const std::vector<NamedTensor> inputs = gather_inputs(session, flags.inputs);
+  Binding binding = bind_inputs(session, inputs);
   time_runs(setup, binding, flags.seconds / 10, 1);
   const std::vector<double> times = time_runs(setup, binding, flags.seconds, 3);
   const double median = times[times.size() / 2];
@@ -90,7 +92,7 @@ int bench(const Host& host, const BenchFlags& flags) {
   const double peak = peak_rss_mb();
   setup.finish();
   const std::vector<NodeTimes::Entry> nodes =
-      flags.profile ? profile(setup, flags) : std::vector<NodeTimes::Entry>{};
+      flags.profile ? profile(setup, flags, inputs) : std::vector<NodeTimes::Entry>{};
 
   if (flags.json) {
     Json report{

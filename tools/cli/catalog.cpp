@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include <tenon/codegen/needed_kernels.hpp>
-#include <tenon/core/file.hpp>
+#include <tenon/core/output_file.hpp>
 #include <tenon/kernel/kernel_match.hpp>
 
 #include "json.hpp"
@@ -97,7 +97,10 @@ int list_needed_kernels(const Host& host, const OpsFlags& flags) {
   if (flags.output.empty()) {
     fmt::print("{}", list);
   } else {
-    detail::write_file(flags.output, {list});
+    detail::write_file(
+        flags.output,
+        detail::FileKind::starting_with("an operator list", detail::NeededKernels::first_words),
+        {list});
   }
   return 0;
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <tenon/core/numbers.hpp>
 #include <tenon/io/npz.hpp>
-#include <tenon/io/onnx.hpp>
+#include <tenon/io/onnx_source.hpp>
 
 #include "setup.hpp"
 
@@ -53,15 +53,22 @@ std::vector<NamedTensor> read_whole_archive(const Session& session, const std::s
   return inputs;
 }
 
-Tensor read_from_archive(const Session& session, const std::string& name, const std::string& path) {
-  const std::vector<NamedTensor> arrays = load_npz(path, session.config());
+Tensor pick_array(const std::vector<NamedTensor>& arrays, const std::string& name) {
   std::string names;
   for (const NamedTensor& array : arrays) {
     if (array.name == name || arrays.size() == 1) return array.tensor;
     append_item(names, text(Quoted{array.name}));
   }
-  fail(Quoted{path}, ": expected one array, or one named ", Quoted{name}, ", found ",
+  fail("expected one array, or one named ", Quoted{name}, ", found ",
        names.empty() ? "none" : names);
+}
+
+// A pipe has no ending to go by.
+std::string format_of(const std::filesystem::path& path, const detail::InputFile& file) {
+  const std::string ending = path.extension();
+  if (ending == ".pb" || ending == ".npz" || ending == ".npy") return ending;
+  if (file.start(2) == "PK") return ".npz";
+  return detail::onnx_value_kind().includes(file) ? ".pb" : ".npy";
 }
 
 }  // namespace
@@ -76,24 +83,35 @@ const ValueInfo* find_input(const Session& session, std::string_view name) {
   return nullptr;
 }
 
-std::vector<NamedTensor> read_input_file(const Session& session, const std::string& argument) {
+NamedTensor read_input(const Session& session, const std::string& name,
+                       const std::filesystem::path& path) {
+  bool is_exact = false;
+  const Tensor value = detail::naming_file(path, [&] {
+    const auto file = detail::InputFile::file_or_pipe(path);
+    const std::string format = format_of(path, file);
+    if (format == ".npy") return detail::read_npy(file);
+    if (format == ".npz") return pick_array(detail::read_npz(file, session.config()), name);
+    is_exact = true;
+    const ValueInfo* input = find_input(session, name);
+    return detail::load_onnx_value_from(file, input == nullptr ? DataType{} : input->type).tensor;
+  });
+  return is_exact ? NamedTensor{name, value} : fitted(session, name, value);
+}
+
+std::vector<NamedTensor> read_input_argument(const Session& session, const std::string& argument) {
   // Either side may have an equals sign of its own.
   std::size_t cut = argument.find('=');
   while (cut != std::string::npos && find_input(session, argument.substr(0, cut)) == nullptr)
     cut = argument.find('=', cut + 1);
-  if (std::error_code ignored;
-      cut == std::string::npos && argument.ends_with(".npz") &&
-      (argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored)))
+  if (cut != std::string::npos)
+    return {read_input(session, argument.substr(0, cut), argument.substr(cut + 1))};
+  std::error_code ignored;
+  if (std::filesystem::is_fifo(argument, ignored) ||
+      (argument.ends_with(".npz") &&
+       (argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored))))
     return read_whole_archive(session, argument);
-  const auto [name, path] = cut == std::string::npos
-                                ? split_assignment("--input", "NAME=FILE", argument)
-                                : std::pair{argument.substr(0, cut), argument.substr(cut + 1)};
-  if (path.ends_with(".pb")) {
-    const ValueInfo* input = find_input(session, name);
-    return {{name, load_onnx_value(path, input == nullptr ? DataType{} : input->type).tensor}};
-  }
-  return {fitted(session, name,
-                 path.ends_with(".npz") ? read_from_archive(session, name, path) : load_npy(path))};
+  const auto [name, path] = split_assignment("--input", "NAME=FILE", argument);
+  return {read_input(session, name, path)};
 }
 
 }  // namespace tenon::cli

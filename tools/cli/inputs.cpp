@@ -1,12 +1,11 @@
 #include "inputs.hpp"
 
 #include <random>
-#include <set>
 #include <tenon/core/machine.hpp>
 #include <tenon/core/numbers.hpp>
-#include <tenon/io/onnx.hpp>
 
 #include "input_files.hpp"
+#include "input_folder.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -64,36 +63,12 @@ Shape parse_shape(std::string_view spelling) {
   return shape;
 }
 
-std::vector<NamedTensor> read_input_folder(const Session& session,
-                                           const std::filesystem::path& folder) {
-  if (!std::filesystem::is_directory(folder)) fail(Quoted{folder.string()}, " is not a folder");
-  std::set<std::string_view> known;
-  for (const auto* list :
-       {&session.inputs(), &session.overridable_initializers(), &session.constant_initializers()}) {
-    for (const ValueInfo& value : *list) known.insert(value.name);
-  }
-  const std::vector<ValueInfo>& required = session.inputs();
-  std::vector<NamedTensor> inputs;
-  for (std::size_t i = 0; std::filesystem::exists(folder / text("input_", i, ".pb")); ++i) {
-    const std::filesystem::path path = folder / text("input_", i, ".pb");
-    NamedTensor input = load_onnx_value(path, i < required.size() ? required[i].type : DataType{});
-    if (!known.contains(input.name)) {
-      if (i >= required.size()) {
-        fail(Quoted{path.string()}, ": the model has no input ", Quoted{input.name}, ", and only ",
-             required.size(), " required ones");
-      }
-      input.name = required[i].name;
-    }
-    inputs.push_back(std::move(input));
-  }
-  return inputs;
-}
-
 std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags) {
   // A model can declare inputs of any size.
   const detail::Budget budget{detail::memory_limit(session.config())};
-  std::vector<NamedTensor> inputs;
-  if (!flags.folder.empty()) inputs = read_input_folder(session, flags.folder);
+  const InputFolder folder =
+      flags.folder.empty() ? InputFolder{} : read_input_folder(session, flags.folder);
+  std::vector<NamedTensor> inputs = folder.inputs;
   const auto replace = [&](const std::string& name, const Tensor& value) {
     std::erase_if(inputs, [&](const NamedTensor& input) { return input.name == name; });
     inputs.push_back({name, value});
@@ -106,14 +81,20 @@ std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags&
     replace(name, input == nullptr ? Tensor{} : make_up(*input, shape));
   }
   for (const std::string& argument : flags.files) {
-    for (const NamedTensor& input : read_input_file(session, argument))
+    for (const NamedTensor& input : read_input_argument(session, argument))
       replace(input.name, input.tensor);
   }
-  if (!flags.make_up) return inputs;
   const std::vector<NamedTensor> given = inputs;
   for (const ValueInfo& input : session.inputs()) {
     const auto is_it = [&](const NamedTensor& one) { return one.name == input.name; };
-    if (std::none_of(given.begin(), given.end(), is_it))
+    if (std::any_of(given.begin(), given.end(), is_it)) continue;
+    // Noise must not stand in for a file that has only been misnamed.
+    if (!flags.folder.empty() && (folder.inputs.empty() || !folder.stray_file.empty())) {
+      fail(Quoted{flags.folder}, ": missing input ", Quoted{input.name},
+           "; expected a file named after it, or input_N.pb, found ",
+           folder.stray_file.empty() ? "none" : text(Quoted{folder.stray_file}));
+    }
+    if (flags.make_up)
       inputs.push_back({input.name, make_up(input, likely_shape(session, input, given))});
   }
   return inputs;

@@ -7,9 +7,10 @@ namespace tenon::cli {
 
 ModelFile ModelFile::open(const std::string& path) {
   return detail::naming_file(path, [&]() -> ModelFile {
-    const detail::InputFile file{path};
+    const auto file = detail::InputFile::file_or_pipe(path);
     if (!detail::PackedProgram::has_footer(file)) {
-      if (file.start(4) != "\177ELF") return {path};
+      if (file.start(4) != "\177ELF")
+        return {path, {}, file.is_piped() ? std::make_shared<detail::InputFile>(file) : nullptr};
       const std::string program = file.read_text();
       const std::size_t flag = detail::find_packed_flag(program);
       if (flag == std::string::npos)
@@ -22,8 +23,10 @@ ModelFile ModelFile::open(const std::string& path) {
 }
 
 Graph ModelFile::load(const ConfigOptions& config) const {
-  if (packed == nullptr) return load_onnx(path, config);
-  return detail::naming_file(path, [&] { return packed->payload().load(config); });
+  if (packed == nullptr && piped == nullptr) return load_onnx(path, config);
+  return detail::naming_file(path, [&] {
+    return piped ? detail::load_onnx_from(*piped, nullptr, config) : packed->payload().load(config);
+  });
 }
 
 std::vector<std::string> ModelFile::settings() const {

@@ -1,4 +1,4 @@
-// What MODEL names: an ONNX file, or a packed program.
+// What MODEL names: an ONNX file or a packed program, which may come through a pipe.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,9 @@ namespace tenon {
 class ConfigOptions;
 class Graph;
 namespace detail {
+class InputFile;
 class PackedProgram;
-}
+}  // namespace detail
 }  // namespace tenon
 
 namespace tenon::cli {
@@ -27,6 +28,7 @@ struct ModelFile {
 
   std::string path;
   std::shared_ptr<const detail::PackedProgram> packed{};
+  std::shared_ptr<const detail::InputFile> piped{};  // an ONNX file that cannot be read again
 };
 
 }  // namespace tenon::cli

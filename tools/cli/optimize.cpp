@@ -3,6 +3,7 @@
 #include <tenon/core/machine.hpp>
 #include <tenon/graph/simplify.hpp>
 #include <tenon/io/onnx.hpp>
+#include <tenon/io/onnx_source.hpp>
 
 #include "setup.hpp"
 
@@ -11,6 +12,12 @@ namespace tenon::cli {
 int optimize(const Host& host, const OptimizeFlags& flags) {
   const ConfigOptions config = host.kernels.with_pins(Setup{host, flags}.config());
   Graph graph = flags.model.load(config);
+  if (std::error_code ignored;
+      std::filesystem::equivalent(flags.model.path, flags.output, ignored)) {
+    detail::FilesRead::remove(flags.output);
+    detail::FilesRead::remove(flags.output + ".data");
+  }
+  detail::OutputFile::check_target(flags.output, detail::onnx_model_kind());
   const std::size_t nodes = graph.nodes.size();
   const detail::Budget budget{detail::memory_limit(config)};
   const detail::KernelEnvironment environment{config,

@@ -34,6 +34,10 @@ ConfigOptions built_in_options(const PackFlags& flags) {
 detail::Payload gather(const ModelFile& model, const ConfigOptions& config) {
   if (model.packed != nullptr) return model.packed->payload();
   return detail::naming_file(model.path, [&] {
+    if (model.piped != nullptr) {
+      detail::load_onnx_from(*model.piped, nullptr, config);
+      return detail::Payload{*model.piped};
+    }
     detail::Payload payload{InputFile{model.path}};
     const auto open = detail::files_beside(model.path);
     detail::load_onnx_from(
@@ -85,10 +89,12 @@ void check_with_runner(std::string program) {
 
 int pack(const Host& host, const PackFlags& flags) {
   detail::Payload payload = gather(flags.model, built_in_options(flags));
-  std::error_code ignored;
-  if (flags.model.packed == nullptr &&
-      std::filesystem::equivalent(flags.model.path, flags.output, ignored))
-    fail(Quoted{flags.output}, " is the model itself; give the program another name");
+  const std::string runner_path = flags.runner.empty() ? own_program : flags.runner;
+  std::string runner = read_runner(runner_path);
+  // A packed program may be given a new model in place, since its runner is kept whole.
+  if (std::error_code ignored; std::filesystem::equivalent(runner_path, flags.output, ignored))
+    detail::FilesRead::remove(flags.output);
+  detail::OutputFile file{flags.output, PackedProgram::file_kind()};
   payload.settings = all_settings(flags);
   if (flags.runner.empty()) {
     PackFlags checked = flags;
@@ -97,9 +103,7 @@ int pack(const Host& host, const PackFlags& flags) {
     setup.build(setup.load(flags.model));
   }
 
-  detail::OutputFile file{flags.output};
-  PackedProgram::write(read_runner(flags.runner.empty() ? own_program : flags.runner), payload,
-                       file);
+  PackedProgram::write(std::move(runner), payload, file);
   if (!flags.runner.empty()) check_with_runner(file.close());
   file.commit();
   fmt::print("{}: {} bytes\n", printable(flags.output), std::filesystem::file_size(flags.output));

@@ -1,4 +1,5 @@
 // Starts the program, and turns failures into exit statuses.
+#include <csignal>
 #include <cstdio>
 #include <tenon/io/packed_program.hpp>
 #include <tenon/program.hpp>
@@ -43,7 +44,22 @@ Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
   return host;
 }
 
+void clean_up_on_signals() {
+  const auto clean_up = [](int signal) {
+    detail::OutputFile::remove_unfinished();
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ}) {
+    // One that is ignored, as under nohup, stays so, and a runner keeps its own handler.
+    if (const auto earlier = std::signal(signal, clean_up); earlier != SIG_DFL)
+      std::signal(signal, earlier);
+  }
+}
+
 int start(int argc, char** argv, std::initializer_list<detail::ProgramEngine> engines) {
+  const detail::FilesRead files_read;
+  clean_up_on_signals();
   const Host host = make_host(engines);
   ModelFile own;
   if (detail::read_runner_stamp().back() != '0') {

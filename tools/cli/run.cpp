@@ -3,6 +3,7 @@
 #include <numeric>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
+#include <tenon/io/onnx_source.hpp>
 #include <tenon/testing/compare.hpp>
 
 #include "inputs.hpp"
@@ -44,16 +45,23 @@ std::string summarize(const Tensor& tensor) {
 
 void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
                    const std::string& format) {
+  const auto path_of = [&](Index position) {
+    return folder / text("output_", position, ".", format);
+  };
+  // All are written or none.
+  Index position = 0;
   for (const NamedTensor& output : outputs) {
     if (format == "npy" && !detail::npy_can_hold(output.tensor.type())) {
       fail("output ", Quoted{output.name}, " is ", output.tensor.type(),
            ", which .npy cannot hold; use --format pb");
     }
+    detail::OutputFile::check_target(
+        path_of(position++), format == "npy" ? detail::npy_kind() : detail::onnx_value_kind());
   }
   detail::make_folder(folder);
-  Index position = 0;
+  position = 0;
   for (const NamedTensor& output : outputs) {
-    const std::filesystem::path path = folder / text("output_", position++, ".", format);
+    const std::filesystem::path path = path_of(position++);
     if (format == "npy") {
       save_npy(output.tensor, path);
     } else {

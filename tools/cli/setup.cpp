@@ -1,7 +1,6 @@
 #include "setup.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 namespace tenon::cli {
 namespace {
@@ -83,9 +82,7 @@ std::vector<std::string> all_settings(const ModelFlags& flags) {
 }
 
 Setup::Setup(const Host& host, const ModelFlags& flags)
-    : kernels_{host.kernels},
-      timeout_{flags.session.timeout},
-      trace_file_{flags.session.trace_file} {
+    : kernels_{host.kernels}, timeout_{flags.session.timeout} {
   const std::vector<const OptionInfo*> known = kernels_.options();
   std::string providers;
   ProviderOptions provider_options;
@@ -110,17 +107,11 @@ Setup::Setup(const Host& host, const ModelFlags& flags)
     }
   }
   providers_ = choose_providers(host, providers, provider_options);
-  if (config_[options::context_enable] && !flags.model.path.empty())
-    choose_cache_file(flags.model.path);
-  if (!trace_file_.empty()) trace_ = std::make_shared<ChromeTrace>();
-}
-
-void Setup::choose_cache_file(const std::string& model) {
-  const std::string given{config_[options::context_file_path]};
-  if (given.empty()) config_.set(options::context_file_path, model + ".ctx");
-  // Whatever is there and is not a good cache is replaced.
-  if (std::error_code ignored; std::filesystem::equivalent(given, model, ignored))
-    fail(options::context_file_path.key, " is the model itself; give the cache another name");
+  if (config_[options::context_enable] && config_[options::context_file_path].empty() &&
+      !flags.model.path.empty() && flags.model.piped == nullptr)
+    config_.set(options::context_file_path, flags.model.path + ".ctx");
+  if (!flags.session.trace_file.empty())
+    trace_ = std::make_shared<ChromeTrace>(flags.session.trace_file);
 }
 
 Graph Setup::load(const ModelFile& model) const {
@@ -145,7 +136,7 @@ RunOptions Setup::run_options() const {
 }
 
 void Setup::finish() const {
-  if (trace_) trace_->save(trace_file_);
+  if (trace_) trace_->save();
 }
 
 }  // namespace tenon::cli

@@ -37,13 +37,10 @@ class Setup {
   void finish() const;
 
  private:
-  void choose_cache_file(const std::string& model);
-
   const KernelTable& kernels_;
   ConfigOptions config_;
   std::vector<ProviderChoice> providers_;
   std::optional<double> timeout_;
-  std::string trace_file_;
   std::shared_ptr<ChromeTrace> trace_;
 };
 

@@ -4,7 +4,7 @@
 #include <tenon/io/onnx.hpp>
 #include <tenon/testing/compare.hpp>
 
-#include "inputs.hpp"
+#include "input_folder.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -54,7 +54,7 @@ double run_case(const Setup& setup, const fs::path& folder, std::optional<double
   for (const fs::path& data : data_sets) {
     Index position = 0;
     for (const NamedTensor& output :
-         session.run(read_input_folder(session, data), setup.run_options())) {
+         session.run(read_input_folder(session, data).inputs, setup.run_options())) {
       const Tensor expected =
           load_onnx_value(data / text("output_", position++, ".pb"), output.tensor.type()).tensor;
       try {

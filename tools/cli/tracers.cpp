@@ -1,11 +1,22 @@
 #include "tracers.hpp"
 
 #include <algorithm>
-#include <tenon/core/file.hpp>
+#include <tenon/core/output_file.hpp>
 
 #include "json.hpp"
 
 namespace tenon::cli {
+namespace {
+
+constexpr std::string_view trace_start = "{\"traceEvents\": [\n";
+
+detail::FileKind trace_kind() { return detail::FileKind::starting_with("a trace", trace_start); }
+
+}  // namespace
+
+ChromeTrace::ChromeTrace(std::string path) : path_{std::move(path)} {
+  detail::OutputFile::check_target(path_, trace_kind());
+}
 
 void ChromeTrace::record(const TraceSpan& span) {
   // A long benchmark would otherwise fill the memory, with a file that no viewer opens.
@@ -20,7 +31,7 @@ void ChromeTrace::record(const TraceSpan& span) {
                      Microseconds{span.end - span.start}.count(), thread});
 }
 
-void ChromeTrace::save(const std::string& path) const {
+void ChromeTrace::save() const {
   std::string events;
   for (const Event& event : events_) {
     Json entry{{"name", event.name},   {"cat", event.category},    {"ph", "X"},
@@ -29,7 +40,7 @@ void ChromeTrace::save(const std::string& path) const {
     if (!event.detail.empty()) entry["args"]["op_type"] = event.detail;
     append_item(events, to_text(entry), ",\n");
   }
-  detail::write_file(path, {"{\"traceEvents\": [\n", events, "\n]}\n"});
+  detail::write_file(path_, trace_kind(), {trace_start, events, "\n]}\n"});
 }
 
 void NodeTimes::record(const TraceSpan& span) {

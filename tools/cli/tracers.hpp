@@ -12,8 +12,11 @@ namespace tenon::cli {
 // Keeps spans for a file that chrome://tracing and Perfetto open.
 class ChromeTrace final : public Tracer {
  public:
+  // It refuses at once a path that it could not save to.
+  explicit ChromeTrace(std::string path);
+
   void record(const TraceSpan& span) override;
-  void save(const std::string& path) const;
+  void save() const;
 
  private:
   struct Event {
@@ -25,6 +28,7 @@ class ChromeTrace final : public Tracer {
     std::size_t thread;
   };
 
+  std::string path_;
   TraceSpan::Clock::time_point origin_ = TraceSpan::Clock::now();
   std::mutex mutex_;
   std::map<std::thread::id, std::size_t> threads_;

@@ -10,6 +10,8 @@ namespace tenon::detail {
 
 class NeededKernels {
  public:
+  static constexpr std::string_view first_words = "# tenon operator list";
+
   // It notes each kernel that building a session asks for, so those of folding, of fusions and of
   // subgraphs count too.
   void add(Graph graph, KernelTable table, ConfigOptions config) {
@@ -36,7 +38,7 @@ class NeededKernels {
       for (int i = 0; i < need.types.size(); ++i) line += ", " + cpp_type(need.types[i]);
       lines.insert(line + ">\n");
     }
-    std::string all = "# tenon operator list, version 1\n";
+    std::string all = text(first_words, ", version 1\n");
     for (const std::string& line : lines) all += line;
     return all;
   }

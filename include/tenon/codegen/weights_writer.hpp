@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/codegen/weights.hpp>
+#include <tenon/core/output_file.hpp>
 #include <tenon/core/tensor.hpp>
 
 namespace tenon::detail {
@@ -8,6 +9,12 @@ namespace tenon::detail {
 // Lays out a weights file. It shares the tensors rather than copying them.
 class WeightsWriter {
  public:
+  static FileKind kind() {
+    static constexpr WeightsHeader header;
+    return FileKind::starting_with("the weights of a compiled model",
+                                   {header.magic.data(), header.magic.size()});
+  }
+
   // Returns the tensor's offset.
   Index add(const Tensor& tensor) {
     const Index offset = header_.bytes;

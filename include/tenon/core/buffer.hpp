@@ -14,6 +14,19 @@ namespace tenon {
 // A cache line, and the widest vector.
 inline constexpr Index buffer_alignment = 64;
 
+namespace detail {
+
+// Whether memory that is kept for reuse is so much more than is needed that it should be given
+// back.
+constexpr bool is_oversized(Index held_bytes, Index needed_bytes) {
+  return held_bytes / 4 - (Index{1} << 20) > needed_bytes;
+}
+
+// For how many runs such memory is kept, in case a large one comes again.
+inline constexpr int runs_before_release = 8;
+
+}  // namespace detail
+
 // Owns aligned, uninitialised bytes, which count toward `memory.limit_bytes`.
 class Buffer {
  public:

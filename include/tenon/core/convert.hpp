@@ -11,8 +11,10 @@ namespace tenon {
 template <class T>
 concept HalfFloat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
-// Converts as ONNX's Cast does. Where that is undefined, a float outside an integer's range
-// saturates, and NaN becomes zero.
+// Converts as ONNX's Cast does. That leaves open what becomes of a float outside an integer's
+// range. For the types that `wraps`, PyTorch and ONNX Runtime go through a wider integer and keep
+// its low bits. For the others they depend on the processor, and here it saturates. NaN becomes
+// zero.
 template <class To>
 struct ConvertTo {
   template <class From>
@@ -26,16 +28,29 @@ struct ConvertTo {
     } else if constexpr (std::is_same_v<To, bool>) {
       return value != From{};
     } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-      using Limits = std::numeric_limits<To>;
-      if (std::isnan(value)) return 0;
-      if (value <= static_cast<From>(Limits::min())) return Limits::min();
-      return value >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(value);
+      return to_integer(value);
     } else {
       return static_cast<To>(value);
     }
   }
 
  private:
+  static constexpr bool wraps = sizeof(To) < 4 || std::is_same_v<To, std::uint32_t>;
+
+  template <class From>
+  static To to_integer(From value) {
+    if constexpr (wraps) {
+      using Wide = std::conditional_t<sizeof(To) < 4, std::int32_t, std::int64_t>;
+      const bool fits = std::fabs(value) < -static_cast<From>(std::numeric_limits<Wide>::min());
+      return fits ? static_cast<To>(static_cast<Wide>(value)) : 0;
+    } else {
+      using Limits = std::numeric_limits<To>;
+      if (std::isnan(value)) return 0;
+      if (value <= static_cast<From>(Limits::min())) return Limits::min();
+      return value >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(value);
+    }
+  }
+
   // An inexact result gets an odd last bit, so that rounding it again cannot see a false tie.
   static float round_to_odd(double value) {
     const auto nearest = static_cast<float>(value);

@@ -39,6 +39,8 @@ enum class ElementType : std::uint8_t {
   float8e8m0,
   uint2,
   int2,
+  float6e2m3,
+  float6e3m2,
 };
 
 enum class Container : std::uint8_t {
@@ -59,7 +61,7 @@ struct ElementFacts {
   int bits;
 };
 
-inline constexpr std::array<ElementFacts, 27> element_facts{{
+inline constexpr std::array<ElementFacts, 29> element_facts{{
     {"undefined", 0},      {"float32", 32},   {"uint8", 8},
     {"int8", 8},           {"uint16", 16},    {"int16", 16},
     {"int32", 32},         {"int64", 64},     {"string", 8 * sizeof(std::string)},
@@ -69,6 +71,7 @@ inline constexpr std::array<ElementFacts, 27> element_facts{{
     {"float8e4m3fnuz", 8}, {"float8e5m2", 8}, {"float8e5m2fnuz", 8},
     {"uint4", 4},          {"int4", 4},       {"float4e2m1", 4},
     {"float8e8m0", 8},     {"uint2", 2},      {"int2", 2},
+    {"float6e2m3", 6},     {"float6e3m2", 6},
 }};
 
 }  // namespace detail
@@ -126,7 +129,8 @@ struct DataType {
 
   // Types narrower than a byte are packed, first element in the low bits.
   Index bytes(Index count) const {
-    return bits() < 8 ? divide_up(count, 8 / bits()) : checked_multiply(count, bits() / 8);
+    if (bits() >= 8) return checked_multiply(count, bits() / 8);
+    return count / 8 * bits() + divide_up(count % 8 * bits(), 8);
   }
 
   friend constexpr bool operator==(DataType, DataType) = default;

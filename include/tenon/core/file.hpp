@@ -1,4 +1,4 @@
-// Reading and writing files, with errors that say why.
+// Reading files, with errors that say why.
 #pragma once
 
 #include <sys/stat.h>
@@ -15,6 +15,7 @@
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/function_ref.hpp>
 #include <tenon/core/mapping.hpp>
+#include <vector>
 
 namespace tenon::detail {
 
@@ -35,6 +36,43 @@ auto naming_file(const std::filesystem::path& path, const Work& work) {
   }
 }
 
+// While one lives, it notes each file that its thread opens, so that `OutputFile` can refuse to
+// write over any of them, under whatever name.
+class FilesRead {
+ public:
+  FilesRead() = default;
+  ~FilesRead() { current_ = outer_; }
+  FilesRead(const FilesRead&) = delete;
+  FilesRead& operator=(const FilesRead&) = delete;
+
+  static void add(const std::filesystem::path& path) {
+    if (current_ != nullptr) current_->files_.push_back(identity(path));
+  }
+
+  // For a file that is read in order to be written again.
+  static void remove(const std::filesystem::path& path) {
+    if (current_ != nullptr) std::erase(current_->files_, identity(path));
+  }
+
+  static bool contains(const std::filesystem::path& path) {
+    return current_ != nullptr &&
+           std::count(current_->files_.begin(), current_->files_.end(), identity(path)) > 0;
+  }
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+
+  static Identity identity(const std::filesystem::path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? Identity{status.st_dev, status.st_ino} : Identity{};
+  }
+
+  static inline constinit thread_local FilesRead* current_ = nullptr;
+
+  FilesRead* outer_ = std::exchange(current_, this);
+  std::vector<Identity> files_;
+};
+
 // A file, a part of one, or bytes in memory. Copies share a position, so use them from one thread.
 class InputFile {
  public:
@@ -44,6 +82,23 @@ class InputFile {
     if (fault) fail("cannot read the file: ", fault.message());
     file_ = File{std::fopen(path.c_str(), "rbe")};
     if (file_ == nullptr) fail("cannot read the file: ", last_system_error());
+    FilesRead::add(path);
+  }
+
+  // A pipe can be read only once, so all of it is read now.
+  static InputFile file_or_pipe(const std::filesystem::path& path) {
+    if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored)) return InputFile{path};
+    const File pipe{std::fopen(path.c_str(), "rbe")};
+    if (pipe == nullptr) fail("cannot read the pipe: ", last_system_error());
+    const auto content = std::make_shared<std::string>();
+    for (std::string piece(1 << 16, '\0'); std::feof(pipe.get()) == 0;) {
+      content->append(piece.data(), std::fread(piece.data(), 1, piece.size(), pipe.get()));
+      if (std::ferror(pipe.get()) != 0) fail("cannot read the pipe: ", last_system_error());
+      if (content->size() > INT32_MAX) fail("expected at most 2 GB from a pipe, found more");
+    }
+    InputFile file = in_memory(std::as_bytes(std::span{*content}));
+    file.piped_ = content;
+    return file;
   }
 
   // It borrows the bytes.
@@ -55,6 +110,13 @@ class InputFile {
   }
 
   Index size() const { return size_; }
+  bool is_piped() const { return piped_ != nullptr; }
+
+  InputFile mappable() const {
+    InputFile result = *this;
+    result.is_mappable_ = true;
+    return result;
+  }
 
   // Checked before the caller allocates for the bytes.
   void expect(Index offset, Index bytes) const {
@@ -84,12 +146,12 @@ class InputFile {
     }
   }
 
-  // The bytes in place, so that only the pages that are read take memory. Null if the system
-  // refuses, or if they would not be aligned to `alignment`.
+  // The bytes in place, so that only the pages that are read take memory. Null if the file is
+  // not `mappable`, if the system refuses, or if they would not be aligned to `alignment`.
   std::shared_ptr<const void> map(Index offset, Index bytes, Index alignment) const {
     expect(offset, bytes);
     const Index skipped = (start_ + offset) % sysconf(_SC_PAGESIZE);
-    if (file_ == nullptr || skipped % alignment != 0) return nullptr;
+    if (!is_mappable_ || file_ == nullptr || skipped % alignment != 0) return nullptr;
     void* pages = mmap(nullptr, skipped + bytes, PROT_READ, MAP_PRIVATE, fileno(file_.get()),
                        start_ + offset - skipped);
     if (pages == MAP_FAILED) return nullptr;
@@ -126,78 +188,12 @@ class InputFile {
   InputFile() = default;
 
   std::shared_ptr<std::FILE> file_;
+  std::shared_ptr<const std::string> piped_;
   const std::byte* memory_ = nullptr;
   Index start_ = 0;
   Index size_ = 0;
+  bool is_mappable_ = false;
 };
-
-// Writes beside the target and then renames, so that a failure leaves no part of a file.
-class OutputFile {
- public:
-  explicit OutputFile(std::filesystem::path path) : path_{std::move(path)} {
-    std::error_code fault;
-    if (std::filesystem::exists(path_, fault) && !std::filesystem::is_regular_file(path_, fault))
-      refuse("something that is not a regular file has that name");
-    for (int attempt = 0; file_ == nullptr; ++attempt) {
-      temporary_ = text(path_.string(), ".part", attempt);
-      file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
-      if (file_ == nullptr && errno != EEXIST) refuse(last_system_error());
-    }
-  }
-
-  ~OutputFile() {
-    if (!temporary_.empty()) std::remove(temporary_.c_str());
-  }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-
-  void write(std::string_view bytes) {
-    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1)
-      refuse(last_system_error());
-  }
-
-  // Whoever may read the file may also run it.
-  void make_executable() {
-    struct stat status {};
-    const int descriptor = fileno(file_.get());
-    if (fstat(descriptor, &status) != 0 ||
-        fchmod(descriptor, status.st_mode | (status.st_mode & 0444U) >> 2) != 0)
-      refuse(last_system_error());
-  }
-
-  // Ends the writing, and says where the file is until `commit`.
-  const std::string& close() {
-    if (file_ != nullptr && std::fclose(file_.release()) != 0) refuse(last_system_error());
-    return temporary_;
-  }
-
-  void commit() {
-    if (std::rename(close().c_str(), path_.c_str()) != 0) refuse(last_system_error());
-    temporary_.clear();
-  }
-
- private:
-  [[noreturn]] void refuse(const std::string& reason) const {
-    fail(Quoted{path_.string()}, ": cannot write the file: ", reason);
-  }
-
-  std::filesystem::path path_;
-  std::string temporary_;
-  File file_;
-};
-
-inline void write_file(const std::filesystem::path& path,
-                       std::initializer_list<std::string_view> parts) {
-  OutputFile file{path};
-  for (const std::string_view part : parts) file.write(part);
-  file.commit();
-}
-
-inline void make_folder(const std::filesystem::path& path) {
-  std::error_code fault;
-  std::filesystem::create_directories(path, fault);
-  if (fault) fail(Quoted{path.string()}, ": cannot make the folder: ", fault.message());
-}
 
 // A struct of integers, as a file stores it.
 template <class Record>

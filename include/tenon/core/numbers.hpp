@@ -18,20 +18,24 @@ bool with_number_type(DataType type, const Visit& visit) {
 }
 
 constexpr bool is_packed_integer(DataType type) {
-  return type.bits() < 8 && type != ElementType::float4e2m1;
+  return type.bits() < 6 && type != ElementType::float4e2m1;
 }
 
-// The bits of an element of at most a byte.
+// The bits of an element of at most a byte. One of six bits may lie across two bytes.
 inline unsigned read_code(const void* data, int bits, Index i) {
-  return (static_cast<const std::uint8_t*>(data)[i * bits / 8] >> (i * bits % 8)) &
-         ((1U << bits) - 1);
+  const std::uint8_t* bytes = static_cast<const std::uint8_t*>(data) + i * bits / 8;
+  const auto shift = static_cast<int>(i * bits % 8);
+  const unsigned both = bytes[0] | (shift + bits > 8 ? bytes[1] << 8 : 0);
+  return both >> shift & ((1U << bits) - 1);
 }
 
 // Packed elements must be written in order. A byte's first clears the rest, and so the padding.
 inline void write_code(void* data, int bits, Index i, unsigned code) {
-  std::uint8_t& byte = static_cast<std::uint8_t*>(data)[i * bits / 8];
+  std::uint8_t* bytes = static_cast<std::uint8_t*>(data) + i * bits / 8;
   const auto shift = static_cast<int>(i * bits % 8);
-  byte = (shift == 0 ? 0 : byte) | (code & ((1U << bits) - 1)) << shift;
+  const unsigned placed = (code & ((1U << bits) - 1)) << shift;
+  bytes[0] = (shift == 0 ? 0 : bytes[0]) | placed;
+  if (shift + bits > 8) bytes[1] = placed >> 8;
 }
 
 // The type is neither string nor complex.

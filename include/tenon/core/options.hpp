@@ -85,6 +85,10 @@ inline constexpr Option<int> nesting_limit{
 inline constexpr Option<Bytes> function_limit{"load.function_limit_bytes", Bytes{Index{256} << 20},
                                               "Most that a model's own functions may expand to"};
 
+inline constexpr Option<bool> map_weights{
+    "load.map_weights", false,
+    "Map large external weights in place of reading them; their file must then not change"};
+
 inline constexpr Option<bool> disable_cpu_fallback{
     "session.disable_cpu_ep_fallback", false,
     "Refuse a model that the providers do not wholly take"};
@@ -95,11 +99,11 @@ inline constexpr Option<bool> context_enable{
 inline constexpr Option<std::string_view> context_file_path{
     "ep.context_file_path", "", "That file; the command line's default is MODEL.ctx"};
 
-inline constexpr std::array<const OptionInfo*, 18> built_in{
-    &activations,          &flush_denormals,  &gemm_precision,   &conv_algorithm, &isa,
-    &intra_op_threads,     &inter_op_threads, &spin_us,          &optimize,       &disable_passes,
-    &fold_limit,           &fold_total,       &memory_limit,     &nesting_limit,  &function_limit,
-    &disable_cpu_fallback, &context_enable,   &context_file_path};
+inline constexpr std::array<const OptionInfo*, 19> built_in{
+    &activations,      &flush_denormals,      &gemm_precision, &conv_algorithm,   &isa,
+    &intra_op_threads, &inter_op_threads,     &spin_us,        &optimize,         &disable_passes,
+    &fold_limit,       &fold_total,           &memory_limit,   &nesting_limit,    &function_limit,
+    &map_weights,      &disable_cpu_fallback, &context_enable, &context_file_path};
 
 }  // namespace options
 }  // namespace tenon

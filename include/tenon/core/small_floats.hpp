@@ -1,4 +1,4 @@
-// The floats of eight and four bits, to and from their codes.
+// The floats of eight, six and four bits, to and from their codes.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,10 @@ struct SmallFloat {
       case ElementType::float8e4m3fnuz: return {0x80, 3, 8, 0x7f, 0x80, 0x80};
       case ElementType::float8e5m2: return {0x80, 2, 15, 0x7b, 0x7e, 0x7c};
       case ElementType::float8e5m2fnuz: return {0x80, 2, 16, 0x7f, 0x80, 0x80};
-      default: return {0x8, 1, 1, 0x7, 0, 0x7};  // float4e2m1 has only finite numbers
+      // These have only finite numbers.
+      case ElementType::float6e2m3: return {0x20, 3, 1, 0x1f, 0, 0x1f};
+      case ElementType::float6e3m2: return {0x20, 2, 3, 0x1f, 0, 0x1f};
+      default: return {0x8, 1, 1, 0x7, 0, 0x7};
     }
   }
 

@@ -180,7 +180,7 @@ class Tensor {
   void clear() { describe({}, {0}); }
 
   // Gives the tensor a new type and shape, and unspecified elements. It keeps its memory if that
-  // is large enough and shared with no other tensor.
+  // is large enough, not far too large, and shared with no other tensor.
   [[gnu::noinline]] void reset(DataType type, const Shape& shape) {
     const Index count = shape.count();
     if (!type.defined()) fail("a tensor needs an element type");
@@ -191,7 +191,8 @@ class Tensor {
         *static_cast<std::vector<Tensor>*>(data_) = {{type.key(), {0}}, {type.element, {0}}};
     } else if (const Index needed = type.bytes(count); !type.is_plain()) {
       own(std::make_shared<detail::StringArray>(count), 0);
-    } else if (!exclusive() || capacity_ == 0 || capacity_ < needed) {
+    } else if (!exclusive() || capacity_ == 0 || capacity_ < needed ||
+               detail::is_oversized(capacity_, needed)) {
       const Index capacity = std::max<Index>(needed, 1);
       own(std::make_shared<Buffer>(capacity), capacity);
     }

@@ -4,33 +4,34 @@
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
+#include <tenon/core/fork.hpp>
 #include <tenon/core/threads.hpp>
 #include <thread>
 #include <vector>
 
 namespace tenon {
+namespace detail {
 
 // Workers that spin briefly for the next job and then sleep. The caller works too, and takes any
 // lane that no worker has woken up for. While one job runs, other callers run theirs alone.
-class ThreadPool final : public Executor {
+class Workers {
  public:
-  // `threads` counts the caller's own.
-  explicit ThreadPool(int threads, std::chrono::microseconds spin = std::chrono::microseconds{200})
-      : spin_{spin} {
+  Workers(int threads, std::chrono::microseconds spin) : spin_{spin} {
     try {
       for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { serve(); });
     } catch (...) {
       stop();
-      detail::rethrow_in(text("cannot start ", threads, " threads"));
+      rethrow_in(text("cannot start ", threads, " threads"));
     }
   }
-  ~ThreadPool() override { stop(); }
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~Workers() { stop(); }
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
 
-  int concurrency() const override { return static_cast<int>(workers_.size()) + 1; }
+  // Whether the threads are another process's, since this one has been forked from it.
+  bool are_inherited() const { return forks_ != Forks::count(); }
 
-  void run(int lanes, FunctionRef<void(int)> job) override {
+  void run(int lanes, FunctionRef<void(int)> job) {
     if (busy_.exchange(true, std::memory_order_acquire)) {
       for (int lane = 0; lane < lanes; ++lane) job(lane);
       return;
@@ -104,6 +105,7 @@ class ThreadPool final : public Executor {
     for (std::thread& worker : workers_) worker.join();
   }
 
+  unsigned forks_ = Forks::count();
   std::chrono::microseconds spin_;
   const FunctionRef<void(int)>* job_ = nullptr;
   std::atomic<int> unclaimed_ = 0;
@@ -114,6 +116,37 @@ class ThreadPool final : public Executor {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<std::thread> workers_;
+};
+
+}  // namespace detail
+
+// After `fork`, the child starts threads of its own when it first needs them. It abandons its copy
+// of the parent's, whose locks may be held and which cannot be joined.
+class ThreadPool final : public Executor {
+ public:
+  // `threads` counts the caller's own.
+  explicit ThreadPool(int threads, std::chrono::microseconds spin = std::chrono::microseconds{200})
+      : threads_{std::max(threads, 1)}, spin_{spin}, workers_{new detail::Workers{threads, spin}} {}
+  ~ThreadPool() override {
+    if (!workers_.load()->are_inherited()) delete workers_.load();
+  }
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int concurrency() const override { return threads_; }
+
+  void run(int lanes, FunctionRef<void(int)> job) override {
+    if (workers_.load()->are_inherited()) [[unlikely]] {
+      const std::lock_guard lock{detail::Forks::mutex_for(this)};
+      if (workers_.load()->are_inherited()) workers_ = new detail::Workers{threads_, spin_};
+    }
+    workers_.load()->run(lanes, job);
+  }
+
+ private:
+  int threads_;
+  std::chrono::microseconds spin_;
+  std::atomic<detail::Workers*> workers_;
 };
 
 }  // namespace tenon

@@ -79,8 +79,9 @@ class GraphBinder {
   }
 
   KernelMatch bind_node(Graph& graph, Node& node, const std::string& scope) {
+    if (opset_of(graph, node) == 0) import_newest(graph, node.domain);
     const Index opset = opset_of(graph, node);
-    if (opset == 0) fail("the model imports no opset for domain ", Quoted{node.domain});
+    drop_surplus_omissions(node, opset);
     bool typed = true;
     types_.clear();
     for (const ValueId id : node.inputs) {
@@ -143,6 +144,29 @@ class GraphBinder {
       }
     }
     return matches;
+  }
+
+  // As in ONNX Runtime, a model that imports any opset may use a known domain without importing it.
+  void import_newest(Graph& graph, const std::string& domain) const {
+    Index newest = 0;
+    for (const OperatorEntry* entry : table_.entries()) {
+      if (entry->schema.domain == domain)
+        newest = std::max<Index>(newest, entry->schema.opsets.last);
+    }
+    if (newest == 0 || graph.opsets.empty())
+      fail("the model imports no opset for domain ", Quoted{domain});
+    graph.opsets.push_back({domain, newest});
+  }
+
+  // Some tools end a node with more empty names than its operator has inputs.
+  void drop_surplus_omissions(Node& node, Index opset) const {
+    if (node.inputs.empty() || node.inputs.back() != no_value) return;
+    std::size_t formal = 0;
+    for (const OperatorEntry* entry : table_.find(node.domain, node.op_type)) {
+      if (entry->schema.opsets.contains(opset))
+        formal = std::max(formal, entry->schema.inputs.size());
+    }
+    while (node.inputs.size() > formal && node.inputs.back() == no_value) node.inputs.pop_back();
   }
 
   // A model may leave out those that it does not need, but a kernel writes them all.

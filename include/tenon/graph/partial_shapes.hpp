@@ -66,13 +66,14 @@ class PartialShapes {
   Rank output_rank(const Node& node, const Schema& schema) const {
     const Rank first = rank(node.inputs[0]);
     const ValueId second = node.inputs.size() > 1 ? node.inputs[1] : no_value;
-    if (schema.is(Trait::elementwise)) {
+    // An empty list may be joined to a tensor of any rank.
+    if (node.is("Concat") && (first.least > 1 || is_filled(node.inputs[0]))) return first;
+    if (schema.is(Trait::elementwise) || node.is("Concat")) {
       Rank widest = first;
       for (const ValueId id : node.inputs) widest = broadcast(widest, rank(id));
       return widest;
     }
     if (is_any_of(node, {"AveragePool",
-                         "Concat",
                          "Conv",
                          "ConvInteger",
                          "ConvTranspose",
@@ -117,7 +118,7 @@ class PartialShapes {
     if (node.is("Gather"))
       return {std::max<Index>(first.least - 1, 0) + rank(second).least,
               first.exact && rank(second).exact};
-    if (node.is("Reshape")) return length(second);
+    if (node.is("Reshape")) return second == no_value ? listed(node, "shape") : length(second);
     if (node.is("ConstantOfShape")) return length(node.inputs[0]);
     if (node.is("Expand")) return broadcast(first, length(second));
     if (is_any_of(node, {"Squeeze", "Unsqueeze"})) {
@@ -127,6 +128,8 @@ class PartialShapes {
     }
     return {};
   }
+
+  bool is_filled(ValueId id) const { return fixed_.slot(id).size > 0; }
 
   static Rank broadcast(Rank a, Rank b) { return {std::max(a.least, b.least), a.exact && b.exact}; }
 

@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <tenon/core/option.hpp>
+#include <tenon/core/output_file.hpp>
 #include <tenon/io/file_kind.hpp>
 #include <tenon/io/stored_bytes.hpp>
 
@@ -149,10 +150,13 @@ inline std::string_view npy_code(DataType type) {
 }  // namespace detail
 
 inline Tensor load_npy(const std::filesystem::path& path) {
-  return detail::naming_file(path, [&] { return detail::read_npy(detail::InputFile{path}); });
+  return detail::naming_file(
+      path, [&] { return detail::read_npy(detail::InputFile::file_or_pipe(path)); });
 }
 
 namespace detail {
+
+inline FileKind npy_kind() { return FileKind::starting_with("a .npy file", npy_magic); }
 
 inline bool npy_can_hold(DataType type) { return !detail::npy_code(type).empty(); }
 
@@ -171,10 +175,11 @@ inline void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
   header += '\n';
   const std::array<char, 4> version_and_size{1, 0, static_cast<char>(header.size() % 256),
                                              static_cast<char>(header.size() / 256)};
-  detail::write_file(path, {detail::npy_magic,
-                            {version_and_size.data(), version_and_size.size()},
-                            header,
-                            detail::bytes_of(tensor)});
+  detail::write_file(path, detail::npy_kind(),
+                     {detail::npy_magic,
+                      {version_and_size.data(), version_and_size.size()},
+                      header,
+                      detail::bytes_of(tensor)});
 }
 
 }  // namespace tenon

@@ -32,8 +32,8 @@ inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOpti
 // The arrays in the order in which they were saved. Of `config`, the limit on memory applies.
 inline std::vector<NamedTensor> load_npz(const std::filesystem::path& path,
                                          const ConfigOptions& config = {}) {
-  return detail::naming_file(path,
-                             [&] { return detail::read_npz(detail::InputFile{path}, config); });
+  return detail::naming_file(
+      path, [&] { return detail::read_npz(detail::InputFile::file_or_pipe(path), config); });
 }
 
 }  // namespace tenon

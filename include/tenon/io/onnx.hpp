@@ -8,8 +8,8 @@
 
 namespace tenon {
 
-// External data is read from the model's folder. Of `config`, the limits on loading and memory
-// apply.
+// External data is read from the model's folder, so a pipe can give only a model that has none. Of
+// `config`, the options for loading and the limit on memory apply.
 Graph load_onnx(const std::filesystem::path& path, const ConfigOptions& config = {});
 
 // Without `data_folder`, a model with external data is refused. The graph keeps nothing of `bytes`.
@@ -21,7 +21,7 @@ Graph load_onnx(std::span<const std::byte> bytes,
 std::string serialize_onnx(const Graph& graph);
 
 // Where the weights have more bytes than that, the large ones go to a second file, `path` +
-// ".data".
+// ".data". The functions that save replace only an empty file or one of the kind that they write.
 void save_onnx(const Graph& graph, const std::filesystem::path& path,
                Index most_inner_bytes = 2'000'000'000);
 

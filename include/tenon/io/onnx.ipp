@@ -26,14 +26,43 @@ Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
   parse_file(model, "an ONNX model", proto, nesting_limit);
   if (!proto.has_graph()) fail("expected an ONNX model, but it has no graph");
   FunctionInliner{proto, arena, config}.expand_all(*proto.mutable_graph());
-  return graph_from(proto, external);
+  if (!external || !config[options::map_weights]) return graph_from(proto, external);
+  return graph_from(proto,
+                    [&](const std::filesystem::path& name) { return external(name).mappable(); });
+}
+
+NamedTensor load_onnx_value_from(const InputFile& file, DataType declared) {
+  return with_message_for(declared, [&](auto proto, std::string_view expected) {
+    parse_file(file, expected, proto, 0);
+    return NamedTensor{proto.name(), value_from(proto, declared)};
+  });
+}
+
+FileKind onnx_model_kind() {
+  return {"an ONNX model",
+          [](const InputFile& file) { return guess_message_kind(file) == MessageKind::model; }};
+}
+
+FileKind onnx_value_kind() {
+  return {"a value in ONNX's format",
+          [](const InputFile& file) { return guess_message_kind(file) == MessageKind::value; }};
+}
+
+// Raw weights cannot be told from anything else, but the model that is replaced names its own.
+inline FileKind weights_kind(const std::filesystem::path& model, const std::string& name) {
+  return {"the weights of the model that it is named after", [=](const InputFile& /*weights*/) {
+            return std::filesystem::exists(model) &&
+                   InputFile{model}.read_text().find(name) != std::string::npos;
+          }};
 }
 
 }  // namespace detail
 
 Graph load_onnx(const std::filesystem::path& path, const ConfigOptions& config) {
   return detail::naming_file(path, [&] {
-    return detail::load_onnx_from(detail::InputFile{path}, detail::files_beside(path), config);
+    const auto file = detail::InputFile::file_or_pipe(path);
+    return detail::load_onnx_from(file, file.is_piped() ? nullptr : detail::files_beside(path),
+                                  config);
   });
 }
 
@@ -56,11 +85,12 @@ void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most
     const bool fits = detail::stored_bytes(graph) <= most_inner_bytes;
     return detail::serialize_message(detail::model_from(graph, fits ? nullptr : &data));
   });
-  detail::OutputFile model{path};
+  detail::OutputFile model{path, detail::onnx_model_kind()};
   model.write(bytes);
   model.close();
   if (!data.pieces.empty()) {
-    detail::OutputFile weights{path.parent_path() / data.file};
+    detail::OutputFile weights{path.parent_path() / data.file,
+                               detail::weights_kind(path, data.file)};
     for (const std::string_view piece : data.pieces) weights.write(piece);
     weights.commit();
   }
@@ -69,10 +99,7 @@ void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most
 
 NamedTensor load_onnx_value(const std::filesystem::path& path, DataType declared) {
   return detail::naming_file(path, [&] {
-    return detail::with_message_for(declared, [&](auto proto, std::string_view expected) {
-      detail::parse_file(detail::InputFile{path}, expected, proto, 0);
-      return NamedTensor{proto.name(), detail::value_from(proto, declared)};
-    });
+    return detail::load_onnx_value_from(detail::InputFile::file_or_pipe(path), declared);
   });
 }
 
@@ -84,7 +111,7 @@ void save_onnx_value(const NamedTensor& value, const std::filesystem::path& path
                                       return detail::serialize_message(proto);
                                     });
   });
-  detail::write_file(path, {bytes});
+  detail::write_file(path, detail::onnx_value_kind(), {bytes});
 }
 
 }  // namespace tenon

@@ -37,6 +37,7 @@ class WireFields {
     if (end_ >= message_.size()) return false;
     const std::uint64_t tag = varint();
     number_ = tag >> 3;
+    is_integer_ = (tag & 7) == 0;
     std::uint64_t bytes = 0;
     switch (number_ == 0 ? 7 : tag & 7) {
       case 0: varint(); break;
@@ -52,6 +53,7 @@ class WireFields {
   }
 
   std::uint64_t number() const { return number_; }
+  bool is_integer() const { return is_integer_; }
   InputFile content() const { return message_.part(start_, end_ - start_); }
   Index end() const { return end_; }
 
@@ -69,6 +71,7 @@ class WireFields {
 
   InputFile message_;
   std::uint64_t number_ = 0;
+  bool is_integer_ = false;
   Index start_ = 0;
   Index end_ = 0;
 };
@@ -83,6 +86,25 @@ inline bool has_field(const InputFile& message, std::initializer_list<int> numbe
       return true;
   }
   return false;
+}
+
+enum class MessageKind : std::uint8_t { unknown, model, value };
+
+// Protobuf files have no magic number, so this goes by the outermost fields. Field 2 of a tensor,
+// a sequence, an optional or a map is its element type, where a model's is the producer's name.
+inline MessageKind guess_message_kind(const InputFile& file) {
+  using namespace tenon_onnx;
+  bool has_type = false;
+  bool has_graph = false;
+  Index whole_bytes = 0;
+  for (WireFields fields{file}; fields.next(); whole_bytes = fields.end()) {
+    has_type =
+        has_type || (fields.number() == TensorProto::kDataTypeFieldNumber && fields.is_integer());
+    has_graph =
+        has_graph || (fields.number() == ModelProto::kGraphFieldNumber && !fields.is_integer());
+  }
+  if (whole_bytes != file.size()) return MessageKind::unknown;
+  return has_type ? MessageKind::value : has_graph ? MessageKind::model : MessageKind::unknown;
 }
 
 inline bool is_nested_deeper(const InputFile& node, int levels) {

@@ -4,6 +4,7 @@
 #include <tenon/graph/graph_builder.hpp>
 #include <tenon/io/onnx_functions.ipp>
 #include <tenon/io/onnx_tensors.ipp>
+#include <unordered_map>
 
 namespace tenon::detail {
 
@@ -46,8 +47,12 @@ class OnnxReader {
   GraphBuilder read(tenon_onnx::GraphProto& proto) const {
     GraphBuilder builder;
     builder.name(proto.name()).ir_version(ir_version_);
-    for (auto& tensor : *proto.mutable_initializer())
-      add_initializer(builder, tensor.name(), tensor);
+    // Of those that share a name the last counts, as in ONNX Runtime.
+    std::unordered_map<std::string_view, const void*> last;
+    for (const auto& tensor : proto.initializer()) last[tensor.name()] = &tensor;
+    for (auto& tensor : *proto.mutable_initializer()) {
+      if (last[tensor.name()] == &tensor) add_initializer(builder, tensor.name(), tensor);
+    }
     for (auto& sparse : *proto.mutable_sparse_initializer())
       add_initializer(builder, sparse.values().name(), sparse);
     for (const auto& input : proto.input())
@@ -76,6 +81,8 @@ class OnnxReader {
                   proto.name(),
                   proto.domain()};
     for (auto& attribute : *proto.mutable_attribute()) {
+      // ONNX leaves such names to tools, for their own notes.
+      if (attribute.name().starts_with("__")) continue;
       try {
         node.attributes.emplace_back(attribute.name(), read_value(attribute));
       } catch (...) {

@@ -1,9 +1,9 @@
-// Where a model's files come from: a folder, or a packed program.
+// ONNX files from any source: a folder, a pipe or a packed program.
 #pragma once
 
 #include <functional>
-#include <tenon/core/file.hpp>
 #include <tenon/core/options.hpp>
+#include <tenon/core/output_file.hpp>
 #include <tenon/graph/graph.hpp>
 
 namespace tenon::detail {
@@ -19,5 +19,9 @@ ExternalFiles files_beside(const std::filesystem::path& model);
 
 Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
                      const ConfigOptions& config);
+NamedTensor load_onnx_value_from(const InputFile& file, DataType declared);
+
+FileKind onnx_model_kind();
+FileKind onnx_value_kind();
 
 }  // namespace tenon::detail

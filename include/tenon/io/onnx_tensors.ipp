@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <optional>
+#include <tenon/core/numbers.hpp>
 #include <tenon/io/onnx_source.hpp>
 #include <tenon/io/stored_bytes.hpp>
 
@@ -36,11 +37,14 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
   for (const auto& entry : proto.external_data()) {
     if (entry.key() == "location") location = entry.value();
     if (entry.key() == "offset") offset = parse_byte_count(entry);
-    if (entry.key() == "length" && parse_byte_count(entry) != bytes) {
+    // Some writers give a length of zero for one that they leave to the shape.
+    if (entry.key() == "length" && parse_byte_count(entry) != bytes &&
+        parse_byte_count(entry) != 0) {
       fail(type, shape, " needs ", bytes, " bytes, but the external data has length ",
            Quoted{entry.value()});
     }
   }
+  if (bytes == 0) return {type, shape};
   return naming_file(location, [&] {
     const std::filesystem::path inside = location.lexically_normal();
     if (inside.empty() || inside.has_root_path() || *inside.begin() == ".." ||
@@ -48,7 +52,9 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
       fail("external data must be named by a relative path inside the model's folder");
     }
     if (!external)
-      fail("the model has external data, so loading it from memory needs the data's folder");
+      fail(
+          "the model has external data, so loading it from memory needs the data's folder, and it "
+          "cannot come from a pipe");
     return map_or_read_tensor(external(inside), offset, type, shape);
   });
 }
@@ -82,6 +88,17 @@ Tensor read_field(const Field& field, Index width, DataType type, const Shape& s
   return tensor;
 }
 
+// Unlike other packed elements, those of six bits have an entry each.
+template <class Field>
+Tensor read_codes(const Field& field, DataType type, const Shape& shape) {
+  if (field.size() != shape.count())
+    fail(type, shape, " needs ", shape.count(), " values, found ", field.size());
+  Tensor tensor{type, shape};
+  for (int i = 0; i < field.size(); ++i)
+    write_code(tensor.mutable_data(), type.bits(), i, field[i]);
+  return tensor;
+}
+
 inline Tensor tensor_from(tenon_onnx::TensorProto& proto, const ExternalFiles& external) {
   using enum ElementType;
   const DataType type = element_type_from_onnx(proto.data_type());
@@ -96,6 +113,7 @@ inline Tensor tensor_from(tenon_onnx::TensorProto& proto, const ExternalFiles& e
   if (type == int64) return read_field(proto.int64_data(), 8, type, shape);
   if (type == uint32 || type == uint64)
     return read_field(proto.uint64_data(), type.bytes(1), type, shape);
+  if (type.bits() == 6) return read_codes(proto.int32_data(), type, shape);
   return read_field(proto.int32_data(), type.bytes(1), type, shape);
 }
 

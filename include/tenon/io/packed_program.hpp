@@ -54,6 +54,8 @@ class PackedProgram {
     return read_footer(file).magic == Footer{}.magic;
   }
 
+  static FileKind file_kind() { return {"a packed program", has_footer}; }
+
   // Verifies the whole file.
   explicit PackedProgram(const InputFile& file) : runner_{file}, payload_{file} {
     if (!has_footer(file)) {

@@ -13,6 +13,10 @@ inline constexpr int max_constraints = 6;
 
 }  // namespace detail
 
+// The newest opset of ONNX's own domain that the built-in operators have been checked against.
+// After raising it, tests/programs/test_schemas.py lists the revisions that need work.
+inline constexpr int newest_opset = 28;
+
 // The domain of operators that graph passes introduce.
 inline constexpr std::string_view internal_domain = "tenon";
 

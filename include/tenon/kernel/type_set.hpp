@@ -96,9 +96,11 @@ inline constexpr TypeSet native_float_types = types<float, double>;
 inline constexpr TypeSet float8_types =
     element_types<ElementType::float8e4m3fn, ElementType::float8e4m3fnuz, ElementType::float8e5m2,
                   ElementType::float8e5m2fnuz, ElementType::float8e8m0>;
+inline constexpr TypeSet packed_float_types =
+    element_types<ElementType::float4e2m1, ElementType::float6e2m3, ElementType::float6e3m2>;
 inline constexpr TypeSet packed_types =
-    element_types<ElementType::uint4, ElementType::int4, ElementType::float4e2m1,
-                  ElementType::uint2, ElementType::int2>;
+    packed_float_types |
+    element_types<ElementType::uint4, ElementType::int4, ElementType::uint2, ElementType::int2>;
 inline constexpr TypeSet complex_types =
     element_types<ElementType::complex64, ElementType::complex128>;
 

@@ -11,9 +11,8 @@ inline constexpr TypeSet half_float_types = types<Float16, BFloat16>;
 constexpr DataType wider(DataType type) {
   using enum ElementType;
   if (!type.is_tensor()) return {};
-  if ((half_float_types | float8_types).contains(type)) return float32;
+  if ((half_float_types | float8_types | packed_float_types).contains(type)) return float32;
   switch (type.element) {
-    case float4e2m1: return float32;
     case boolean:
     case uint2:
     case uint4: return uint8;

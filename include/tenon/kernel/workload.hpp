@@ -17,9 +17,17 @@ struct Workload {
     // A constant with these values.
     Input(const Tensor& values) : shape{values.shape()}, constant{true}, values{values} {}
 
+    // For an `Arg::heterogeneous` argument that must have a type of its own.
+    Input as(DataType own) const {
+      Input result = *this;
+      result.type = own;
+      return result;
+    }
+
     std::optional<Shape> shape;
     bool constant = false;
     Tensor values;
+    DataType type;
   };
 
   static Shape usual_shape() { return {128, 512}; }

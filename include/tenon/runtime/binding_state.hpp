@@ -103,6 +103,7 @@ class BindingState {
   }
 
   Index arena_bytes() const { return workspace_.arena_bytes(); }
+  Index held_bytes() const { return workspace_.held_bytes(); }
 
  private:
   struct Output {

@@ -3,7 +3,7 @@
 
 #include <forward_list>
 #include <memory>
-#include <mutex>
+#include <tenon/core/fork.hpp>
 #include <tenon/kernel/bound_kernel.hpp>
 #include <tenon/runtime/room.hpp>
 
@@ -63,7 +63,7 @@ class PlanCache {
   static constexpr std::size_t capacity = 16;
 
   std::shared_ptr<const Item> find(const PlanKey& key) {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{Forks::mutex_for(this)};
     const auto found = std::find_if(entries_.begin(), entries_.end(),
                                     [&](const auto& entry) { return entry.first == key; });
     if (found == entries_.end()) return nullptr;
@@ -72,13 +72,16 @@ class PlanCache {
   }
 
   void add(const PlanKey& key, std::shared_ptr<const Item> plan) {
-    const std::lock_guard lock{mutex_};
-    if (entries_.size() == capacity) entries_.pop_back();
+    std::shared_ptr<const Item> evicted;  // destroyed after the lock
+    const std::lock_guard lock{Forks::mutex_for(this)};
+    if (entries_.size() == capacity) {
+      evicted = std::move(entries_.back().second);
+      entries_.pop_back();
+    }
     entries_.emplace(entries_.begin(), key, std::move(plan));
   }
 
  private:
-  std::mutex mutex_;
   std::vector<std::pair<PlanKey, std::shared_ptr<const Item>>> entries_;
 };
 

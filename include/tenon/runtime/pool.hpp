@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+#include <tenon/core/buffer.hpp>
+#include <tenon/core/fork.hpp>
 #include <vector>
 
 namespace tenon::detail {
@@ -14,19 +15,40 @@ class Pool {
   template <class Make, class Work>
   void borrow(const Make& make, const Work& work) {
     std::unique_ptr<Item> item;
-    if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
-      item = std::move(idle_.back());
+    if (const std::lock_guard lock{Forks::mutex_for(this)}; !idle_.empty()) {
+      item = std::move(idle_.back().item);
       idle_.pop_back();
     }
     if (item == nullptr) item = make();
     work(*item);
-    const std::lock_guard lock{mutex_};
-    idle_.push_back(std::move(item));
+    std::unique_ptr<Item> oversized;  // destroyed after the lock
+    const std::lock_guard lock{Forks::mutex_for(this)};
+    oversized = take_oversized(*item);
+    idle_.push_back({std::move(item), runs_++});
   }
 
  private:
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Item>> idle_;
+  struct Idle {
+    std::unique_ptr<Item> item;
+    Index last_run;
+  };
+
+  // An item shrinks as it is used, but one that a burst of large runs left behind may never be.
+  std::unique_ptr<Item> take_oversized([[maybe_unused]] const Item& in_use) {
+    if constexpr (requires { in_use.held_bytes(); }) {
+      for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
+        if (runs_ - idle->last_run < runs_before_release) break;
+        if (!is_oversized(idle->item->held_bytes(), in_use.held_bytes())) continue;
+        std::unique_ptr<Item> found = std::move(idle->item);
+        idle_.erase(idle);
+        return found;
+      }
+    }
+    return nullptr;
+  }
+
+  std::vector<Idle> idle_;  // the longest idle first
+  Index runs_ = 0;
 };
 
 }  // namespace tenon::detail

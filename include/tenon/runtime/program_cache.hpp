@@ -9,14 +9,15 @@
 #include <mutex>
 #include <optional>
 #include <tenon/core/checksum.hpp>
-#include <tenon/core/file.hpp>
+#include <tenon/core/output_file.hpp>
 
 namespace tenon {
 
 // Any thread may use it. Until it is opened, it finds and keeps nothing.
 class ProgramCache {
  public:
-  // Refuses a path that cannot be written, unless a good cache is there. Later failures to write
+  // Refuses a path that cannot be written, unless a good cache is there, and one that holds
+  // another kind of file. Later failures to write
   // only reach `warn`, since they may come in the middle of a run.
   void open(std::filesystem::path path, std::uint64_t identity,
             std::function<void(std::string_view)> warn = {}) {
@@ -111,7 +112,10 @@ class ProgramCache {
   }
 
   void write() const {
-    detail::OutputFile file{path_};
+    detail::FilesRead::remove(path_);
+    detail::OutputFile file{
+        path_, detail::FileKind::starting_with("a program cache",
+                                               {header_.magic.data(), header_.magic.size()})};
     file.write(detail::record_bytes(header_));
     for (const auto& [key, stored] : stored_) {
       file.write(detail::record_bytes(stored.entry));

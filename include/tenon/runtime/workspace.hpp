@@ -2,6 +2,7 @@
 // of the one before neither allocates nor locks.
 #pragma once
 
+#include <tenon/runtime/arena.hpp>
 #include <tenon/runtime/planner.hpp>
 
 namespace tenon::detail {
@@ -67,6 +68,7 @@ class Workspace {
   }
 
   Index arena_bytes() const { return arena_.size(); }
+  Index held_bytes() const { return arena_.held_bytes(); }
 
   void run() {
     for (std::size_t i = 0; i < states_.size(); ++i) {
@@ -79,6 +81,7 @@ class Workspace {
           fail(output.node->label(), ": the kernel did not allocate a late output");
       }
     }
+    arena_.end_run();
   }
 
  private:
@@ -103,10 +106,7 @@ class Workspace {
 
   void attach_memory(SegmentState& state) {
     const Plan& plan = *state.plan;
-    if (arena_.size() < plan.arena_bytes) {
-      arena_ = {};
-      arena_ = Buffer{plan.arena_bytes};
-    }
+    arena_.fit(plan.arena_bytes);
     if (state.arena != arena_.data()) {
       for (const Plan::Patch& patch : plan.in_arena)
         state.slots[patch.slot].data = arena_.data() + patch.source;
@@ -194,7 +194,7 @@ class Workspace {
   std::vector<int> donors_;
   std::vector<SegmentState> states_;
   PlanKey key_;
-  Buffer arena_;
+  Arena arena_;
 };
 
 }  // namespace tenon::detail

@@ -66,8 +66,8 @@ inline std::vector<std::pair<const OptionInfo*, std::string_view>> other_values(
   std::vector<std::pair<const OptionInfo*, std::string_view>> values;
   for (const OptionInfo* option : kernels.options()) {
     if (option == &options::isa || option == &options::optimize ||
-        option == &options::disable_cpu_fallback || option == &options::context_enable ||
-        kernels.is_pinned(*option))
+        option == &options::map_weights || option == &options::disable_cpu_fallback ||
+        option == &options::context_enable || kernels.is_pinned(*option))
       continue;
     for (const std::string_view value :
          option->kind == OptionInfo::Kind::flag ? flag_values : option->choices) {

@@ -75,7 +75,7 @@ class WorkloadNode {
       if (!inputs[i].shape) continue;
       const Parameter& parameter = schema.input(i);
       const DataType bound = parameter.constraint < 0 ? DataType{} : types[parameter.constraint];
-      input_types_[i] = argument_type(parameter, bound);
+      input_types_[i] = inputs[i].type.defined() ? inputs[i].type : argument_type(parameter, bound);
       add_input(builder, node.inputs[i], inputs[i], input_types_[i], parameter);
     }
     for (Index i = 0; i < std::max<Index>(workload.outputs, std::ssize(schema.outputs)); ++i) {

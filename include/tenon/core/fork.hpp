@@ -1,0 +1,48 @@
+// What a child process needs in order to go on using its parent's sessions.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+
+namespace tenon::detail {
+
+class Forks {
+ public:
+  // It is greater in a child than it was in the parent.
+  static unsigned count() {
+    watch();
+    return count_;
+  }
+
+  // A mutex that no other thread holds at a fork, so a child finds it free and its data whole.
+  // Owners share them: hold one briefly, and never two at once.
+  static std::mutex& mutex_for(const void* owner) {
+    watch();
+    return stripes_[reinterpret_cast<std::uintptr_t>(owner) / alignof(Stripe) % stripes_.size()];
+  }
+
+ private:
+  struct alignas(64) Stripe : std::mutex {};
+
+  static void watch() {
+    [[maybe_unused]] static const int once = pthread_atfork(lock_all, unlock_all, [] {
+      ++count_;
+      unlock_all();
+    });
+  }
+
+  static void lock_all() {
+    for (Stripe& stripe : stripes_) stripe.lock();
+  }
+  static void unlock_all() {
+    for (Stripe& stripe : stripes_) stripe.unlock();
+  }
+
+  static inline unsigned count_ = 0;
+  static inline std::array<Stripe, 13> stripes_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,138 @@
+// Writing files without ever losing one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <tenon/core/file.hpp>
+
+namespace tenon::detail {
+
+// What is being written, and how to tell an earlier file of that kind.
+struct FileKind {
+  std::string_view name;  // as in "a .npy file"
+  std::function<bool(const InputFile&)> includes;
+
+  static FileKind starting_with(std::string_view name, std::string_view start) {
+    return {name,
+            [start](const InputFile& file) { return file.start(std::ssize(start)) == start; }};
+  }
+};
+
+// Writes beside the target and then renames, so that a failure leaves no part of a file.
+class OutputFile {
+ public:
+  // The rule for all that tenon writes: it replaces only an empty file or one of the same kind, and
+  // never one among the `FilesRead`. Call this to be refused before long work, and not after it.
+  static void check_target(const std::filesystem::path& path, const FileKind& kind) {
+    std::error_code ignored;
+    if (!std::filesystem::exists(path, ignored)) return;
+    naming_file(path, [&] {
+      if (!std::filesystem::is_regular_file(path, ignored))
+        fail("cannot write the file: something that is not a regular file has that name");
+      if (FilesRead::contains(path))
+        fail("this command reads the file, so it will not write over it; give another name");
+      const FilesRead only_looking;
+      if (const InputFile old{path}; old.size() > 0 && !kind.includes(old)) {
+        fail("the file exists and is not ", kind.name,
+             ", so it will not be replaced; give another name, or remove it first");
+      }
+    });
+  }
+
+  // For the handler of a signal that ends the program.
+  static void remove_unfinished() noexcept {
+    for (const std::atomic<const char*>& name : unfinished_) {
+      if (const char* path = name.load()) unlink(path);
+    }
+  }
+
+  // A file that is replaced keeps its permissions, and its owner where that is allowed.
+  OutputFile(std::filesystem::path path, const FileKind& kind) : path_{std::move(path)} {
+    check_target(path_, kind);
+    for (int attempt = 0; file_ == nullptr; ++attempt) {
+      temporary_ =
+          std::make_unique<Temporary>(text(path_.string(), ".part", getpid(), "-", attempt));
+      file_.reset(std::fopen(temporary_->path.c_str(), "wbxe"));
+      if (file_ == nullptr && errno != EEXIST) refuse(last_system_error());
+    }
+    temporary_->exists = true;
+    if (struct stat old{}; stat(path_.c_str(), &old) == 0) {
+      [[maybe_unused]] const int ignored = fchown(fileno(file_.get()), old.st_uid, old.st_gid);
+      set_mode(old.st_mode & 0777U);
+    }
+  }
+
+  void write(std::string_view bytes) {
+    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1)
+      refuse(last_system_error());
+  }
+
+  // Whoever may read the file may also run it.
+  void make_executable() {
+    struct stat status {};
+    if (fstat(fileno(file_.get()), &status) != 0) refuse(last_system_error());
+    set_mode(status.st_mode | (status.st_mode & 0444U) >> 2);
+  }
+
+  // Ends the writing, and says where the file is until `commit`.
+  const std::string& close() {
+    if (file_ != nullptr && std::fclose(file_.release()) != 0) refuse(last_system_error());
+    return temporary_->path;
+  }
+
+  void commit() {
+    if (std::rename(close().c_str(), path_.c_str()) != 0) refuse(last_system_error());
+    temporary_->exists = false;
+  }
+
+ private:
+  // It is listed from before the file is made, so that a signal cannot come in between.
+  struct Temporary {
+    explicit Temporary(std::string name) : path{std::move(name)} { relist(nullptr, path.c_str()); }
+    ~Temporary() {
+      if (exists) unlink(path.c_str());
+      relist(path.c_str(), nullptr);
+    }
+    Temporary(const Temporary&) = delete;
+    Temporary& operator=(const Temporary&) = delete;
+
+    static void relist(const char* from, const char* to) {
+      for (std::atomic<const char*>& name : unfinished_) {
+        if (const char* expected = from; name.compare_exchange_strong(expected, to)) return;
+      }
+    }
+
+    std::string path;
+    bool exists = false;
+  };
+
+  // A file system without permissions may refuse, and has then lost none.
+  void set_mode(mode_t mode) const { fchmod(fileno(file_.get()), mode); }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    fail(Quoted{path_.string()}, ": cannot write the file: ", reason);
+  }
+
+  // No command writes more at once.
+  static inline std::array<std::atomic<const char*>, 4> unfinished_{};
+
+  std::filesystem::path path_;
+  std::unique_ptr<Temporary> temporary_;
+  File file_;
+};
+
+inline void write_file(const std::filesystem::path& path, const FileKind& kind,
+                       std::initializer_list<std::string_view> parts) {
+  OutputFile file{path, kind};
+  for (const std::string_view part : parts) file.write(part);
+  file.commit();
+}
+
+inline void make_folder(const std::filesystem::path& path) {
+  std::error_code fault;
+  std::filesystem::create_directories(path, fault);
+  if (fault) fail(Quoted{path.string()}, ": cannot make the folder: ", fault.message());
+}
+
+}  // namespace tenon::detail
