@@ -22,7 +22,8 @@ struct AttentionHead {
   float* y;         // queries by values, dense
   float scale;
   AttentionMasks masks;
-  bool zeroes_nan;  // a query whose weights are NaN gives zeros
+  bool zeroes_nan;     // a query whose weights are NaN gives zeros
+  bool zeroes_hidden;  // so does one for which the addend is minus infinity at every key
 
   AttentionHead some_queries(Index first, Index count) const {
     AttentionHead part = *this;

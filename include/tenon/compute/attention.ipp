@@ -64,12 +64,22 @@ struct WeighScores {
   }
 
  private:
+  static bool sees_no_key(const AttentionHead& head, Index query) {
+    const Matrix<float>& mask = head.masks.addend;
+    for (Index key = 0; key < head.k.columns; ++key) {
+      if (mask.data == nullptr ||
+          mask.data[query * mask.row_stride + key * mask.column_stride] != least<float>)
+        return false;
+    }
+    return true;
+  }
+
   template <class V>
   static void finish(const ScoreBlock& block) {
     const AttentionHead& head = *block.head;
     for (Index query = block.first_query; query < block.first_query + block.queries; ++query) {
       const float total = block.running[query].total;
-      if (total > 0 || !head.zeroes_nan) {
+      if (total > 0 || !(head.zeroes_nan || (head.zeroes_hidden && sees_no_key(head, query)))) {
         scale_output<V>(head, query, 1 / total);
       } else {
         float* y = head.y + query * head.v.columns;

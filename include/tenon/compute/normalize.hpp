@@ -10,20 +10,31 @@ struct Moments {
   T variance;
 };
 
-// Both passes sum differences, since a large mean would swamp the digits that matter.
+// Both passes sum differences, since a large mean would swamp the digits that matter. The first
+// takes them from a guess at the mean, which is the first element. Where that turns out to be an
+// outlier, it has swamped them too, and both passes are made again.
 struct RowMoments {
   template <class V>
   static void run(const Lane<V>* x, Index length, Moments<Lane<V>>* moments) {
-    const Lane<V> centre = mean<V>(x, length);
-    *moments = {centre, spread<V>(x, length, centre)};
+    Lane<V> guess = length > 0 ? x[0] : 0;
+#pragma GCC unroll 1
+    for (int round = 0; round < 2; ++round, guess = moments->mean) {
+      const Lane<V> centre = mean<V>(x, length, guess);
+      *moments = {centre, spread<V>(x, length, centre)};
+      if (!is_far(guess, *moments)) break;
+    }
+  }
+
+  template <class T>
+  static bool is_far(T guess, const Moments<T>& moments) {
+    return (guess - moments.mean) * (guess - moments.mean) > 16 * moments.variance;
   }
 
   template <class V, class T>
-  static T mean(const T* x, Index length) {
-    const T first = length > 0 ? x[0] : 0;
+  static T mean(const T* x, Index length, T guess) {
     const T excess = reduce_terms<Plus, V>(
-        length, [&](Index i, auto access) { return access.load(x + i, first) - first; });
-    return first + excess / static_cast<T>(length);
+        length, [&](Index i, auto access) { return access.load(x + i, guess) - guess; });
+    return guess + excess / static_cast<T>(length);
   }
 
   // The mean square of the distances from `centre`.
@@ -70,11 +81,24 @@ struct NormalizeRows {
       const T* x = work.x + first * length;
       T means[together]{};
       T factors[together]{};
-      for (Index r = 0; r < count && work.centres; ++r)
-        means[r] = RowMoments::mean<V>(x + r * length, length);
-      for (Index r = 0; r < count; ++r)
-        factors[r] =
-            1 / std::sqrt(RowMoments::spread<V>(x + r * length, length, means[r]) + work.epsilon);
+      for (Index r = 0; r < count && work.centres && length > 0; ++r) means[r] = x[r * length];
+      // Only the rows that need it go again, so that a row's result is the same in any company.
+      unsigned pending = (1U << count) - 1;
+#pragma GCC unroll 1
+      for (int round = 0; round < 2 && pending != 0; ++round) {
+        T guesses[together]{};
+        for (Index r = 0; r < count && work.centres; ++r) {
+          guesses[r] = means[r];
+          if ((pending >> r & 1U) != 0)
+            means[r] = RowMoments::mean<V>(x + r * length, length, guesses[r]);
+        }
+        for (Index r = 0; r < count; ++r) {
+          if ((pending >> r & 1U) == 0) continue;
+          const T variance = RowMoments::spread<V>(x + r * length, length, means[r]);
+          factors[r] = 1 / std::sqrt(variance + work.epsilon);
+          if (!RowMoments::is_far(guesses[r], {means[r], variance})) pending &= ~(1U << r);
+        }
+      }
       for (Index r = 0; r < count; ++r, x += length) {
         const Index row = first + r;
         const T* scale = work.scale.data + row * work.scale.stride;

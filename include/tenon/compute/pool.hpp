@@ -1,8 +1,7 @@
 // Pooling over channels-last images. A channels-first tensor is a batch of one-channel images.
 #pragma once
 
-#include <tenon/compute/dispatch.hpp>
-#include <tenon/compute/functors.hpp>
+#include <tenon/compute/reduce.hpp>
 #include <tenon/compute/window.hpp>
 
 namespace tenon::compute::inline TENON_ABI::detail {
@@ -63,15 +62,23 @@ struct PoolLines {
         const auto pool = [&]<int Count>(std::integral_constant<int, Count>, Index channel,
                                          auto access) {
           V results[Count];
+          V totals[Count];
+          Index terms = 0;
 #pragma GCC unroll 4
-          for (V& result : results) result = Functor::template identity<T>;
+          for (int v = 0; v < Count; ++v) results[v] = totals[v] = Functor::template identity<T>;
           for_each_tap([&](const T* from) {
 #pragma GCC unroll 4
             for (int v = 0; v < Count; ++v)
               results[v] = Functor{}(results[v], access.load(from + channel + v * V::lanes));
+            if constexpr (sums_floats<Functor, T>) {
+              if (++terms % block_terms != 0) return;
+#pragma GCC unroll 4
+              for (int v = 0; v < Count; ++v) carry_over(results[v], totals[v]);
+            }
           });
 #pragma GCC unroll 4
           for (int v = 0; v < Count; ++v) {
+            if constexpr (sums_floats<Functor, T>) results[v] = results[v] + totals[v];
             if (pooling->divisor != PoolDivisor::none)
               results[v] = results[v] / static_cast<T>(divisor);
             access.store(results[v], pixel + channel + v * V::lanes);

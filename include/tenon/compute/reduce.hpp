@@ -6,6 +6,21 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
+// A running float sum drifts once it is far larger than its terms. So long sums go in blocks of so
+// many terms, whose own sums are added more exactly.
+inline constexpr Index block_terms = 128;
+
+template <class Functor, class T>
+inline constexpr bool sums_floats = std::same_as<Functor, Plus> && std::same_as<T, float>;
+
+// Moves `part` into `total`, and leaves in `part` what rounding has dropped.
+template <class V>
+void carry_over(V& part, V& total) {
+  const V sum = total + part;
+  part = select(abs(sum) < greatest<Lane<V>>, part - (sum - total), 0);
+  total = sum;
+}
+
 template <class Functor, class V>
 Lane<V> reduce_lanes(V vector) {
   if constexpr (OneLane<V>) {
@@ -15,15 +30,13 @@ Lane<V> reduce_lanes(V vector) {
   }
 }
 
-// Reduces `term(position, access)` over a row. Lanes past its end must come out as the identity.
 template <class Functor, class V, class Term>
-Lane<V> reduce_terms(Index count, const Term& term) {
+Lane<V> reduce_stretch(Index start, Index end, const Term& term) {
   // Several running results hide the latency of each step, and lose fewer digits.
   constexpr Index chains = OneLane<V> ? 1 : 4;
   V results[chains];
   for (V& result : results) result = Functor::template identity<Lane<V>>;
-  Index start = 0;
-  for (; start + chains * V::lanes <= count; start += chains * V::lanes) {
+  for (; start + chains * V::lanes <= end; start += chains * V::lanes) {
 #pragma GCC unroll 4
     for (Index i = 0; i < chains; ++i) {
       results[i] = Functor{}(results[i], term(start + i * V::lanes, Access<V, true>{V::lanes}));
@@ -31,11 +44,25 @@ Lane<V> reduce_terms(Index count, const Term& term) {
   }
   if constexpr (chains > 1) {
     results[0] = Functor{}(Functor{}(results[0], results[1]), Functor{}(results[2], results[3]));
-    for_each_vector<V>(count - start, [&](Index i, auto access) {
+    for_each_vector<V>(end - start, [&](Index i, auto access) {
       results[0] = Functor{}(results[0], term(start + i, access));
     });
   }
   return reduce_lanes<Functor>(results[0]);
+}
+
+// Reduces `term(position, access)` over a row. Lanes past its end must come out as the identity.
+template <class Functor, class V, class Term>
+Lane<V> reduce_terms(Index count, const Term& term) {
+  if constexpr (sums_floats<Functor, Lane<V>>) {
+    constexpr Index block = block_terms * V::lanes;
+    double total = 0;
+    for (Index start = 0; start < count; start += block)
+      total += reduce_stretch<Plus, V>(start, count - start < block ? count : start + block, term);
+    return static_cast<float>(total);
+  } else {
+    return reduce_stretch<Functor, V>(0, count, term);
+  }
 }
 
 template <class Functor, class V>

@@ -9,11 +9,25 @@
 namespace tenon::compute::inline TENON_ABI::detail {
 struct WinogradTiles;
 
-// Owns the transformed filters. Images are channels-last, and strides and dilations are one.
+// How much each input channel counts for, in the filter that weighs it least and in the one that
+// weighs it most. The first is scaled by how far a window may fall below its tile's peak.
+struct ChannelShares {
+  // The weights are [filters][channels][3][3].
+  ChannelShares(const FilterShape& shape, const float* weights);
+
+  std::vector<float> least;
+  std::vector<float> greatest;
+  // Filters with many zeros ignore so much of a window that most tiles would be computed directly.
+  bool suit_winograd = false;
+};
+
+// Owns the transformed filters, and plain ones for the tiles that `WinogradGuard` picks out. Images
+// are channels-last, and strides and dilations are one.
 class Winograd {
  public:
-  // `side`, of an output tile, is 2 or 4. The weights are [filters][channels][3][3].
-  Winograd(const Cpu& cpu, Index side, const FilterShape& shape, const float* weights);
+  // `side`, of an output tile, is 2 or 4.
+  Winograd(const Cpu& cpu, Index side, const FilterShape& shape, const float* weights,
+           ChannelShares shares);
 
   Index scratch_floats(const Window& window, Index batch, int threads) const;
 
@@ -29,10 +43,13 @@ class Winograd {
     int lanes;  // one, if the threads share each block
   };
 
+  static constexpr Index longest_block = 64;
+
   Index points() const { return (side_ + 2) * (side_ + 2); }
   Index tile_floats(Index channels) const;
   Blocks divide(const Window& window, Index batch, int threads) const;
   void transform_filters(const float* weights);
+  void compute_directly(const WinogradTiles& block, Index tile) const;
 
   Gemm gemm_;
   Index side_;
@@ -40,6 +57,9 @@ class Winograd {
   Index filters_;
   Index point_bytes_;
   Buffer packed_;
+  Buffer plain_;
+  ChannelShares shares_;
+  void (*guard_)(const WinogradTiles*, Index, const float*, const float*, Index, Index, bool*);
   void (*transform_input_)(const WinogradTiles*, Index, Index);
   void (*transform_output_)(const WinogradTiles*, Index, Index);
 };

@@ -85,14 +85,13 @@ struct WinogradTiles {
 };
 
 // The first output pixel of a tile.
-template <int Side>
 struct TileCorner {
-  TileCorner(const Window& window, Index tile) {
-    const Index across = divide_up(window.width().output, Side);
-    const Index down = divide_up(window.height().output, Side);
+  TileCorner(const Window& window, Index side, Index tile) {
+    const Index across = divide_up(window.width().output, side);
+    const Index down = divide_up(window.height().output, side);
     image = tile / across / down;
-    top = tile / across % down * Side;
-    left = tile % across * Side;
+    top = tile / across % down * side;
+    left = tile % across * side;
   }
 
   Index image;
@@ -110,7 +109,7 @@ struct WinogradInput {
     const Index channels = block->channels;
     const float* x = block->x;
     for (Index tile = begin; tile < end; ++tile) {
-      const TileCorner<Side> corner{*block->window, block->first + tile};
+      const TileCorner corner{*block->window, Side, block->first + tile};
       const Index top = corner.top - height.pad_begin;
       const Index left = corner.left - width.pad_begin;
       const Index start = ((corner.image * height.input + top) * width.input + left) * channels;
@@ -159,7 +158,7 @@ struct WinogradOutput {
     const Epilogue epilogue = block->epilogue;
     float* y = block->y;
     for (Index tile = begin; tile < end; ++tile) {
-      const TileCorner<Side> corner{*block->window, block->first + tile};
+      const TileCorner corner{*block->window, Side, block->first + tile};
       const Index rows = std::min<Index>(Side, height - corner.top);
       const Index columns = std::min<Index>(Side, width - corner.left);
       const Index start = ((corner.image * height + corner.top) * width + corner.left) * filters;

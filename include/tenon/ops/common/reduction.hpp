@@ -69,7 +69,7 @@ class Reducer {
       if (inner == 1) return rows_(from + begin * length, y.data() + begin, end - begin, length);
       for (Index i = begin, count = 0; i < end; i += count) {
         count = std::min(end - i, inner - i % inner);
-        columns_(from + i / inner * length * inner + i % inner, y.data() + i, count, length, inner);
+        reduce_columns(from + i / inner * length * inner + i % inner, y.data() + i, count, plan);
       }
     });
     if constexpr (Averages && std::floating_point<T>) {
@@ -78,6 +78,27 @@ class Reducer {
   }
 
  private:
+  void reduce_columns(const T* x, T* y, Index columns, const ReductionPlan& plan) const {
+    using compute::detail::block_terms;
+    if constexpr (compute::detail::sums_floats<Functor, T>) {
+      constexpr Index widest = 1024;
+      for (; plan.length > block_terms && columns > 0;
+           columns -= widest, x += widest, y += widest) {
+        const Index count = std::min(columns, widest);
+        std::array<double, widest> totals;
+        std::fill_n(totals.begin(), count, 0);
+        for (Index row = 0; row < plan.length; row += block_terms) {
+          columns_(x + row * plan.inner, y, count, std::min(block_terms, plan.length - row),
+                   plan.inner);
+          for (Index i = 0; i < count; ++i) totals[i] += y[i];
+        }
+        for (Index i = 0; i < count; ++i) y[i] = static_cast<T>(totals[i]);
+        if (columns == count) return;
+      }
+    }
+    columns_(x, y, columns, plan.length, plan.inner);
+  }
+
   compute::RoutinePointer<compute::detail::ReduceRows<Functor>, T> rows_;
   compute::RoutinePointer<compute::detail::ReduceColumns<Functor>, T> columns_;
 };

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Col2Im {
   static constexpr auto schema =
-      tenon::schema("Col2Im", opsets(18, 27), input("input", "T"),
+      tenon::schema("Col2Im", opsets(18, newest_opset), input("input", "T"),
                     input<Index>("image_shape", Arg::decides_shape),
                     input<Index>("block_shape", Arg::decides_shape), output("output", "T"),
                     constraint("T", numeric_types | types<bool>), attribute<Ints>("dilations"),

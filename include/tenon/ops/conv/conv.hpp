@@ -18,8 +18,8 @@ inline Workload conv_workload(const Shape& x) {
 // once for a whole run of convolutions.
 struct Conv {
   static constexpr auto schema = detail::conv_schema(
-      "Conv", opsets(1, 27), input("X", "T"), input("W", "T"), input("B", "T", Arg::optional),
-      output("Y", "T"), constraint("T", float_types));
+      "Conv", opsets(1, newest_opset), input("X", "T"), input("W", "T"),
+      input("B", "T", Arg::optional), output("Y", "T"), constraint("T", float_types));
   static constexpr auto built_for = kernel_types(types<float>);
   static constexpr auto layout = detail::Layout::channels_first;
 

@@ -106,7 +106,14 @@ class ConvCore {
     const compute::detail::FilterShape filters = filter_shape(info, w->shape());
     const Index side = best_winograd_side(filters, info.fixed_shape(0), layout, forced);
     if (side == 0) return;
-    winograd_.emplace(cpu_, side, filters, w->data());
+    compute::detail::ChannelShares shares{filters, w->data()};
+    if (!shares.suit_winograd) {
+      if (forced)
+        info.report_unmet(options::conv_algorithm,
+                          "too many weights are zero, or one is not finite");
+      return;
+    }
+    winograd_.emplace(cpu_, side, filters, w->data(), std::move(shares));
     info.report_variant(text("winograd-", side));
   }
 

@@ -133,11 +133,12 @@ inline compute::detail::Window transposed_window(const ShapedNode& node, Layout 
 template <Layout L>
 struct ConvTransposeOperator {
   static constexpr bool is_last = L == Layout::channels_last;
-  static constexpr auto schema = conv_schema(
-      is_last ? "ChannelsLastConvTranspose" : "ConvTranspose", opsets(1, is_last ? 1 : 27),
-      domain(is_last ? internal_domain : ""), input("X", "T"), input("W", "T"),
-      input("B", "T", Arg::optional), output("Y", "T"), constraint("T", float_types),
-      attribute<Ints>("output_padding"), attribute<Ints>("output_shape"));
+  static constexpr auto schema =
+      conv_schema(is_last ? "ChannelsLastConvTranspose" : "ConvTranspose",
+                  opsets(1, is_last ? 1 : newest_opset), domain(is_last ? internal_domain : ""),
+                  input("X", "T"), input("W", "T"), input("B", "T", Arg::optional),
+                  output("Y", "T"), constraint("T", float_types), attribute<Ints>("output_padding"),
+                  attribute<Ints>("output_shape"));
   static constexpr auto built_for = kernel_types(types<float>);
 
   static void shape(ShapeContext& node) {

@@ -11,7 +11,7 @@ struct GlobalPool {
                                            : Averages   ? "GlobalAveragePool"
                                                         : "GlobalMaxPool";
   static constexpr auto schema = tenon::schema(
-      name, opsets(1, ChannelsLast ? 1 : 27), domain(ChannelsLast ? internal_domain : ""),
+      name, opsets(1, ChannelsLast ? 1 : newest_opset), domain(ChannelsLast ? internal_domain : ""),
       input("X", "T"), output("Y", "T"), constraint("T", float_types));
   static constexpr auto built_for = kernel_types(native_float_types);
 

@@ -24,7 +24,7 @@ struct SumPool : detail::PoolOperator<detail::Layout::channels_first, compute::P
 
 struct LpPool {
   static constexpr auto schema =
-      detail::pool_schema("LpPool", opsets(2, 27), float_types, attribute<Index>("p"));
+      detail::pool_schema("LpPool", opsets(2, newest_opset), float_types, attribute<Index>("p"));
   static constexpr auto workload = SumPool::workload;
 
   static void expand(FunctionBuilder& f) {
@@ -38,7 +38,7 @@ struct LpPool {
 
 struct GlobalLpPool {
   static constexpr auto schema =
-      tenon::schema("GlobalLpPool", opsets(2, 27), input("X", "T"), output("Y", "T"),
+      tenon::schema("GlobalLpPool", opsets(2, newest_opset), input("X", "T"), output("Y", "T"),
                     constraint("T", float_types), attribute<Index>("p"));
 
   static void expand(FunctionBuilder& f) {

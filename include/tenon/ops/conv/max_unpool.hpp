@@ -8,7 +8,7 @@ namespace tenon::ops::inline TENON_ABI {
 // The indices are positions in the whole output, as MaxPool gives them for an input of that shape.
 struct MaxUnpool {
   static constexpr auto schema = tenon::schema(
-      "MaxUnpool", opsets(9, 27), input("X", "T"), input<Index>("I"),
+      "MaxUnpool", opsets(9, newest_opset), input("X", "T"), input<Index>("I"),
       input<Index>("output_shape", Arg::optional | Arg::decides_shape), output("output", "T"),
       constraint("T", float_types), required_attribute<Ints>("kernel_shape"),
       attribute<Ints>("pads"), attribute<Ints>("strides"));

@@ -104,8 +104,8 @@ struct MaxPool {
   using Values = detail::PoolOperator<detail::Layout::channels_first, compute::Maximum>;
 
   static constexpr auto schema = detail::pool_schema(
-      "MaxPool", opsets(1, 27), detail::max_pool_types, output<Index>("Indices", Arg::optional),
-      attribute<bool>("storage_order"));
+      "MaxPool", opsets(1, newest_opset), detail::max_pool_types,
+      output<Index>("Indices", Arg::optional), attribute<bool>("storage_order"));
   static constexpr auto shape = Values::shape;
   static constexpr auto built_for =
       kernel_types(native_float_types | types<std::int8_t, std::uint8_t>);
@@ -132,8 +132,8 @@ struct MaxPool {
 };
 
 struct AveragePool : detail::PoolOperator<detail::Layout::channels_first, compute::Plus> {
-  static constexpr auto schema = detail::pool_schema("AveragePool", opsets(1, 27), float_types,
-                                                     attribute<bool>("count_include_pad"));
+  static constexpr auto schema = detail::pool_schema(
+      "AveragePool", opsets(1, newest_opset), float_types, attribute<bool>("count_include_pad"));
   static constexpr auto built_for = kernel_types(native_float_types);
 };
 

@@ -17,7 +17,9 @@ struct FusedAttention {
       input("fill", "T", Arg::optional), input("q_scale", "T", Arg::optional),
       input("k_scale", "T", Arg::optional), input("scale", "T", Arg::optional),
       input("divisor", "T", Arg::optional), output("Y", "T"), constraint("T", types<float>),
-      attribute<bool>("filled_where_true"), attribute<bool>("without_nan"));
+      attribute<bool>("filled_where_true"), attribute<bool>("without_nan"),
+      // A query gives zeros if `mask` is minus infinity at every key.
+      attribute<bool>("zero_if_hidden"));
   static constexpr auto fuses = patterns(schema, R"(
       product = MatMul(Mul(Q:2, q_scale) | Q:2, Mul(K:2, k_scale) | K:2);
       scores = Mul(product, scale) | Div(product, divisor) | product;
@@ -101,7 +103,8 @@ struct FusedAttention {
     explicit Kernel(const KernelInfo& info)
         : attention_{info.cpu()},
           hides_{info.attribute("filled_where_true", false)},
-          zeroes_nan_{info.attribute("without_nan", false)} {
+          zeroes_nan_{info.attribute("without_nan", false)},
+          zeroes_hidden_{info.attribute("zero_if_hidden", false)} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -158,7 +161,8 @@ struct FusedAttention {
                 factor,
                 {plan.matrix(4, choices, i), hides_, number(fill),
                  plan.matrix(3, data_or_null(mask), i)},
-                zeroes_nan_};
+                zeroes_nan_,
+                zeroes_hidden_};
             attention_(head.some_queries(first, std::min(plan.part_queries, queries - first)),
                        queries > 2, context.scratch(plan.scratch) + lane * plan.lane_bytes);
           });
@@ -168,6 +172,7 @@ struct FusedAttention {
     compute::detail::Attention attention_;
     bool hides_;
     bool zeroes_nan_;
+    bool zeroes_hidden_;
   };
 };
 
