@@ -64,9 +64,11 @@ TEST_CASE("a failed match lists the node's types and those on offer") {
 }
 
 TEST_CASE("a kernel serves only the opsets that it names") {
-  CHECK(node("Relu", 27).input(noise({1})).refusal().empty());
-  CHECK_SAYS(node("Relu", 28).input(noise({1})).refusal(),
-             "no kernel for opset 28; this engine has the operator for opsets 6 to 27");
+  CHECK(node("Relu", newest_opset).input(noise({1})).refusal().empty());
+  CHECK_SAYS(node("Relu", newest_opset + 1).input(noise({1})).refusal(),
+             text("no kernel for opset ", newest_opset + 1,
+                  "; this engine has the operator for opsets 6 to ", newest_opset)
+                 .c_str());
   CHECK_SAYS(node("Gelu", 19).input(noise({1})).refusal(), "no kernel for opset 19");
 }
 

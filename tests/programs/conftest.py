@@ -11,14 +11,17 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from node_tests import written_node_tests
 from onnx import helper, numpy_helper
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/dev")).resolve()
 RELEASE = ROOT / "build/release"
 DIGITS = ROOT / "examples/digits/digits.onnx"
-NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tenon"
+NODE_TESTS = written_node_tests(CACHE)
 # Outside the checkout, and the same in every run, so that ccache knows the files.
 OUTSIDE = Path(tempfile.gettempdir()) / f"tenon-tests-{os.getuid()}"
 
@@ -27,10 +30,12 @@ packaged = pytest.mark.packaged
 
 
 def run(*command, status=0, **options):
+    """With a `status` of None the command may succeed or fail, but it may not crash."""
     done = subprocess.run(
         list(map(str, command)), capture_output=True, text=True, check=False, **options
     )
-    assert status is None or done.returncode == status, done.stdout[-2000:] + done.stderr
+    allowed = (0, 1) if status is None else (status,)
+    assert done.returncode in allowed, done.stdout[-2000:] + done.stderr
     return done
 
 
@@ -52,6 +57,9 @@ def known_misses(suite):
 def failed_cases(report):
     """The line of `tenon test` for each case that failed, by its name."""
     lines = [line for line in report.splitlines() if line.startswith("FAIL ")]
+    assert re.search(rf"^\d+ passed, {len(lines)} failed", report, re.MULTILINE), (
+        "it did not finish"
+    )
     return {Path(line[5:].split(": ")[0]).name: line for line in lines}
 
 

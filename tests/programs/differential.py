@@ -21,6 +21,8 @@ def ort(model, feeds):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
+    # Without VNNI, its products of bytes would otherwise saturate.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
 
 
@@ -40,6 +42,9 @@ class Draw:
 
     def ints(self, *shape, low=0, high=10, dtype=np.int64):
         return self.generator.integers(low, high, shape).astype(dtype)
+
+    def bytes(self, dtype, *shape):
+        return self.ints(*shape, low=np.iinfo(dtype).min, high=np.iinfo(dtype).max + 1, dtype=dtype)
 
     def one_of(self, choices):
         return choices[self.generator.integers(len(choices))]
@@ -146,6 +151,7 @@ def node_cases(
 
 
 exact_types = functools.partial(node_cases, floats=())
+microsoft = functools.partial(node_cases, domain=MICROSOFT, opset=1, floats=[np.float16])
 
 
 @functools.cache
@@ -159,12 +165,12 @@ def settings():
     ]
 
 
-def check(cases, folder):
+def check(cases, folder, all_flags=None):
     cases = list(cases)
     assert cases
     for number, case in enumerate(cases):
         case.write(folder / str(number))
-    for setting in settings():
+    for setting in all_flags or settings():
         done = tenon("test", folder, *setting, status=None)
         failures = [
             f"{cases[int(line.split(':')[0].rsplit('/')[-1])].label}\n    {line}"
@@ -173,6 +179,7 @@ def check(cases, folder):
         ]
         if failures or done.returncode != 0:
             pytest.fail("\n".join([f"{setting} {done.stderr}", *failures[:8]]), pytrace=False)
+        assert f"\n{len(cases)} passed, 0 failed" in done.stdout
 
 
 def compared(generate):

@@ -1,14 +1,13 @@
 """Attention, and the operators of com.microsoft, against other engines."""
 
-import functools
+import dataclasses
 import itertools
 
 import ml_dtypes
 import numpy as np
-from differential import MICROSOFT, compared, ints, node_cases, reference, scalar
+from differential import compared, ints, microsoft, node_cases, reference, scalar
 
 BOTH = [0, 1]
-microsoft = functools.partial(node_cases, domain=MICROSOFT, opset=1, floats=[np.float16])
 
 
 @compared
@@ -41,7 +40,7 @@ def test_attention(draw):
     yield node_cases("Attention", q, k, k, draw(2, 1, 3, 6), None, None, ints(2, 6), **options)
     seen = np.array([[True] * 7, [True] + [False] * 6, [False] * 7])
     for cap in [0.0, 2.0]:
-        yield node_cases("Attention", q, k, k, seen, softcap=cap, opset=24, oracle=without_nan)
+        yield node_cases("Attention", q, k, k, seen, softcap=cap, opset=24, oracle=reference)
 
 
 def first_and_last(model, feeds):
@@ -51,9 +50,27 @@ def first_and_last(model, feeds):
     return reference(named, feeds)
 
 
-def without_nan(model, feeds):
-    """A query that sees no key gives zeros."""
-    return [np.nan_to_num(y) for y in reference(model, feeds)]
+@compared
+def test_windows_and_lengths_go_by_the_querys_position(draw):
+    q, k, past = draw(2, 2, 3, 8), draw(2, 1, 7, 8), draw(2, 1, 4, 8)
+    sides = [(-1, -1), (0, 0), (2, -1), (-1, 1), (1, 2), (99, 2**62)]
+    for (left, right), causal in itertools.product(sides, BOTH):
+        options = {"left_window_size": left, "right_window_size": right, "is_causal": causal}
+        options |= {"opset": 25, "oracle": reference, "floats": [np.float64]}
+        yield node_cases("Attention", q, k, k, **options)
+        yield node_cases("Attention", q, k, k, None, past, past, outputs=3, **options)
+        # The first item has fewer keys than queries.
+        yield node_cases("Attention", q, k, k, None, None, None, ints(2, 6), **options)
+
+
+@compared
+def test_only_a_query_that_sees_no_key_gives_zeros(draw):
+    for cap, spoilt, queries in itertools.product([0.0, 2.0], range(3), [1, 5]):
+        q, k, mask = draw(1, 2, queries, 8), draw(1, 2, 300, 8), draw(2, queries, 300)
+        mask[1, 0] = -np.inf
+        [q[0, :, 0], k[0, :, 280], mask[:1, 0]][spoilt][:, 3] = np.nan
+        options = {"opset": 24, "oracle": reference, "softcap": cap}
+        yield node_cases("Attention", q, k, draw(1, 2, 300, 4), mask, **options)
 
 
 @compared
@@ -69,6 +86,11 @@ def test_layers_with_state(draw):
     for length, activation in itertools.product([1, 2, 21], ["none", "silu"]):
         inputs = draw(2, 3, length), draw(3, 1, 4), draw(3), draw(2, 3, 3)
         yield node_cases("CausalConvWithState", *inputs, activation=activation, **options)
+        for dilation, last in itertools.product([1, 2], BOTH):
+            x, past = draw(2, 3, length), draw(2, 3, 3 * dilation)
+            x, past = (one.swapaxes(1, 2).copy() if last else one for one in (x, past))
+            own = {"activation": activation, "dilation": dilation, "channels_last": last, "ndim": 1}
+            yield microsoft("CausalConvWithState", x, *inputs[1:3], past, outputs=2, **own)
 
 
 @compared
@@ -86,14 +108,24 @@ def test_rotary_embeddings(draw):
 
 @compared
 def test_group_query_attention(draw):
-    def case(batch, steps, cached, lengths, *more, packed=False, **attributes):
-        q, k, v = draw(batch, steps, 64), draw(batch, steps, 32), draw(batch, steps, 32)
+    def case(
+        batch, steps, cached, lengths, *more, packed=False, keys=None, outputs=3, **attributes
+    ):
+        keys = steps if keys is None else keys
+        q, k, v = draw(batch, steps, 64), draw(batch, keys, 32), draw(batch, keys, 32)
         new = [np.concatenate([q, k, v], 2), None, None] if packed else [q, k, v]
         past = draw(batch, 2, cached, 16), draw(batch, 2, cached, 16)
         sizes = ints(*lengths, dtype=np.int32) - 1, scalar(max(lengths), np.int32)
         heads = {"num_heads": 4, "kv_num_heads": 2}
         return microsoft(
-            "GroupQueryAttention", *new, *past, *sizes, *more, outputs=3, **heads, **attributes
+            "GroupQueryAttention",
+            *new,
+            *past,
+            *sizes,
+            *more,
+            outputs=outputs,
+            **heads,
+            **attributes,
         )
 
     caches = draw(40, 8), draw(40, 8)
@@ -107,6 +139,26 @@ def test_group_query_attention(draw):
             yield case(*sizes, *caches, do_rotary=1, rotary_interleaved=interleaved)
         bias = draw(1, 4, sizes[1], max(sizes[3]))
         yield case(*sizes, None, None, None, bias, draw(4))
+        yield case(*sizes, *caches, draw.ints(*sizes[:2], high=20), do_rotary=1)
+    # A layer that shares another's cache has no keys of its own.
+    for sizes in [(1, 1, 4, [4]), (1, 2, 6, [5]), (2, 3, 3, [3, 3])]:
+        yield case(*sizes, keys=0)
+        yield case(*sizes, *caches, keys=0, do_rotary=1)
+    # Only a cache as long as the window has all its rows specified, and only once it is full.
+    sliding = {"sliding_window_cache": 1, "local_window_size": 3}
+    for capacity, (batch, steps, lengths) in itertools.product(
+        [3, 5], [(1, 1, [2]), (1, 1, [9]), (2, 1, [11, 4]), (1, 2, [7]), (1, 9, [9]), (1, 7, [20])]
+    ):
+        sizes = batch, steps, capacity, lengths
+        bias = draw(1, 4, steps, max(lengths))
+        for more in [(), (*caches, None, bias)]:
+            for one in case(*sizes, *more, do_rotary=len(more) // 4, **sliding):
+                yield [one if min(lengths) >= capacity == 3 else first_output_of(one)]
+
+
+def first_output_of(case):
+    del case.model.graph.output[1:]
+    return dataclasses.replace(case, expected=case.expected[:1])
 
 
 @compared
@@ -119,6 +171,13 @@ def test_multi_head_attention(draw):
             "MultiHeadAttention", q, k, v, draw(42), mask, draw(1, 3, 3, 5), num_heads=3
         )
     yield microsoft("MultiHeadAttention", q, draw(2, 3, 5, 4), draw(2, 3, 5, 4), num_heads=3)
+    for queries, causal in itertools.product([q[:, :1], q], BOTH):
+        options = {"num_heads": 3, "unidirectional": causal}
+        cached = draw(2, 3, 5, 4), draw(2, 3, 5, 4)
+        yield microsoft("MultiHeadAttention", queries, *cached, draw(36), **options)
+        yield microsoft("MultiHeadAttention", queries, k, v, draw(42), **options)
+        inputs = queries, queries / 2, -queries, None, None, None, *cached, ints(2, dtype=np.int32)
+        yield microsoft("MultiHeadAttention", *inputs, outputs=3, **options)
     for causal in BOTH:
         past = draw(2, 3, 4, 4), draw(2, 3, 4, 4)
         inputs = q, draw(2, 3, 12), draw(2, 3, 12), None, None, None, *past
@@ -166,7 +225,7 @@ def test_weights_of_each_width(draw):
         inputs = draw(2, 5, 48), b, draw(19, 3) / 2**bits, zeros
         sizes = {"K": 48, "N": 19, "block_size": 16, "bits": bits}
         yield microsoft("MatMulNBits", *inputs, None, draw(19), **sizes)
-        # With g_idx, onnxruntime ignores the zero points.
+        # With g_idx, onnxruntime's CPU kernel loses packed zero points, against its description.
         groups = draw.ints(48, high=3, dtype=np.int32)
         offsets = unpacked(zeros, bits)[:, groups] if has_zeros else 2 ** (bits - 1)
         w = (unpacked(b, bits) - offsets) * inputs[2][:, groups]

@@ -58,10 +58,10 @@ def test_loops(draw):
       }>(n, "", x)
     }"""
     yield cases(nested, [scalar(4), draw(2, 2) * 4])
-    ignored = """ignored(int64 n) => (int64[?] turns) {
+    breaking = """breaking(int64 n) => (int64[?] turns) {
       turns = Loop<body = body(int64 i, bool c) => (bool no, int64 i) { no = Less(i, i) }>(n, "")
     }"""
-    yield cases(ignored, [scalar(3)], oracle=[ints(0, 1, 2)])
+    yield cases(breaking, [scalar(3)], oracle=[ints(0)])
 
 
 @compared

@@ -1,4 +1,7 @@
-"""The schema tables against those of the installed onnx package."""
+"""The schema tables against those of the installed onnx and onnxruntime.
+
+For a new opset, install its onnx and raise `newest_opset`: the failures list what has changed.
+"""
 
 import json
 import re
@@ -6,11 +9,19 @@ import re
 import onnx
 import pytest
 from conftest import tenon
+from onnxruntime.capi import onnxruntime_pybind11_state
 
 LEFT_OUT = {"ImageDecoder"}
 # The loader makes it an initializer.
 WITHOUT_A_SCHEMA = {"Constant"}
-OPSETS = {"": range(7, 28), "ai.onnx.ml": range(1, 6), "ai.onnx.preview": range(1, 2)}
+NEWEST = onnx.defs.onnx_opset_version()
+OPSETS = {
+    "": range(7, NEWEST + 1),
+    "ai.onnx.ml": range(1, onnx.defs.onnx_ml_opset_version() + 1),
+    "ai.onnx.preview": range(1, 2),
+}
+# The newest opset whose changes of wording have been read, and followed where they change a result.
+REVIEWED = 28
 
 # Types that a schema allows and tenon refuses, each with the reason.
 REFUSED_TYPES = {
@@ -40,9 +51,13 @@ def in_our_words(spelling):
 
 
 @pytest.fixture(scope="module")
-def revisions():
+def entries():
+    return json.loads(tenon("ops", "--json").stdout)
+
+
+@pytest.fixture(scope="module")
+def revisions(entries):
     """Each operator at each opset, with tenon's entries for it."""
-    entries = json.loads(tenon("ops", "--json").stdout)
     names = {(schema.domain, schema.name) for schema in onnx.defs.get_all_schemas_with_history()}
     found = []
     for domain, name in sorted(names):
@@ -64,6 +79,52 @@ def revisions():
 
 def test_every_operator_is_there_at_every_opset(revisions):
     assert sorted({label for label, _, ours in revisions if not ours}) == []
+
+
+def test_every_new_description_has_been_reviewed(revisions):
+    def wording(schema):
+        return [schema.doc, *(one.description for _, one in sorted(schema.attributes.items()))]
+
+    reworded = {
+        label
+        for label, schema, _ in revisions
+        if schema.since_version > REVIEWED
+        and onnx.defs.has(schema.name, REVIEWED)
+        and wording(schema) != wording(onnx.defs.get_schema(schema.name, REVIEWED))
+    }
+    assert sorted(reworded) == []
+
+
+def test_onnxruntimes_kernels_for_old_opsets_are_there(entries):
+    ours = {
+        (entry["name"], opset)
+        for entry in entries
+        for opset in range(entry["first_opset"], entry["last_opset"] + 1)
+        if entry["domain"] == ""
+    }
+    theirs = {
+        (kernel.op_name, kernel.version_range[0])
+        for kernel in onnxruntime_pybind11_state.get_all_opkernel_def()
+        if (kernel.provider, kernel.domain) == ("CPUExecutionProvider", "")
+        and kernel.version_range[0] < 7
+        and not kernel.op_name.startswith("Memcpy")
+    }
+    assert len(theirs) > 70
+    assert theirs - ours == set()
+
+
+def test_onnxruntimes_own_operators_take_all_their_attributes_and_inputs(entries):
+    theirs = {
+        schema.name: schema
+        for schema in onnxruntime_pybind11_state.get_all_operator_schema()
+        if schema.domain == "com.microsoft"
+    }
+    ours = [entry for entry in entries if entry["domain"] == "com.microsoft"]
+    assert len(ours) > 40
+    for entry in ours:
+        schema = theirs[entry["name"]]
+        assert set(schema.attributes) <= {one["name"] for one in entry["attributes"]}, schema.name
+        assert len(schema.inputs) == len(entry["inputs"]), schema.name
 
 
 def test_every_attribute_is_known_by_its_type(revisions):

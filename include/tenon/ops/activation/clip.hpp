@@ -21,7 +21,7 @@ struct Clip6 : FloatFunction {
 
 struct Clip11 {
   static constexpr auto schema =
-      tenon::schema("Clip", opsets(11, 27), input("input", "T", Arg::reusable),
+      tenon::schema("Clip", opsets(11, newest_opset), input("input", "T", Arg::reusable),
                     input("min", "T", Arg::optional), input("max", "T", Arg::optional),
                     output("output", "T"), constraint("T", numeric_types), Trait::elementwise);
   static constexpr auto shape = same_shape_as_input;

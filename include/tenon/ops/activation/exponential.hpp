@@ -27,7 +27,7 @@ struct ExponentialKernel : UnaryKernel<T, ExponentialLinear> {
 
 struct Elu : FloatFunction {
   static constexpr auto schema =
-      unary_schema("Elu", opsets(6, 27), float_types, attribute<float>("alpha"));
+      unary_schema("Elu", opsets(6, newest_opset), float_types, attribute<float>("alpha"));
 
   static detail::ExponentialLinear function(const NodeView& node) {
     return {node.attribute("alpha", 1.0F)};
@@ -37,7 +37,7 @@ struct Elu : FloatFunction {
 };
 
 struct Selu : FloatFunction {
-  static constexpr auto schema = unary_schema("Selu", opsets(6, 27), float_types,
+  static constexpr auto schema = unary_schema("Selu", opsets(6, newest_opset), float_types,
                                               attribute<float>("alpha"), attribute<float>("gamma"));
 
   static detail::ExponentialLinear function(const NodeView& node) {
@@ -49,7 +49,7 @@ struct Selu : FloatFunction {
 
 struct Celu : FloatFunction {
   static constexpr auto schema =
-      unary_schema("Celu", opsets(12, 27), float_types, attribute<float>("alpha"));
+      unary_schema("Celu", opsets(12, newest_opset), float_types, attribute<float>("alpha"));
 
   static detail::ExponentialLinear function(const NodeView& node) {
     return {node.attribute("alpha", 1.0F), 1, node.attribute("alpha", 1.0F)};

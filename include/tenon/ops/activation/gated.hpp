@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Swish {
   static constexpr auto schema =
-      unary_schema("Swish", opsets(24, 27), float_types, attribute<float>("alpha"));
+      unary_schema("Swish", opsets(24, newest_opset), float_types, attribute<float>("alpha"));
 
   static FunctionBuilder::Value of(FunctionBuilder& f, FunctionBuilder::Value x, float alpha) {
     return f("Mul", {x, f("Sigmoid", {f.times(x, alpha)})});
@@ -18,8 +18,18 @@ struct Swish {
   }
 };
 
+struct SwiGLU {
+  static constexpr auto schema = tenon::schema(
+      "SwiGLU", opsets(28, newest_opset), input("A", "T"), input("B", "T"), output("Y", "T"),
+      constraint("T", float_types), attribute<float>("alpha"), Trait::elementwise);
+
+  static void expand(FunctionBuilder& f) {
+    f.output(0, f("Mul", {Swish::of(f, f.input(0), f.attribute("alpha", 1.0F)), f.input(1)}));
+  }
+};
+
 struct Mish {
-  static constexpr auto schema = unary_schema("Mish", opsets(18, 27), float_types);
+  static constexpr auto schema = unary_schema("Mish", opsets(18, newest_opset), float_types);
 
   static void expand(FunctionBuilder& f) {
     f.output(0, f("Mul", {f.input(0), f("Tanh", {f("Softplus", {f.input(0)})})}));
@@ -27,7 +37,7 @@ struct Mish {
 };
 
 struct Softsign {
-  static constexpr auto schema = unary_schema("Softsign", opsets(1, 27), float_types);
+  static constexpr auto schema = unary_schema("Softsign", opsets(1, newest_opset), float_types);
 
   static void expand(FunctionBuilder& f) {
     const auto x = f.input(0);

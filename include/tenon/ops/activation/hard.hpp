@@ -7,7 +7,7 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct HardSigmoid : FloatFunction {
-  static constexpr auto schema = unary_schema("HardSigmoid", opsets(6, 27), float_types,
+  static constexpr auto schema = unary_schema("HardSigmoid", opsets(6, newest_opset), float_types,
                                               attribute<float>("alpha"), attribute<float>("beta"));
 
   struct Function {
@@ -22,7 +22,7 @@ struct HardSigmoid : FloatFunction {
 };
 
 struct HardSwish : FloatFunction {
-  static constexpr auto schema = unary_schema("HardSwish", opsets(14, 27), float_types);
+  static constexpr auto schema = unary_schema("HardSwish", opsets(14, newest_opset), float_types);
 
   template <class T>
   using Kernel = UnaryKernel<T, compute::HardSwish>;

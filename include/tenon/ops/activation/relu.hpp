@@ -5,7 +5,8 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Relu {
-  static constexpr auto schema = unary_schema("Relu", opsets(6, 27), float_types | signed_types);
+  static constexpr auto schema =
+      unary_schema("Relu", opsets(6, newest_opset), float_types | signed_types);
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_float_types | signed_types);
 
@@ -18,7 +19,7 @@ struct Relu {
 
 struct LeakyRelu : FloatFunction {
   static constexpr auto schema =
-      unary_schema("LeakyRelu", opsets(6, 27), float_types, attribute<float>("alpha"));
+      unary_schema("LeakyRelu", opsets(6, newest_opset), float_types, attribute<float>("alpha"));
 
   struct Function {
     explicit Function(const KernelInfo& info) : alpha{info.attribute("alpha", 0.01F)} {}

@@ -41,7 +41,7 @@ struct OneActivationKernel : ActivationKernel<T, Pinned> {
 }  // namespace detail
 
 struct Sigmoid : FloatFunction {
-  static constexpr auto schema = unary_schema("Sigmoid", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Sigmoid", opsets(6, newest_opset), float_types);
 
   template <Activations Mode>
   struct Function {
@@ -52,7 +52,7 @@ struct Sigmoid : FloatFunction {
 };
 
 struct Tanh : FloatFunction {
-  static constexpr auto schema = unary_schema("Tanh", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Tanh", opsets(6, newest_opset), float_types);
 
   template <Activations Mode>
   struct Function {
@@ -63,7 +63,8 @@ struct Tanh : FloatFunction {
 };
 
 struct Erf : FloatFunction {
-  static constexpr auto schema = unary_schema("Erf", opsets(9, 27), numeric_types, Trait::widens);
+  static constexpr auto schema =
+      unary_schema("Erf", opsets(9, newest_opset), numeric_types, Trait::widens);
 
   template <Activations Mode>
   struct Function {
@@ -74,7 +75,7 @@ struct Erf : FloatFunction {
 };
 
 struct Softplus : FloatFunction {
-  static constexpr auto schema = unary_schema("Softplus", opsets(1, 27), float_types);
+  static constexpr auto schema = unary_schema("Softplus", opsets(1, newest_opset), float_types);
 
   template <Activations Mode>
   struct Function {
@@ -85,8 +86,8 @@ struct Softplus : FloatFunction {
 };
 
 struct Gelu : FloatFunction {
-  static constexpr auto schema =
-      unary_schema("Gelu", opsets(20, 27), float_types, attribute<std::string_view>("approximate"));
+  static constexpr auto schema = unary_schema("Gelu", opsets(20, newest_opset), float_types,
+                                              attribute<std::string_view>("approximate"));
 
   template <class T, class Pinned>
   struct Kernel : detail::ActivationKernel<T, Pinned> {

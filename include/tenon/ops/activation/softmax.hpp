@@ -10,10 +10,10 @@ namespace detail {
 // Before opset 13 a row is all the axes from `axis` on. Since then it is that one axis.
 template <bool Logarithm, bool Flattens>
 struct SoftmaxOperator {
-  static constexpr auto schema =
-      tenon::schema(Logarithm ? "LogSoftmax" : "Softmax", Flattens ? opsets(1, 12) : opsets(13, 27),
-                    input("input", "T", Arg::reusable), output("output", "T"),
-                    constraint("T", float_types), attribute<Index>("axis"));
+  static constexpr auto schema = tenon::schema(
+      Logarithm ? "LogSoftmax" : "Softmax", Flattens ? opsets(1, 12) : opsets(13, newest_opset),
+      input("input", "T", Arg::reusable), output("output", "T"), constraint("T", float_types),
+      attribute<Index>("axis"));
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static Index axis(const ShapedNode& node) {

@@ -6,8 +6,9 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct PRelu {
-  static constexpr auto schema = binary_schema(
-      "PRelu", opsets(7, 27), float_types | index_types | types<std::uint32_t, std::uint64_t>);
+  static constexpr auto schema =
+      binary_schema("PRelu", opsets(7, newest_opset),
+                    float_types | index_types | types<std::uint32_t, std::uint64_t>);
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types | types<std::uint32_t, std::uint64_t>);
 
@@ -27,8 +28,8 @@ struct PRelu {
 };
 
 struct ThresholdedRelu : FloatFunction {
-  static constexpr auto schema =
-      unary_schema("ThresholdedRelu", opsets(10, 27), float_types, attribute<float>("alpha"));
+  static constexpr auto schema = unary_schema("ThresholdedRelu", opsets(1, newest_opset),
+                                              float_types, attribute<float>("alpha"));
 
   struct Function {
     explicit Function(const KernelInfo& info) : alpha{info.attribute("alpha", 1.0F)} {}
@@ -41,7 +42,7 @@ struct ThresholdedRelu : FloatFunction {
 
 struct Shrink : FloatFunction {
   static constexpr auto schema =
-      unary_schema("Shrink", opsets(9, 27), numeric_types, attribute<float>("bias"),
+      unary_schema("Shrink", opsets(9, newest_opset), numeric_types, attribute<float>("bias"),
                    attribute<float>("lambd"), Trait::widens);
 
   struct Function {

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 // The softmax is computed in float or double, whichever the inputs need.
 struct Attention {
   static constexpr auto schema = tenon::schema(
-      "Attention", opsets(23, 27), input("Q", "T1"), input("K", "T1"), input("V", "T2"),
+      "Attention", opsets(23, newest_opset), input("Q", "T1"), input("K", "T1"), input("V", "T2"),
       input("attn_mask", "U", Arg::optional), input("past_key", "T1", Arg::optional),
       input("past_value", "T2", Arg::optional), input<Index>("nonpad_kv_seqlen", Arg::optional),
       output("Y", "T1"), output("present_key", "T1", Arg::optional),
@@ -16,7 +16,8 @@ struct Attention {
       constraint("U", numeric_types | types<bool>), attribute<bool>("is_causal"),
       attribute<Index>("kv_num_heads"), attribute<Index>("q_num_heads"),
       attribute<Index>("qk_matmul_output_mode"), attribute<float>("scale"),
-      attribute<float>("softcap"), attribute<Index>("softmax_precision"));
+      attribute<float>("softcap"), attribute<Index>("softmax_precision"),
+      attribute<Index>("left_window_size"), attribute<Index>("right_window_size"));
 
   static void expand(FunctionBuilder& f) {
     if (f.has_input(4) != f.has_input(5)) fail("past_key and past_value must be given together");
@@ -32,14 +33,27 @@ struct Attention {
         f.input_type(3) == type_of<bool>
             ? f("Where", {f.input(3), f.number(0, body.q), f.number(-HUGE_VAL, body.q)})
             : f.cast(f.input(3), f.type(body.q));
-    body.hide(
-        mask,
-        f.attribute("is_causal", false) ? body.length_of(f.input(4)) : FunctionBuilder::Value{},
-        f.input(6));
+    hide_keys(f, body, mask);
     body.show(3, static_cast<detail::AttentionBody::Stage>(stage));
     f.output(0, body.join(body.attend(), f.input(0)));
     f.output(1, body.k);
     f.output(2, body.v);
+  }
+
+  // The queries follow the past keys. With lengths and no past, they end where the keys do.
+  static void hide_keys(FunctionBuilder& f, detail::AttentionBody& body,
+                        FunctionBuilder::Value mask) {
+    const auto left = f.attribute<Index>("left_window_size", -1);
+    const auto right = f.attribute<Index>("right_window_size", -1);
+    if (std::min(left, right) < -1)
+      fail("a window's size must be -1 or more, found ", std::min(left, right));
+    const Index ahead = f.attribute("is_causal", false) ? 0 : right;
+    if (left < 0 && ahead < 0) return body.hide(mask, {}, f.input(6));
+    const bool counts_from_end = f.has_input(6) && !f.has_input(4);
+    body.hide(mask, counts_from_end ? f.input(6) : body.length_of(f.input(4)), f.input(6),
+              {{"window", left < 0 || left == INT64_MAX ? -1 : left + 1},
+               {"ahead", ahead},
+               {"starts_are_ends", counts_from_end ? 1 : 0}});
   }
 
   static Workload workload() { return detail::attention_workload(); }

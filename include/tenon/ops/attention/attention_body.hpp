@@ -41,14 +41,13 @@ class AttentionBody {
       return ungrouped(
           f_("tenon.FusedAttention",
              {grouped(q), transposed_keys(), grouped(v), grouped(bias_), {}, {}, {}, {}, scale()},
-             "without_nan", bias_ ? 1 : 0));
+             "zero_if_hidden", bias_ ? 1 : 0));
     Value x = seen(Stage::product, scores());
     x = seen(Stage::capped,
              cap > 0 ? f_.times(f_("Tanh", {f_("Div", {x, f_.number(cap, x)})}), cap) : x);
     x = seen(Stage::biased, f_.plus(x, bias_));
     Value weights = f_("Softmax", {x});
-    // A query with no key to see gives zeros.
-    if (bias_) weights = f_("Where", {f_("IsNaN", {weights}), f_.number(0, x), weights});
+    if (bias_) weights = f_("Where", {sees_no_key(), f_.number(0, x), weights});
     if (sink)
       weights = f_(
           "Mul",
@@ -79,6 +78,13 @@ class AttentionBody {
     return given != 0 || (may_scale_by_zero && f_.has_attribute("scale"))
                ? f_.number(given, q)
                : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
+  }
+
+  // Such a query gives zeros. The softmax of its bias is NaN, as it would also be for a bias of NaN
+  // or plus infinity, so those are cleared first.
+  Value sees_no_key() const {
+    const Value is_spoilt = f_("IsNaN", {f_("Add", {bias_, f_.number(-HUGE_VAL, bias_)})});
+    return f_("IsNaN", {f_("Softmax", {f_("Where", {is_spoilt, f_.number(0, bias_), bias_})})});
   }
 
   Value grouped(Value x) const {

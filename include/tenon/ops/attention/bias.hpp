@@ -12,11 +12,14 @@ struct AttentionBias {
       input("K", "T", Arg::shape_only),
       // It hides the keys beyond its last axis.
       input("mask", "T", Arg::optional),
-      // For all items or for each: the first query's position, before which attention is causal.
+      // For all items or for each: the first query's position. With it, a query sees only the
+      // `window` keys that end at its own position, and `ahead` more. -1 sets no bound.
       input<Index>("starts", Arg::optional),
       // How many keys count.
       input<Index>("lengths", Arg::optional), output("Y", "T"), constraint("T", native_float_types),
-      attribute<Index>("window"), attribute<bool>("mask_may_be_longer"));
+      attribute<Index>("window"), attribute<Index>("ahead"), attribute<bool>("mask_may_be_longer"),
+      // `starts` holds the position after the last query instead.
+      attribute<bool>("starts_are_ends"), attribute<bool>("last_query_sees_all"));
 
   static Shape mask_shape(const ShapedNode& node) {
     if (!node.has_input(2)) return {1, 1, 1, node.shape(1)[2]};
@@ -52,13 +55,21 @@ struct AttentionBias {
     Shape strides;
     Index mask_length;
     Index window;
+    Index ahead;
+    bool starts_are_ends;
+    bool last_query_sees_all;
   };
 
   template <class T>
   struct Kernel {
     static Plan plan(PlanContext& node) {
       const Shape mask = mask_shape(node);
-      return {broadcast_strides(mask, mask), mask[3], node.attribute<Index>("window", -1)};
+      return {broadcast_strides(mask, mask),
+              mask[3],
+              node.attribute<Index>("window", -1),
+              node.attribute<Index>("ahead"),
+              node.attribute("starts_are_ends", false),
+              node.attribute("last_query_sees_all", false)};
     }
 
     static void run(RunContext& context, const Plan& plan, In<T> /*q*/, In<T> /*k*/,
@@ -73,12 +84,15 @@ struct AttentionBias {
           const auto own = [&](In<Index> list) {
             return std::clamp(list[item % list.size()], -dims[2], keys);
           };
-          const Index reach = starts ? own(*starts) + query + 1 : keys;
+          const Index reach =
+              starts ? own(*starts) - (plan.starts_are_ends ? dims[2] : 0) + query + 1 : keys;
+          const bool sees_all = plan.ahead < 0 || plan.ahead >= keys - reach ||
+                                (plan.last_query_sees_all && query + 1 == dims[2]);
           // A mask of one column is broadcast.
-          const Index end =
-              std::clamp<Index>(std::min({reach, lengths ? own(*lengths) : keys,
-                                          plan.mask_length == 1 ? keys : plan.mask_length}),
-                                0, keys);
+          const Index end = std::clamp<Index>(
+              std::min({sees_all ? keys : reach + plan.ahead, lengths ? own(*lengths) : keys,
+                        plan.mask_length == 1 ? keys : plan.mask_length}),
+              0, keys);
           const Index begin =
               plan.window < 0 || plan.window > reach ? 0 : std::min(reach - plan.window, end);
           T* to = y.data() + row * keys;

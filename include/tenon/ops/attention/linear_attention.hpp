@@ -9,7 +9,7 @@ struct LinearAttention {
   static constexpr TypeSet floats = types<float, Float16, BFloat16>;
 
   static constexpr auto schema = tenon::schema(
-      "LinearAttention", opsets(27, 27), input("query", "T"), input("key", "T"),
+      "LinearAttention", opsets(27, newest_opset), input("query", "T"), input("key", "T"),
       input("value", "T"), input("past_state", "S", Arg::optional),
       input("decay", "T", Arg::optional), input("beta", "T", Arg::optional), output("output", "T"),
       output("present_state", "S"), constraint("T", floats),

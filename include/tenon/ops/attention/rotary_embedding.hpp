@@ -15,6 +15,7 @@ struct Rotary {
 
   struct Layout {
     explicit Layout(const ShapedNode& node) : interleaved{node.attribute("interleaved", false)} {
+      refuse_attribute(node, "is_packed_batching");
       const Shape& x = node.shape(0);
       const Shape& cache = node.shape(cosines);
       if (x.rank() != 3 && x.rank() != 4) fail("the input must have rank 3 or 4, found shape ", x);
@@ -109,7 +110,7 @@ struct Rotary {
 
 struct RotaryEmbedding : detail::Rotary<false> {
   static constexpr auto schema = tenon::schema(
-      "RotaryEmbedding", opsets(23, 27), input("X", "T"), input("cos_cache", "T"),
+      "RotaryEmbedding", opsets(23, newest_opset), input("X", "T"), input("cos_cache", "T"),
       input("sin_cache", "T"), input<Index>("position_ids", Arg::optional), output("Y", "T"),
       constraint("T", types<float, Float16, BFloat16>), attribute<bool>("interleaved"),
       attribute<Index>("num_heads"), attribute<Index>("rotary_embedding_dim"));
@@ -122,7 +123,8 @@ struct MsRotaryEmbedding : detail::Rotary<true> {
       input<Index>("position_ids"), input("cos_cache", "T"), input("sin_cache", "T"),
       output("output", "T"), constraint("T", types<float, Float16, BFloat16>),
       attribute<bool>("interleaved"), attribute<Index>("num_heads"),
-      attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"));
+      attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"),
+      attribute<Index>("is_packed_batching"));
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -11,7 +11,7 @@ inline constexpr TypeSet common_types = numeric_types | types<bool>;
 
 struct Casting {
   static constexpr auto schema = tenon::schema(
-      "Cast", opsets(6, 27), input("input", "T1"), output("output", "T2"),
+      "Cast", opsets(6, newest_opset), input("input", "T1"), output("output", "T2"),
       constraint("T1", castable_types), constraint("T2", castable_types).from_attribute("to"),
       required_attribute<Index>("to"), attribute<bool>("saturate"),
       attribute<std::string_view>("round_mode"), Trait::elementwise);
@@ -28,8 +28,7 @@ class RareCastKernel {
 
   void run(RunContext& context, In<Any> x, Out<Any> y) const {
     if (x.type() == y.type()) return copy_elements(x.type(), x.data(), y.data(), x.size());
-    constexpr TypeSet integers =
-        (integer_types | packed_types) - element_types<ElementType::float4e2m1>;
+    constexpr TypeSet integers = (integer_types | packed_types) - packed_float_types;
     // No two threads may write to one byte.
     constexpr Index together = 4;
     context.threads().for_ranges(

@@ -7,10 +7,10 @@ namespace tenon::ops::inline TENON_ABI {
 struct CastLike {
   static constexpr TypeSet castable = tensor_types - complex_types;
 
-  static constexpr auto schema =
-      tenon::schema("CastLike", opsets(15, 27), input("input", "T1"), input("target_type", "T2"),
-                    output("output", "T2"), constraint("T1", castable), constraint("T2", castable),
-                    attribute<std::string_view>("round_mode"), attribute<bool>("saturate"));
+  static constexpr auto schema = tenon::schema(
+      "CastLike", opsets(15, newest_opset), input("input", "T1"), input("target_type", "T2"),
+      output("output", "T2"), constraint("T1", castable), constraint("T2", castable),
+      attribute<std::string_view>("round_mode"), attribute<bool>("saturate"));
   static constexpr auto built_for = kernel_types(castable, castable);
 
   static void expand(FunctionBuilder& f) {
@@ -25,9 +25,9 @@ struct BitCast {
   static constexpr TypeSet plain = tensor_types - types<std::string>;
 
   static constexpr auto schema =
-      tenon::schema("BitCast", opsets(26, 27), input("input", "T1"), output("output", "T2"),
-                    constraint("T1", plain), constraint("T2", plain).from_attribute("to"),
-                    required_attribute<Index>("to"));
+      tenon::schema("BitCast", opsets(26, newest_opset), input("input", "T1"),
+                    output("output", "T2"), constraint("T1", plain),
+                    constraint("T2", plain).from_attribute("to"), required_attribute<Index>("to"));
 
   static void shape(ShapeContext& node) {
     if (node.input_type(0).bits() != node.output_type(0).bits())

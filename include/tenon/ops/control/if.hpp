@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct If {
   static constexpr auto schema = tenon::schema(
-      "If", opsets(1, 27), input<bool>("cond"),
+      "If", opsets(1, newest_opset), input<bool>("cond"),
       output("outputs", "V", Arg::variadic | Arg::heterogeneous | Arg::late),
       constraint("V", all_types).from_graph("then_branch"),
       required_attribute<Graph>("then_branch"), required_attribute<Graph>("else_branch"));

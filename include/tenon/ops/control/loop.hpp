@@ -4,7 +4,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// As the specification says, the body's condition counts only if the node has the input `cond`.
+// The body's condition counts even if the node omits the input `cond`. The specification says
+// otherwise, but onnxscript writes `break` so, and ONNX Runtime obeys it.
 struct Loop {
   static DataType body_input(DataTypes inputs, Index position) {
     if (position < 2) return position == 0 ? type_of<Index> : type_of<bool>;
@@ -13,8 +14,8 @@ struct Loop {
 
   static constexpr Arg any_values = Arg::variadic | Arg::heterogeneous;
   static constexpr auto schema = tenon::schema(
-      "Loop", opsets(1, 27), input<Index>("M", Arg::optional), input<bool>("cond", Arg::optional),
-      input("v_initial", "V", any_values | Arg::optional),
+      "Loop", opsets(1, newest_opset), input<Index>("M", Arg::optional),
+      input<bool>("cond", Arg::optional), input("v_initial", "V", any_values | Arg::optional),
       output("v_final_and_scan_outputs", "V", any_values | Arg::late),
       constraint("V", all_types).from_graph("body", 1),
       required_attribute<Graph>("body").fed(body_input));
@@ -37,7 +38,7 @@ struct Loop {
              Variadic<In<Any>> initial, Variadic<LateOut<Any>> outputs) const {
       Index turn = 0;
       bool goes_on = !condition || condition->value();
-      bool went_on = true;
+      const bool went_on = true;
       // The body's outputs may be its inputs, so they are copied to a second set.
       std::vector<Tensor> fed{single(0, type_of<Index>, &turn), single(1, type_of<bool>, &went_on)};
       fed.resize(2 + carried_);
@@ -47,9 +48,8 @@ struct Loop {
       std::vector<detail::Pile> piles;
       for (Index i = carried_; i < outputs.size(); ++i) piles.emplace_back(body_->output(1 + i));
 
-      for (; (!most || turn < most->value()) && (goes_on || !condition); ++turn) {
+      for (; (!most || turn < most->value()) && goes_on; ++turn) {
         context.throw_if_cancelled();
-        went_on = goes_on;
         body_->run(context, fed, [&](Index i, const Tensor& value) {
           if (i > carried_) return piles[i - 1 - carried_].add(value);
           if (i > 0) return detail::carry(value, fed[i + 1].type(), next[i + 1]);

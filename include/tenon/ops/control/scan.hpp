@@ -187,8 +187,9 @@ struct Scan8 {
 
 struct Scan9 {
   static constexpr auto schema = detail::scan_schema<0>(
-      opsets(9, 27), attribute<Ints>("scan_input_axes"), attribute<Ints>("scan_input_directions"),
-      attribute<Ints>("scan_output_axes"), attribute<Ints>("scan_output_directions"));
+      opsets(9, newest_opset), attribute<Ints>("scan_input_axes"),
+      attribute<Ints>("scan_input_directions"), attribute<Ints>("scan_output_axes"),
+      attribute<Ints>("scan_output_directions"));
   static constexpr auto shape = no_shapes;
 
   static Workload workload() { return {{Shape{100, 512}}, {{"num_scan_inputs", 1}}}; }

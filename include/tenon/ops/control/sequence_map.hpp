@@ -10,13 +10,13 @@ struct SequenceMap {
   }
 
   static constexpr Arg any_values = Arg::variadic | Arg::heterogeneous;
-  static constexpr auto schema =
-      tenon::schema("SequenceMap", opsets(17, 27), input("input_sequence", "T", Arg::sequence),
-                    input("additional_inputs", "V", any_values | Arg::optional),
-                    output("out_sequence", "T", any_values | Arg::sequence | Arg::late),
-                    constraint("T", tensor_types).from_graph("body"),
-                    constraint("V", tensor_types | tensor_types.inside(Container::sequence)),
-                    required_attribute<Graph>("body").fed(body_input));
+  static constexpr auto schema = tenon::schema(
+      "SequenceMap", opsets(17, newest_opset), input("input_sequence", "T", Arg::sequence),
+      input("additional_inputs", "V", any_values | Arg::optional),
+      output("out_sequence", "T", any_values | Arg::sequence | Arg::late),
+      constraint("T", tensor_types).from_graph("body"),
+      constraint("V", tensor_types | tensor_types.inside(Container::sequence)),
+      required_attribute<Graph>("body").fed(body_input));
   static constexpr auto shape = no_shapes;
 
   class Kernel {

@@ -9,7 +9,7 @@ struct ConstantOfShape {
   static constexpr TypeSet fillable = tensor_types - complex_types - types<std::string>;
 
   static constexpr auto schema = tenon::schema(
-      "ConstantOfShape", opsets(9, 27), input<Index>("input", Arg::decides_shape),
+      "ConstantOfShape", opsets(9, newest_opset), input<Index>("input", Arg::decides_shape),
       output("output", "T2"), constraint("T2", fillable).from_attribute("value", type_of<float>),
       attribute<Tensor>("value"), Trait::widens);
   static constexpr auto built_for = kernel_types(fillable - packed_types);

@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct EyeLike {
   static constexpr auto schema =
-      tenon::schema("EyeLike", opsets(9, 27), input("input", "T1", Arg::shape_only),
+      tenon::schema("EyeLike", opsets(9, newest_opset), input("input", "T1", Arg::shape_only),
                     output("output", "T2"), constraint("T1", numeric_types | types<bool>),
                     constraint("T2", numeric_types | types<bool>)
                         .from_attribute("dtype")

@@ -9,7 +9,7 @@ struct Range {
   static constexpr TypeSet native = native_float_types | index_types | types<std::int16_t>;
 
   static constexpr auto schema = tenon::schema(
-      "Range", opsets(11, 27), input("start", "T", Arg::decides_shape),
+      "Range", opsets(11, newest_opset), input("start", "T", Arg::decides_shape),
       input("limit", "T", Arg::decides_shape), input("delta", "T", Arg::decides_shape),
       output("output", "T"), constraint("T", native | float_types), attribute<Index>("stash_type"));
   static constexpr auto built_for = kernel_types(native);

@@ -144,9 +144,10 @@ struct Resize10 : detail::ResizeOperator<true> {
 struct Resize11 : detail::ResizeOperator<false> {
   static constexpr Arg setting = Arg::optional | Arg::decides_shape;
   static constexpr auto schema = tenon::schema(
-      "Resize", opsets(11, 27), input("X", "T"), input<float>("roi", setting | Arg::converted),
-      input<float>("scales", setting), input<Index>("sizes", setting), output("Y", "T"),
-      constraint("T", addressable_types), attribute<bool>("antialias"), attribute<Ints>("axes"),
+      "Resize", opsets(11, newest_opset), input("X", "T"),
+      input<float>("roi", setting | Arg::converted), input<float>("scales", setting),
+      input<Index>("sizes", setting), output("Y", "T"), constraint("T", addressable_types),
+      attribute<bool>("antialias"), attribute<Ints>("axes"),
       attribute<std::string_view>("coordinate_transformation_mode"),
       attribute<float>("cubic_coeff_a"), attribute<bool>("exclude_outside"),
       attribute<float>("extrapolation_value"),

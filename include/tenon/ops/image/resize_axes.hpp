@@ -14,6 +14,7 @@ struct ResizedAxis {
   double exact_output = 0;  // before rounding
   double crop_begin = 0;
   double crop_end = 1;
+  bool has_rounded_scale = false;  // as a float, which cannot hold 0.2 or 1/3
 };
 
 using ResizedAxes = std::array<ResizedAxis, max_rank>;
@@ -66,6 +67,7 @@ class ResizeSettings {
       if (sizes.empty()) {
         if (!(scales[i] > 0)) fail("scales must be positive, found ", scales[i]);
         axis.scale = scales[i];
+        axis.has_rounded_scale = true;
         // In float, so that a scale such as 0.7 takes 10 to 7.
         axis.exact_output =
             static_cast<float>(length * (axis.crop_end - axis.crop_begin) * axis.scale);
@@ -77,6 +79,12 @@ class ResizeSettings {
       if (!fits || axis.input > INT32_MAX || (axis.input == 0 && axis.exact_output > 0))
         fail("cannot resize axis ", listed[i], " from ", axis.input, " to ", axis.exact_output);
       axis.output = static_cast<Index>(axis.exact_output + (common ? 0.5 : 0));
+    }
+    // PyTorch and ONNX Runtime copy an image whose size does not change, whatever the scales.
+    const auto has_same_size = [](const ResizedAxis& axis) { return axis.input == axis.output; };
+    if (crop.empty() && std::all_of(all.begin(), all.end(), has_same_size)) {
+      for (ResizedAxis& axis : all)
+        axis = {axis.input, axis.input, 1, static_cast<double>(axis.input)};
     }
     return all;
   }
@@ -100,7 +108,9 @@ class ResizeSettings {
         return centred +
                (last + 1) / 2 * (1 - static_cast<double>(axis.output) / axis.exact_output);
       case Mapping::pytorch: return axis.output == 1 ? 0 : centred;
-      case Mapping::corners: return is_single ? 0 : x * last / (axis.exact_output - 1);
+      // The last pixels meet, as in PyTorch and ONNX Runtime. ONNX's tests use `exact_output`.
+      case Mapping::corners:
+        return axis.output == 1 ? 0 : x * last / static_cast<double>(axis.output - 1);
       case Mapping::asymmetric: return x / axis.scale;
       case Mapping::tf_half_pixel: return centred + 0.5;
       case Mapping::crop: break;
@@ -124,7 +134,7 @@ class ResizeSettings {
   void weigh(const ResizedAxis& axis, double source, std::span<Index> positions,
              std::span<double> weights) const {
     const auto first = static_cast<Index>(
-        mode_ == Mode::nearest ? nearest(source) : std::floor(source - reach(axis)) + 1);
+        mode_ == Mode::nearest ? nearest(axis, source) : std::floor(source - reach(axis)) + 1);
     double total = 0;
     for (Index tap = 0; tap < std::ssize(weights); ++tap) {
       positions[tap] = std::clamp<Index>(first + tap, 0, axis.input - 1);
@@ -137,6 +147,15 @@ class ResizeSettings {
       total += weights[tap];
     }
     for (double& one : weights) one /= total;
+    if (!antialias_) return;
+    // A NaN just outside the filter must not get in by a weight of zero. The positions still
+    // ascend.
+    const Index last = std::ssize(weights) - 1;
+    Index low = 0;
+    Index high = last;
+    while (low < high && weights[low] == 0) ++low;
+    while (low < high && weights[high] == 0) --high;
+    for (Index tap = 0; tap <= last; ++tap) positions[tap] = positions[std::clamp(tap, low, high)];
   }
 
  private:
@@ -183,14 +202,17 @@ class ResizeSettings {
     return (mode_ == Mode::cubic ? 2 : 1) / narrowing(axis);
   }
 
-  double nearest(double source) const {
+  double nearest(const ResizedAxis& axis, double source) const {
+    const bool inherits_error =
+        axis.has_rounded_scale && mapping_ != Mapping::corners && mapping_ != Mapping::crop;
+    const double doubt = slack + (inherits_error ? (std::fabs(source) + 0.5) * 0x1p-24 : 0);
     switch (rounding_) {
-      case Rounding::prefer_floor: return std::ceil(source - 0.5 - slack);
-      case Rounding::prefer_ceil: return std::floor(source + 0.5 + slack);
-      case Rounding::floor: return std::floor(source + slack);
+      case Rounding::prefer_floor: return std::ceil(source - 0.5 - doubt);
+      case Rounding::prefer_ceil: return std::floor(source + 0.5 + doubt);
+      case Rounding::floor: return std::floor(source + doubt);
       case Rounding::ceil: break;
     }
-    return std::ceil(source - slack);
+    return std::ceil(source - doubt);
   }
 
   double weight(double d) const {

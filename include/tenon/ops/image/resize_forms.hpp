@@ -78,7 +78,11 @@ struct ResizeOthers11 {
     if (!(integer_types | types<bool>).contains(f.type(x)))
       fail("only the nearest mode, without a crop, can resize ", f.type(x));
     const auto y = resized(f.cast(x, f.type(x).bits() <= 16 ? type_of<float> : type_of<double>));
-    f.output(0, only_picks ? y : f("Round", {y}));
+    if (only_picks) return f.output(0, y);
+    // A cubic overshoots, and a cast would wrap around.
+    const double range = std::ldexp(1, f.type(x).bits());
+    const double least = signed_types.contains(f.type(x)) ? -range / 2 : 0;
+    f.output(0, f("Clip", {f("Round", {y}), f.number(least, y), f.number(least + range - 1, y)}));
   }
 };
 

@@ -77,9 +77,10 @@ struct ElementScatter {
 }  // namespace detail
 
 struct GatherElements {
-  static constexpr auto schema = tenon::schema(
-      "GatherElements", opsets(11, 27), input("data", "T"), input<Index>("indices", Arg::converted),
-      output("output", "T"), constraint("T", addressable_types), attribute<Index>("axis"));
+  static constexpr auto schema =
+      tenon::schema("GatherElements", opsets(11, newest_opset), input("data", "T"),
+                    input<Index>("indices", Arg::converted), output("output", "T"),
+                    constraint("T", addressable_types), attribute<Index>("axis"));
 
   static void shape(ShapeContext& node) {
     detail::ElementIndexing::checked_shapes(node);
@@ -101,8 +102,8 @@ struct GatherElements {
 };
 
 struct ScatterElements : detail::ElementScatter {
-  static constexpr auto schema =
-      schema_for("ScatterElements", opsets(11, 27), attribute<std::string_view>("reduction"));
+  static constexpr auto schema = schema_for("ScatterElements", opsets(11, newest_opset),
+                                            attribute<std::string_view>("reduction"));
 };
 
 struct Scatter : detail::ElementScatter {

@@ -10,7 +10,7 @@ namespace detail {
 template <bool CountsBack>
 struct OneHotOperator {
   static constexpr auto schema = tenon::schema(
-      "OneHot", CountsBack ? opsets(11, 27) : opsets(9, 10), input("indices", "T1"),
+      "OneHot", CountsBack ? opsets(11, newest_opset) : opsets(9, 10), input("indices", "T1"),
       input("depth", "T2", Arg::decides_shape), input("values", "T3"), output("output", "T3"),
       constraint("T1", numeric_types), constraint("T2", numeric_types),
       constraint("T3", addressable_types), attribute<Index>("axis"));

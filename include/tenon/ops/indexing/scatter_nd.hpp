@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 // Of updates to one element, the last wins.
 struct ScatterND {
   static constexpr auto schema =
-      tenon::schema("ScatterND", opsets(11, 27), input("data", "T", Arg::reusable),
+      tenon::schema("ScatterND", opsets(11, newest_opset), input("data", "T", Arg::reusable),
                     input<Index>("indices"), input("updates", "T"), output("output", "T"),
                     constraint("T", addressable_types), attribute<std::string_view>("reduction"));
 

@@ -5,11 +5,11 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct TensorScatter {
-  static constexpr auto schema =
-      tenon::schema("TensorScatter", opsets(24, 27), input("past_cache", "T", Arg::reusable),
-                    input("update", "T"), input<Index>("write_indices", Arg::optional),
-                    output("present_cache", "T"), constraint("T", tensor_types),
-                    attribute<Index>("axis"), attribute<std::string_view>("mode"), Trait::widens);
+  static constexpr auto schema = tenon::schema(
+      "TensorScatter", opsets(24, newest_opset), input("past_cache", "T", Arg::reusable),
+      input("update", "T"), input<Index>("write_indices", Arg::optional),
+      output("present_cache", "T"), constraint("T", tensor_types), attribute<Index>("axis"),
+      attribute<std::string_view>("mode"), Trait::widens);
   static constexpr auto built_for = kernel_types(addressable_types);
 
   static void shape(ShapeContext& node) {

@@ -26,9 +26,9 @@ struct BlockMove {
 
 struct DepthToSpace : detail::BlockMove {
   static constexpr auto schema =
-      tenon::schema("DepthToSpace", opsets(1, 27), input("input", "T"), output("output", "T"),
-                    constraint("T", addressable_types), required_attribute<Index>("blocksize"),
-                    attribute<std::string_view>("mode"));
+      tenon::schema("DepthToSpace", opsets(1, newest_opset), input("input", "T"),
+                    output("output", "T"), constraint("T", addressable_types),
+                    required_attribute<Index>("blocksize"), attribute<std::string_view>("mode"));
 
   static void shape(ShapeContext& node) {
     const Index size = block_size(node);
@@ -57,8 +57,9 @@ struct DepthToSpace : detail::BlockMove {
 
 struct SpaceToDepth : detail::BlockMove {
   static constexpr auto schema =
-      tenon::schema("SpaceToDepth", opsets(1, 27), input("input", "T"), output("output", "T"),
-                    constraint("T", addressable_types), required_attribute<Index>("blocksize"));
+      tenon::schema("SpaceToDepth", opsets(1, newest_opset), input("input", "T"),
+                    output("output", "T"), constraint("T", addressable_types),
+                    required_attribute<Index>("blocksize"), attribute<std::string_view>("mode"));
 
   static void shape(ShapeContext& node) {
     const Index size = block_size(node);
@@ -72,9 +73,10 @@ struct SpaceToDepth : detail::BlockMove {
     static compute::StridedCopy plan(PlanContext& node) {
       const Index size = block_size(node);
       const Shape& x = node.shape(0);
-      return compute::StridedCopy::transposing(node.input_type(0),
-                                               {x[0], x[1], x[2] / size, size, x[3] / size, size},
-                                               Shape{0, 3, 5, 1, 2, 4}.dims());
+      const Shape order = node.choice("mode", {"DCR", "CRD"}) == 0 ? Shape{0, 3, 5, 1, 2, 4}
+                                                                   : Shape{0, 1, 3, 5, 2, 4};
+      return compute::StridedCopy::transposing(
+          node.input_type(0), {x[0], x[1], x[2] / size, size, x[3] / size, size}, order.dims());
     }
   };
 };

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Pad11 {
   static constexpr auto schema = tenon::schema(
-      "Pad", opsets(11, 27), input("data", "T"), input<Index>("pads", Arg::decides_shape),
+      "Pad", opsets(11, newest_opset), input("data", "T"), input<Index>("pads", Arg::decides_shape),
       input("constant_value", "T", Arg::optional),
       input<Index>("axes", Arg::optional | Arg::decides_shape | Arg::converted),
       output("output", "T"), constraint("T", tensor_types), attribute<std::string_view>("mode"),
@@ -106,7 +106,7 @@ using Pad = OperatorList<Pad2, Pad11>;
 
 struct CenterCropPad {
   static constexpr auto schema = tenon::schema(
-      "CenterCropPad", opsets(18, 27), input("input_data", "T"),
+      "CenterCropPad", opsets(18, newest_opset), input("input_data", "T"),
       input<Index>("shape", Arg::decides_shape | Arg::converted), output("output_data", "T"),
       constraint("T", addressable_types), attribute<Ints>("axes"));
 

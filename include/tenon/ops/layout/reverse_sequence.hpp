@@ -6,9 +6,9 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct ReverseSequence {
   static constexpr auto schema = tenon::schema(
-      "ReverseSequence", opsets(10, 27), input("input", "T"), input<Index>("sequence_lens"),
-      output("Y", "T"), constraint("T", addressable_types), attribute<Index>("batch_axis"),
-      attribute<Index>("time_axis"));
+      "ReverseSequence", opsets(10, newest_opset), input("input", "T"),
+      input<Index>("sequence_lens"), output("Y", "T"), constraint("T", addressable_types),
+      attribute<Index>("batch_axis"), attribute<Index>("time_axis"));
 
   static Index time_axis(const NodeView& node) {
     const auto time = node.attribute<Index>("time_axis", 0);

@@ -5,9 +5,10 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Tile {
-  static constexpr auto schema = tenon::schema(
-      "Tile", opsets(6, 27), input("input", "T"), input<Index>("repeats", Arg::decides_shape),
-      output("output", "T"), constraint("T", addressable_types));
+  static constexpr auto schema =
+      tenon::schema("Tile", opsets(6, newest_opset), input("input", "T"),
+                    input<Index>("repeats", Arg::decides_shape), output("output", "T"),
+                    constraint("T", addressable_types));
 
   static void shape(ShapeContext& node) {
     Shape y = node.shape(0);

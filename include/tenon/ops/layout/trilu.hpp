@@ -5,9 +5,10 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Trilu {
-  static constexpr auto schema = tenon::schema(
-      "Trilu", opsets(14, 27), input("input", "T", Arg::reusable), input<Index>("k", Arg::optional),
-      output("output", "T"), constraint("T", addressable_types), attribute<bool>("upper"));
+  static constexpr auto schema =
+      tenon::schema("Trilu", opsets(14, newest_opset), input("input", "T", Arg::reusable),
+                    input<Index>("k", Arg::optional), output("output", "T"),
+                    constraint("T", addressable_types), attribute<bool>("upper"));
 
   static void shape(ShapeContext& node) {
     expect_least_rank("input", node.shape(0), 2);

@@ -1,9 +1,22 @@
-// Revisions from before opset 7, whose extra attributes make no difference to inference.
+// Revisions from before opset 7, whose attributes later became inputs or were dropped.
 #pragma once
 
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
+
+struct LegacyReshape {
+  static constexpr auto schema = tenon::schema(
+      "Reshape", opsets(1, 4), input("data", "T"), output("reshaped", "T"),
+      constraint("T", tensor_types), attribute<Ints>("shape"), attribute<Ints>("consumed_inputs"));
+  static constexpr auto built_for = kernel_types(tensor_types);
+
+  static void expand(FunctionBuilder& f) {
+    f.output(0, f("Reshape", {f.input(0), f.ints(f.attribute<Ints>("shape"))}));
+  }
+
+  static Workload workload() { return {.attributes = {{"shape", std::vector<Index>{-1}}}}; }
+};
 
 struct LegacyGemm {
   static constexpr auto schema = tenon::schema(

@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 // By elimination with partial pivoting, in double.
 struct Det {
-  static constexpr auto schema = tenon::schema("Det", opsets(11, 27), input("X", "T"),
+  static constexpr auto schema = tenon::schema("Det", opsets(11, newest_opset), input("X", "T"),
                                                output("Y", "T"), constraint("T", float_types));
 
   static void shape(ShapeContext& node) {

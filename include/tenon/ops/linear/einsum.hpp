@@ -137,7 +137,7 @@ class Contraction {
 
 struct Einsum {
   static constexpr auto schema =
-      tenon::schema("Einsum", opsets(12, 27), input("Inputs", "T", Arg::variadic),
+      tenon::schema("Einsum", opsets(12, newest_opset), input("Inputs", "T", Arg::variadic),
                     output("Output", "T"), constraint("T", numeric_types),
                     required_attribute<std::string_view>("equation"), Trait::widens);
   static constexpr auto built_for =

@@ -95,8 +95,8 @@ class FloatGemm {
 // Y = alpha * A * B + beta * C
 struct Gemm {
   static constexpr auto schema = tenon::schema(
-      "Gemm", opsets(7, 27), input("A", "T"), input("B", "T"), input("C", "T", Arg::optional),
-      output("Y", "T"),
+      "Gemm", opsets(7, newest_opset), input("A", "T"), input("B", "T"),
+      input("C", "T", Arg::optional), output("Y", "T"),
       constraint("T", float_types | index_types | types<std::uint32_t, std::uint64_t>),
       attribute<float>("alpha"), attribute<float>("beta"), attribute<bool>("transA"),
       attribute<bool>("transB"));

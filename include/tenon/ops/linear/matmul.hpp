@@ -31,9 +31,12 @@ class FloatMatMul {
 
   Plan plan(PlanContext& node) const {
     const MatMulShapes shapes{node.shape(0), node.shape(1), node.strides(1)};
-    const bool is_unpacked = !weights_.is_packed() && shapes.rows == 1 && shapes.depth > 0 &&
-                             weights_.gemm().name() == "fp32" &&
-                             (shapes.b_row_stride == 1 || shapes.b_column_stride == 1);
+    // Across B's rows it keeps one running sum, where the packed product sums in blocks.
+    constexpr Index longest_sum = 1 << 14;
+    const bool is_unpacked =
+        !weights_.is_packed() && shapes.rows == 1 && shapes.depth > 0 &&
+        weights_.gemm().name() == "fp32" &&
+        (shapes.b_row_stride == 1 || (shapes.b_column_stride == 1 && shapes.depth <= longest_sum));
     const Index lane_bytes = is_unpacked ? 0 : weights_.scratch_bytes(shapes.depth, shapes.columns);
     const Index lanes = std::min<Index>(node.threads(), shapes.batch.count());
     return {shapes, is_unpacked, lane_bytes,
@@ -73,9 +76,9 @@ class FloatMatMul {
 struct MatMul {
   static constexpr TypeSet wide_integers = index_types | types<std::uint32_t, std::uint64_t>;
 
-  static constexpr auto schema =
-      tenon::schema("MatMul", opsets(1, 27), input("A", "T"), input("B", "T", Arg::strided),
-                    output("Y", "T"), constraint("T", float_types | wide_integers));
+  static constexpr auto schema = tenon::schema("MatMul", opsets(1, newest_opset), input("A", "T"),
+                                               input("B", "T", Arg::strided), output("Y", "T"),
+                                               constraint("T", float_types | wide_integers));
   static constexpr auto built_for = kernel_types(native_float_types | wide_integers);
 
   static void shape(ShapeContext& node) {

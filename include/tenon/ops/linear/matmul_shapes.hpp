@@ -86,11 +86,14 @@ struct MatMulShapes {
 };
 
 // The same for a B that is one matrix, which the attribute `transB` may transpose.
-inline MatMulShapes linear_shapes(const ShapedNode& node, Index b_input) {
+inline MatMulShapes linear_shapes(const ShapedNode& node, Index b_input,
+                                  bool transposes_a = false) {
   const Shape& b = node.shape(b_input);
-  if (!node.attribute("transB", false)) return {node.shape(0), b};
+  Shape a = node.shape(0);
+  if (transposes_a) std::swap(a[0], a[1]);
+  if (!node.attribute("transB", false)) return {a, b};
   expect_rank("B", b, 2);
-  return {node.shape(0), {b[1], b[0]}, {1, b[1]}};
+  return {a, {b[1], b[0]}, {1, b[1]}};
 }
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

@@ -50,19 +50,23 @@ struct Bitwise {
 }  // namespace detail
 
 struct BitwiseAnd : detail::Bitwise<std::bit_and<>> {
-  static constexpr auto schema = binary_schema("BitwiseAnd", opsets(18, 27), integer_types);
+  static constexpr auto schema =
+      binary_schema("BitwiseAnd", opsets(18, newest_opset), integer_types);
 };
 
 struct BitwiseOr : detail::Bitwise<std::bit_or<>> {
-  static constexpr auto schema = binary_schema("BitwiseOr", opsets(18, 27), integer_types);
+  static constexpr auto schema =
+      binary_schema("BitwiseOr", opsets(18, newest_opset), integer_types);
 };
 
 struct BitwiseXor : detail::Bitwise<std::bit_xor<>> {
-  static constexpr auto schema = binary_schema("BitwiseXor", opsets(18, 27), integer_types);
+  static constexpr auto schema =
+      binary_schema("BitwiseXor", opsets(18, newest_opset), integer_types);
 };
 
 struct BitwiseNot {
-  static constexpr auto schema = unary_schema("BitwiseNot", opsets(18, 27), integer_types);
+  static constexpr auto schema =
+      unary_schema("BitwiseNot", opsets(18, newest_opset), integer_types);
   static constexpr auto shape = same_shape_as_input;
 
   struct Kernel {
@@ -72,9 +76,9 @@ struct BitwiseNot {
   };
 };
 
-// A shift by the type's width or more gives zero.
+// A shift that is negative, or by the type's width or more, leaves only copies of the sign bit.
 struct BitShift {
-  static constexpr auto schema = binary_schema("BitShift", opsets(11, 27), unsigned_types,
+  static constexpr auto schema = binary_schema("BitShift", opsets(11, newest_opset), integer_types,
                                                required_attribute<std::string_view>("direction"));
   static constexpr auto shape = broadcast_inputs;
 
@@ -87,12 +91,22 @@ struct BitShift {
     }
   };
 
+  struct ShiftSignedRight {
+    template <class T>
+    T operator()(T x, T places) const {
+      return static_cast<T>(static_cast<std::make_signed_t<T>>(x) >>
+                            std::min<T>(places, 8 * sizeof(T) - 1));
+    }
+  };
+
   static Workload workload() { return {.attributes = {{"direction", "LEFT"}}}; }
 
   struct Kernel : detail::BitwiseKernel {
     explicit Kernel(const KernelInfo& info) {
       if (info.choice("direction", {"LEFT", "RIGHT"}) == 0) {
         choose<Shift<true>>(info);
+      } else if (signed_types.contains(info.input_type(0))) {
+        choose<ShiftSignedRight>(info);
       } else {
         choose<Shift<false>>(info);
       }

@@ -14,32 +14,34 @@ struct Ordering : Predicate<Function> {
 }  // namespace detail
 
 struct Equal : detail::Predicate<std::equal_to<>> {
-  static constexpr auto schema =
-      detail::predicate_schema("Equal", opsets(7, 27), numeric_types | types<bool, std::string>);
+  static constexpr auto schema = detail::predicate_schema("Equal", opsets(7, newest_opset),
+                                                          numeric_types | types<bool, std::string>);
   static constexpr auto built_for = kernel_types(native_numeric_types | types<bool, std::string>);
 };
 
 struct Greater : detail::Ordering<std::greater<>> {
-  static constexpr auto schema = detail::predicate_schema("Greater", opsets(7, 27), numeric_types);
+  static constexpr auto schema =
+      detail::predicate_schema("Greater", opsets(7, newest_opset), numeric_types);
 };
 
 struct GreaterOrEqual : detail::Ordering<std::greater_equal<>> {
   static constexpr auto schema =
-      detail::predicate_schema("GreaterOrEqual", opsets(12, 27), numeric_types);
+      detail::predicate_schema("GreaterOrEqual", opsets(12, newest_opset), numeric_types);
 };
 
 struct Less : detail::Ordering<std::less<>> {
-  static constexpr auto schema = detail::predicate_schema("Less", opsets(7, 27), numeric_types);
+  static constexpr auto schema =
+      detail::predicate_schema("Less", opsets(7, newest_opset), numeric_types);
 };
 
 struct LessOrEqual : detail::Ordering<std::less_equal<>> {
   static constexpr auto schema =
-      detail::predicate_schema("LessOrEqual", opsets(12, 27), numeric_types);
+      detail::predicate_schema("LessOrEqual", opsets(12, newest_opset), numeric_types);
 };
 
 struct IsNaN : FloatFunction {
   static constexpr auto schema =
-      tenon::schema("IsNaN", opsets(9, 27), input("X", "T"), output<bool>("Y"),
+      tenon::schema("IsNaN", opsets(9, newest_opset), input("X", "T"), output<bool>("Y"),
                     constraint("T", float_types | float8_types), Trait::elementwise, Trait::widens);
 
   struct Function {
@@ -56,7 +58,7 @@ struct IsNaN : FloatFunction {
 
 struct IsInf : FloatFunction {
   static constexpr auto schema =
-      tenon::schema("IsInf", opsets(10, 27), input("X", "T"), output<bool>("Y"),
+      tenon::schema("IsInf", opsets(10, newest_opset), input("X", "T"), output<bool>("Y"),
                     constraint("T", float_types | float8_types), attribute<bool>("detect_negative"),
                     attribute<bool>("detect_positive"), Trait::elementwise, Trait::widens);
 

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Where {
   static constexpr auto schema = tenon::schema(
-      "Where", opsets(9, 27), input<bool>("condition"), input("X", "T"), input("Y", "T"),
+      "Where", opsets(9, newest_opset), input<bool>("condition"), input("X", "T"), input("Y", "T"),
       output("output", "T"), constraint("T", addressable_types), Trait::elementwise);
   static constexpr auto shape = broadcast_inputs;
 

@@ -14,21 +14,21 @@ struct Arithmetic {
 }  // namespace detail
 
 struct Add : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Add", opsets(7, 27), numeric_types);
+  static constexpr auto schema = binary_schema("Add", opsets(7, newest_opset), numeric_types);
 
   template <class T>
   using Kernel = BinaryKernel<T, compute::Plus>;
 };
 
 struct Sub : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Sub", opsets(7, 27), numeric_types);
+  static constexpr auto schema = binary_schema("Sub", opsets(7, newest_opset), numeric_types);
 
   template <class T>
   using Kernel = BinaryKernel<T, std::minus<>>;
 };
 
 struct Mul : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Mul", opsets(7, 27), numeric_types);
+  static constexpr auto schema = binary_schema("Mul", opsets(7, newest_opset), numeric_types);
 
   template <class T>
   using Kernel = BinaryKernel<T, std::multiplies<>>;
@@ -36,7 +36,7 @@ struct Mul : detail::Arithmetic {
 
 // Integers round toward zero.
 struct Div : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Div", opsets(7, 27), numeric_types);
+  static constexpr auto schema = binary_schema("Div", opsets(7, newest_opset), numeric_types);
 
   template <class T>
   struct Kernel : BinaryKernel<T, std::divides<>> {

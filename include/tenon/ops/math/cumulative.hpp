@@ -39,19 +39,28 @@ struct Cumulative {
 
     void run(RunContext& context, const AxisLayout& layout, In<T> x, In<Axis> /*axis*/,
              Out<T> y) const {
+      // Floats run on as doubles, as in PyTorch, or a long sum would drift.
+      using Running = compute::Scalar<std::conditional_t<std::same_as<T, float>, double, T>>;
+      constexpr Index widest = 256;
       const Index step = reverse_ ? -layout.inner : layout.inner;
-      const Index lag = exclusive_ ? step : 0;
+      const Index parts = divide_up(layout.inner, widest);
       context.threads().for_ranges(
-          layout.outer, layout.length * layout.inner, [&](Index begin, Index end) {
-            for (Index slab = begin; slab < end; ++slab) {
-              Index row =
-                  (slab * layout.length + (reverse_ ? layout.length - 1 : 0)) * layout.inner;
-              for (Index i = row; i < row + layout.inner; ++i) y[i] = exclusive_ ? Identity : x[i];
-              for (Index done = 1; done < layout.length; ++done) {
-                row += step;
-                for (Index i = row; i < row + layout.inner; ++i)
-                  y[i] = Combine{}(compute::Scalar<T>{y[i - step]}, compute::Scalar<T>{x[i - lag]})
-                             .value;
+          layout.outer * parts, layout.length * std::min(layout.inner, widest),
+          [&](Index begin, Index end) {
+            std::array<Running, widest> running;
+            for (Index task = begin; task < end; ++task) {
+              const Index column = task % parts * widest;
+              const Index count = std::min(widest, layout.inner - column);
+              Index row = (task / parts * layout.length + (reverse_ ? layout.length - 1 : 0)) *
+                              layout.inner +
+                          column;
+              std::fill_n(running.begin(), count, Identity);
+              for (Index done = 0; done < layout.length; ++done, row += step) {
+                for (Index i = 0; i < count; ++i) {
+                  const Running before = running[i];
+                  running[i] = Combine{}(before, Running{x[row + i]});
+                  y[row + i] = static_cast<T>(exclusive_ ? before.value : running[i].value);
+                }
               }
             }
           });
@@ -66,11 +75,11 @@ struct Cumulative {
 }  // namespace detail
 
 struct CumSum : detail::Cumulative<std::plus<>, 0> {
-  static constexpr auto schema = schema_for("CumSum", opsets(11, 27));
+  static constexpr auto schema = schema_for("CumSum", opsets(11, newest_opset));
 };
 
 struct CumProd : detail::Cumulative<std::multiplies<>, 1> {
-  static constexpr auto schema = schema_for("CumProd", opsets(26, 27));
+  static constexpr auto schema = schema_for("CumProd", opsets(26, newest_opset));
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -7,8 +7,8 @@ namespace tenon::ops::inline TENON_ABI {
 
 // The remainder has the divisor's sign, or with `fmod` the dividend's.
 struct Mod {
-  static constexpr auto schema =
-      binary_schema("Mod", opsets(10, 27), numeric_types, attribute<bool>("fmod"), Trait::widens);
+  static constexpr auto schema = binary_schema("Mod", opsets(10, newest_opset), numeric_types,
+                                               attribute<bool>("fmod"), Trait::widens);
   static constexpr auto shape = broadcast_inputs;
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types | types<std::uint64_t>);
@@ -20,6 +20,7 @@ struct Mod {
       T rest = 0;
       if constexpr (std::floating_point<T>) {
         rest = std::fmod(a, b);
+        if (FollowsDivisor && rest == 0) return std::copysign(rest, b);
       } else {
         if (b == 0) fail("integer division by zero");
         // The lowest integer over -1 would trap.

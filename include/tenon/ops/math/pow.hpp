@@ -9,8 +9,8 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Pow {
   static constexpr auto schema =
-      tenon::schema("Pow", opsets(7, 27), input("X", "T", Arg::reusable), input("Y", "T1"),
-                    output("Z", "T"), constraint("T", float_types | index_types),
+      tenon::schema("Pow", opsets(7, newest_opset), input("X", "T", Arg::reusable),
+                    input("Y", "T1"), output("Z", "T"), constraint("T", float_types | index_types),
                     constraint("T1", numeric_types), Trait::elementwise, Trait::widens);
   static constexpr auto shape = broadcast_inputs;
   static constexpr auto built_for =

@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Floor : FloatFunction {
-  static constexpr auto schema = unary_schema("Floor", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Floor", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::floor(x); }
@@ -16,7 +16,7 @@ struct Floor : FloatFunction {
 };
 
 struct Ceil : FloatFunction {
-  static constexpr auto schema = unary_schema("Ceil", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Ceil", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::ceil(x); }
@@ -27,7 +27,7 @@ struct Ceil : FloatFunction {
 
 // A half goes to the even neighbour.
 struct Round : FloatFunction {
-  static constexpr auto schema = unary_schema("Round", opsets(11, 27), float_types);
+  static constexpr auto schema = unary_schema("Round", opsets(11, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::rint(x); }
@@ -38,7 +38,8 @@ struct Round : FloatFunction {
 
 // NaN stays.
 struct Sign {
-  static constexpr auto schema = unary_schema("Sign", opsets(9, 27), numeric_types, Trait::widens);
+  static constexpr auto schema =
+      unary_schema("Sign", opsets(9, newest_opset), numeric_types, Trait::widens);
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_float_types | index_types);
 

@@ -8,7 +8,8 @@ namespace detail {
 
 template <bool Cosine>
 struct SineOperator : FloatFunction {
-  static constexpr auto schema = unary_schema(Cosine ? "Cos" : "Sin", opsets(7, 27), float_types);
+  static constexpr auto schema =
+      unary_schema(Cosine ? "Cos" : "Sin", opsets(7, newest_opset), float_types);
 
   template <class T>
   class Kernel {

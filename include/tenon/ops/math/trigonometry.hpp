@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Tan : FloatFunction {
-  static constexpr auto schema = unary_schema("Tan", opsets(7, 27), float_types);
+  static constexpr auto schema = unary_schema("Tan", opsets(7, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::tan(x); }
@@ -16,7 +16,7 @@ struct Tan : FloatFunction {
 };
 
 struct Asin : FloatFunction {
-  static constexpr auto schema = unary_schema("Asin", opsets(7, 27), float_types);
+  static constexpr auto schema = unary_schema("Asin", opsets(7, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::asin(x); }
@@ -26,7 +26,7 @@ struct Asin : FloatFunction {
 };
 
 struct Acos : FloatFunction {
-  static constexpr auto schema = unary_schema("Acos", opsets(7, 27), float_types);
+  static constexpr auto schema = unary_schema("Acos", opsets(7, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::acos(x); }
@@ -36,7 +36,7 @@ struct Acos : FloatFunction {
 };
 
 struct Atan : FloatFunction {
-  static constexpr auto schema = unary_schema("Atan", opsets(7, 27), float_types);
+  static constexpr auto schema = unary_schema("Atan", opsets(7, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::atan(x); }
@@ -46,7 +46,7 @@ struct Atan : FloatFunction {
 };
 
 struct Sinh : FloatFunction {
-  static constexpr auto schema = unary_schema("Sinh", opsets(9, 27), float_types);
+  static constexpr auto schema = unary_schema("Sinh", opsets(9, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::sinh(x); }
@@ -56,7 +56,7 @@ struct Sinh : FloatFunction {
 };
 
 struct Cosh : FloatFunction {
-  static constexpr auto schema = unary_schema("Cosh", opsets(9, 27), float_types);
+  static constexpr auto schema = unary_schema("Cosh", opsets(9, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::cosh(x); }
@@ -66,7 +66,7 @@ struct Cosh : FloatFunction {
 };
 
 struct Asinh : FloatFunction {
-  static constexpr auto schema = unary_schema("Asinh", opsets(9, 27), float_types);
+  static constexpr auto schema = unary_schema("Asinh", opsets(9, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::asinh(x); }
@@ -76,7 +76,7 @@ struct Asinh : FloatFunction {
 };
 
 struct Acosh : FloatFunction {
-  static constexpr auto schema = unary_schema("Acosh", opsets(9, 27), float_types);
+  static constexpr auto schema = unary_schema("Acosh", opsets(9, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::acosh(x); }
@@ -86,7 +86,7 @@ struct Acosh : FloatFunction {
 };
 
 struct Atanh : FloatFunction {
-  static constexpr auto schema = unary_schema("Atanh", opsets(9, 27), float_types);
+  static constexpr auto schema = unary_schema("Atanh", opsets(9, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::atanh(x); }

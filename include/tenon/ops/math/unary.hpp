@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Abs {
-  static constexpr auto schema = unary_schema("Abs", opsets(6, 27), numeric_types);
+  static constexpr auto schema = unary_schema("Abs", opsets(6, newest_opset), numeric_types);
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_numeric_types);
 
@@ -18,7 +18,8 @@ struct Abs {
 };
 
 struct Neg {
-  static constexpr auto schema = unary_schema("Neg", opsets(6, 27), float_types | signed_types);
+  static constexpr auto schema =
+      unary_schema("Neg", opsets(6, newest_opset), float_types | signed_types);
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_float_types | signed_types);
 
@@ -27,7 +28,7 @@ struct Neg {
 };
 
 struct Sqrt : FloatFunction {
-  static constexpr auto schema = unary_schema("Sqrt", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Sqrt", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return sqrt(x); }
@@ -37,7 +38,7 @@ struct Sqrt : FloatFunction {
 };
 
 struct Reciprocal : FloatFunction {
-  static constexpr auto schema = unary_schema("Reciprocal", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Reciprocal", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return 1 / x; }
@@ -47,7 +48,7 @@ struct Reciprocal : FloatFunction {
 };
 
 struct Exp : FloatFunction {
-  static constexpr auto schema = unary_schema("Exp", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Exp", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return compute::exp(x); }
@@ -57,7 +58,7 @@ struct Exp : FloatFunction {
 };
 
 struct Log : FloatFunction {
-  static constexpr auto schema = unary_schema("Log", opsets(6, 27), float_types);
+  static constexpr auto schema = unary_schema("Log", opsets(6, newest_opset), float_types);
 
   struct Function {
     auto operator()(auto x) const { return std::log(x); }

@@ -7,8 +7,8 @@ namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
 consteval auto variadic_schema(std::string_view name, TypeSet types) {
-  return schema(name, opsets(6, 27), input("data", "T", Arg::variadic), output("result", "T"),
-                constraint("T", types), Trait::elementwise);
+  return schema(name, opsets(6, newest_opset), input("data", "T", Arg::variadic),
+                output("result", "T"), constraint("T", types), Trait::elementwise);
 }
 
 struct FoldPlanner {

@@ -28,4 +28,11 @@ struct MsFusedMatMul {
   }
 };
 
+// Its name in older releases of ONNX Runtime.
+struct MsTransposeMatMul : MsFusedMatMul {
+  static constexpr auto schema = detail::ms_schema(
+      "TransposeMatMul", input("A", "T"), input("B", "T"), output("Y", "T"),
+      attribute<float>("alpha"), attribute<bool>("transA"), attribute<bool>("transB"));
+};
+
 }  // namespace tenon::ops::inline TENON_ABI

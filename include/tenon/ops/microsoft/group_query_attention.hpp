@@ -1,71 +1,12 @@
 #pragma once
 
 #include <tenon/ops/attention/attention_body.hpp>
+#include <tenon/ops/attention/update_cache.hpp>
 #include <tenon/ops/microsoft/ms_schema.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Writes new steps into a cache of [batch, heads, steps, depth], after each item's own past. The
-// cache grows to `total` steps if it is shorter, and its unused steps are zero.
-struct UpdateCache {
-  static constexpr auto schema = tenon::schema(
-      "UpdateCache", opsets(1, 1), domain(internal_domain), input("past", "T", Arg::strided),
-      input("update", "T"), input<Index>("starts"), input<Index>("total", Arg::decides_shape),
-      output("present", "T"), constraint("T", native_float_types), Trait::appends);
-
-  static void shape(ShapeContext& node) {
-    const Shape& update = node.shape(1);
-    Shape y = node.shape(0);
-    expect_rank("the past", y, 4);
-    expect_rank("the new steps", update, 4);
-    expect_shape("the past", y, {update[0], update[1], y[2], update[3]});
-    if (node.shape(2).count() != y[0])
-      fail("expected a length for each of the ", y[0], " items, found shape ", node.shape(2));
-    y[2] = std::max(y[2], node.integer(3));
-    node.set_output(0, y);
-  }
-
-  static Workload workload() {
-    return {
-        {Shape{1, 8, 127, 64}, Shape{1, 8, 1, 64}, Workload::list({127}), Workload::list({128})}};
-  }
-
-  struct Plan {
-    compute::StridedCopy keep;
-    Shape strides;
-  };
-
-  template <class T>
-  struct Kernel {
-    static Plan plan(PlanContext& node) {
-      return {{type_of<T>, node.shape(0), StridedView{node.strides(0)},
-               StridedView{node.output_strides(0)}},
-              node.output_strides(0)};
-    }
-
-    static void run(RunContext& context, const Plan& plan, In<T> past, In<T> update,
-                    In<Index> starts, In<Index> /*total*/, Out<T> present) {
-      if (past.data() != present.data()) plan.keep(context.threads(), past.data(), present.data());
-      const Shape& dims = present.shape();
-      const Index steps = update.shape()[2];
-      for (Index slab = 0; slab < dims[0] * dims[1]; ++slab) {
-        const Index start = starts[slab / dims[1]];
-        if (start < 0 || start > past.shape()[2] || start + steps > dims[2])
-          fail("cannot put ", steps, " steps after ", start, " in a cache that holds ",
-               past.shape()[2], " and grows to ", dims[2]);
-        T* cache =
-            present.data() + slab / dims[1] * plan.strides[0] + slab % dims[1] * plan.strides[1];
-        for (Index step = start; step < dims[2]; ++step) {
-          for (Index i = 0; i < dims[3]; ++i)
-            cache[step * plan.strides[2] + i * plan.strides[3]] =
-                step < start + steps ? update[(slab * steps + step - start) * dims[3] + i] : 0;
-        }
-      }
-    }
-  };
-};
-
-// Quantised caches, window-sized caches and built-in norms are refused.
+// Quantised caches and built-in norms are refused.
 struct MsGroupQueryAttention {
   static constexpr Arg if_any = Arg::optional;
   static constexpr auto schema = detail::ms_schema(
@@ -74,13 +15,20 @@ struct MsGroupQueryAttention {
       input<std::int32_t>("seqlens_k"), input<std::int32_t>("total_sequence_length"),
       input("cos_cache", "T", if_any), input("sin_cache", "T", if_any),
       input<Index>("position_ids", if_any), input("attention_bias", "T", if_any),
-      input("head_sink", "T", if_any), output("output", "T"), output("present_key", "T", if_any),
+      input("head_sink", "T", if_any), input<float>("k_scale", if_any),
+      input<float>("v_scale", if_any), input("q_norm_weight", "T", if_any),
+      input("k_norm_weight", "T", if_any), input<std::int32_t>("query_seqlens", if_any),
+      output("output", "T"), output("present_key", "T", if_any),
       output("present_value", "T", if_any), output("output_qk", "T", if_any),
       attribute<bool>("causal"), attribute<bool>("do_rotary"),
       required_attribute<Index>("kv_num_heads"), attribute<Index>("local_window_size"),
       required_attribute<Index>("num_heads"), attribute<Index>("qk_output"),
       attribute<bool>("rotary_interleaved"), attribute<float>("scale"),
-      attribute<Index>("smooth_softmax"), attribute<float>("softcap"));
+      attribute<Index>("smooth_softmax"), attribute<float>("softcap"),
+      attribute<bool>("sliding_window_cache"), attribute<std::string_view>("k_quant_type"),
+      attribute<std::string_view>("v_quant_type"), attribute<Index>("kv_cache_bit_width"),
+      attribute<float>("qk_norm_epsilon"), attribute<float>("q_norm_epsilon"),
+      attribute<float>("k_norm_epsilon"));
 
   using Value = FunctionBuilder::Value;
 
@@ -99,37 +47,116 @@ struct MsGroupQueryAttention {
         {{"axis", 1}}, 3);
   }
 
+  static Value list(FunctionBuilder& f, Index input) {
+    return f.reshape(f.cast(f.input(input), type_of<Index>), f.ints({-1}));
+  }
+
+  // For each item, how many steps come before the new ones. An item of a first prompt that is
+  // padded is shorter than its steps.
+  static Value steps_before(FunctionBuilder& f, Value lengths, Value x) {
+    return f("Max",
+             {f("Sub", {lengths, f.has_input(16) ? list(f, 16) : f.dims(x, 2, 3)}), f.ints({0})});
+  }
+
+  static Value positions(FunctionBuilder& f, Value starts) {
+    const Value steps = f.dims(f.input(0), 1, 2);
+    if (!f.has_input(9))
+      return f("Add", {f("Unsqueeze", {starts, f.ints({1})}), f.count_to(steps)});
+    if (f.has_input(16)) return f.input(9);
+    // A first prompt counts on from the first of position_ids, and ignores the rest.
+    const Value first = f("Slice", {f.reshape(f.input(9), f.ints({-1})), f.ints({0}), f.ints({1})});
+    return f("Where",
+             {f("Equal", {steps, list(f, 6)}), f("Add", {first, f.count_to(steps)}), f.input(9)});
+  }
+
+  // The keys are empty in a layer that shares another's cache.
+  static void rotate(FunctionBuilder& f, Value places, Value& x) {
+    x = f("com.microsoft.RotaryEmbedding",
+          {x, f("Slice", {places, f.ints({0}), f.dims(x, 2, 3), f.ints({-1})}), f.input(7),
+           f.input(8)},
+          "interleaved", f.attribute<Index>("rotary_interleaved"));
+  }
+
+  static void hide(FunctionBuilder& f, detail::AttentionBody& body, Value bias, Value starts,
+                   Value lengths) {
+    body.hide(bias, f.attribute("causal", true) ? starts : Value{}, lengths,
+              {{"window", f.attribute<Index>("local_window_size", -1)}, {"mask_may_be_longer", 1}});
+  }
+
+  static void use_whole_cache(FunctionBuilder& f, detail::AttentionBody& body, Value starts,
+                              Value lengths) {
+    for (const Index which : {0, 1}) {
+      Value& x = which == 0 ? body.k : body.v;
+      if (f.has_input(3))
+        x = f("tenon.UpdateCache",
+              {f.input(3 + which), x, steps_before(f, lengths, x), list(f, 6)});
+      f.output(1 + which, x);
+      // A cache may be far longer than what it holds.
+      x = f("Slice", {x, f.ints({0}), list(f, 6), f.ints({2})});
+    }
+    hide(f, body, f.input(10), starts, lengths);
+  }
+
+  // Along `axis`, `count` elements from each item's own `first`. The last stands in for any beyond.
+  static Value stretch_of(FunctionBuilder& f, Value x, Index axis, Value first, Value count) {
+    const Value last = f("Sub", {f.dims(x, axis, axis + 1), f.ints({1})});
+    const Value places =
+        f("Add", {f.reshape(first, f.ints({-1, 1, 1, 1})),
+                  f.reshape(f.count_to(count), axis == 2 ? f.ints({-1, 1}) : f.ints({-1}))});
+    const Value shape = f.join({f.dims(first), f.dims(x, 1, axis), count, f.dims(x, axis + 1)});
+    return f("GatherElements",
+             {f("Expand", {x, f.join({f.dims(first), f.ints({1, 1, 1})})}),
+              f("Expand", {f("Min", {places, last}), shape})},
+             "axis", axis);
+  }
+
+  // The cache keeps its size, and holds the latest steps from its start. When it overflows, it
+  // drops at once all that lie outside the window.
+  static void use_sliding_cache(FunctionBuilder& f, detail::AttentionBody& body, Value starts,
+                                Value lengths) {
+    const auto window = f.attribute<Index>("local_window_size", -1);
+    if (window < 1 || !f.has_input(3) || f.has_output(3))
+      fail(
+          "sliding_window_cache needs a past and a positive local_window_size, and gives no "
+          "output_qk");
+    const Value capacity = f.dims(f.input(3), 2, 3);
+    const Value slack = f("Max", {f("Sub", {capacity, f.ints({window})}), f.ints({0})});
+    const Value at_once = f("Add", {slack, f.ints({1})});
+    const auto dropped = [&](Value steps) {
+      const Value excess = f("Max", {f("Sub", {steps, capacity}), f.ints({0})});
+      return f("Mul", {f("Div", {f("Add", {excess, slack}), at_once}), at_once});
+    };
+    const Value gone = dropped(steps_before(f, lengths, body.k));
+    const Value staged = f("Add", {capacity, f.dims(body.k, 2, 3)});
+    for (const Index which : {0, 1}) {
+      Value& x = which == 0 ? body.k : body.v;
+      x = f("tenon.UpdateCache",
+            {f.input(3 + which), x, f("Sub", {steps_before(f, lengths, x), gone}), staged});
+      f.output(1 + which, stretch_of(f, x, 2, f("Sub", {dropped(lengths), gone}), capacity));
+    }
+    hide(f, body, f.has_input(10) ? stretch_of(f, f.input(10), 3, gone, staged) : Value{},
+         f("Sub", {starts, gone}), f("Sub", {lengths, gone}));
+  }
+
   static void expand(FunctionBuilder& f) {
     using Stage = detail::AttentionBody::Stage;
+    for (const char* name : {"k_quant_type", "v_quant_type"})
+      detail::refuse_attribute<std::string_view>(f, name, "NONE");
+    detail::refuse_inputs<MsGroupQueryAttention>(f, {12, 13, 14, 15});
     detail::AttentionBody body{f};
-    std::vector<Value> parts = projections(f, body);
-    const auto list = [&](Index input) {
-      return f.reshape(f.cast(f.input(input), type_of<Index>), f.ints({-1}));
-    };
-    const Value steps = f.dims(f.input(0), 1, 2);
-    const Value lengths = f("Add", {list(5), f.ints({1})});
-    // An item of a first prompt that is padded is shorter than its steps.
-    const Value starts = f("Max", {f("Sub", {lengths, steps}), f.ints({0})});
-    if (f.attribute("do_rotary", false)) {
-      const Value places =
-          f.has_input(9) ? f.input(9)
-                         : f("Add", {f("Unsqueeze", {starts, f.ints({1})}), f.count_to(steps)});
-      for (const int i : {0, 1})
-        parts[i] = f("com.microsoft.RotaryEmbedding", {parts[i], places, f.input(7), f.input(8)},
-                     "interleaved", f.attribute<Index>("rotary_interleaved"));
-    }
-    const auto cached = [&](Value past, Value x) {
-      return past ? f("tenon.UpdateCache", {past, x, starts, list(6)}) : x;
-    };
+    const std::vector<Value> parts = projections(f, body);
     body.q = parts[0];
-    body.k = cached(f.input(3), parts[1]);
-    body.v = cached(f.input(4), parts[2]);
-    f.output(1, body.k);
-    f.output(2, body.v);
-    // A cache may be far longer than what it holds.
-    for (Value* x : {&body.k, &body.v}) *x = f("Slice", {*x, f.ints({0}), list(6), f.ints({2})});
-    body.hide(f.input(10), f.attribute("causal", true) ? starts : Value{}, lengths,
-              {{"window", f.attribute<Index>("local_window_size", -1)}, {"mask_may_be_longer", 1}});
+    body.k = parts[1];
+    body.v = parts[2];
+    const Value lengths = f("Add", {list(f, 5), f.ints({1})});
+    const Value starts = steps_before(f, lengths, body.q);
+    if (f.attribute("do_rotary", false)) {
+      const Value places = positions(f, starts);
+      rotate(f, places, body.q);
+      rotate(f, places, body.k);
+    }
+    (f.attribute("sliding_window_cache", false) ? use_sliding_cache : use_whole_cache)(
+        f, body, starts, lengths);
     if (f.attribute<Index>("smooth_softmax") == 1) body.sink = f.number(0, body.q);
     if (f.has_input(11)) body.sink = f.reshape(f.input(11), f.ints({-1, 1, 1}));
     body.show(3, f.attribute<Index>("qk_output") == 2 ? Stage::weights : Stage::biased);

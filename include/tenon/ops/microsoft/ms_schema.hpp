@@ -12,10 +12,19 @@ consteval auto ms_schema(std::string_view name, const Parts&... parts) {
                 parts...);
 }
 
-inline void refuse_attribute(const NodeView& node, std::string_view name) {
-  if (node.attribute<Index>(name) != 0)
-    fail("attribute ", Quoted{name}, " is supported only as 0, found ",
-         node.attribute<Index>(name));
+// For a feature that tenon lacks. A file may still spell out the attribute's default.
+template <class T = Index>
+void refuse_attribute(const NodeView& node, std::string_view name, T usual = {}) {
+  if (const T found = node.attribute<T>(name, usual); found != usual)
+    fail("attribute ", Quoted{name}, " is supported only as ", usual, ", found ",
+         tenon::detail::printable(text(found)));
+}
+
+template <class Op>
+void refuse_inputs(const NodeView& node, std::initializer_list<Index> inputs) {
+  for (const Index i : inputs) {
+    if (node.has_input(i)) fail("input ", Op::schema.view().inputs[i].name, " is not supported");
+  }
 }
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

@@ -57,50 +57,100 @@ consteval auto multi_head_schema(std::string_view name, const Parts&... parts) {
                    attribute<bool>("unidirectional"), parts...);
 }
 
+// `past_length` is the first query's position. Where there are more keys than that and the queries
+// account for, ONNX Runtime lets the last query see them all.
 inline void hide_padding(FunctionBuilder& f, AttentionBody& body, FunctionBuilder::Value mask,
-                         FunctionBuilder::Value bias, FunctionBuilder::Value past_key) {
+                         FunctionBuilder::Value bias, FunctionBuilder::Value past_length) {
   if (mask)
     bias = f.plus(
         bias, f.cast(f("tenon.PaddingBias", {mask, body.k}, f.attributes({"mask_filter_value"})),
                      f.type(body.q)));
-  body.hide(
-      bias,
-      f.attribute("unidirectional", false) ? body.length_of(past_key) : FunctionBuilder::Value{},
-      {});
+  body.hide(bias, f.attribute("unidirectional", false) ? past_length : FunctionBuilder::Value{}, {},
+            {{"last_query_sees_all", 1}});
+}
+
+// What follows the product in Attention and QAttention. `projected` holds Q, K and V side by side.
+inline void attend_to_self(FunctionBuilder& f, FunctionBuilder::Value projected,
+                           FunctionBuilder::Value mask, FunctionBuilder::Value both_pasts,
+                           FunctionBuilder::Value bias) {
+  using Value = FunctionBuilder::Value;
+  refuse_attribute(f, "do_rotary");
+  refuse_attribute(f, "past_present_share_buffer");
+  const auto heads = f.attribute<Index>("num_heads");
+  const auto sizes = f.attribute<Ints>("qkv_hidden_sizes");
+  const auto parts = f.node("Split", std::array{projected, sizes.empty() ? Value{} : f.ints(sizes)},
+                            {{"axis", -1}}, 3);
+  const auto past = [&](Index which) {
+    return both_pasts ? f("Gather", {both_pasts, f.constant(Tensor::scalar(which))}) : Value{};
+  };
+  const Value past_key = past(0);
+  AttentionBody body{f};
+  body.q = body.split(parts[0], heads);
+  body.k = body.after(past_key, body.split(parts[1], heads));
+  body.v = body.after(past(1), body.split(parts[2], heads));
+  hide_padding(f, body, mask, bias, body.length_of(past_key));
+  f.output(0, body.join(body.attend(), projected));
+  if (f.has_output(1))
+    f.output(
+        1, f.join({f("Unsqueeze", {body.k, f.ints({0})}), f("Unsqueeze", {body.v, f.ints({0})})}));
 }
 
 }  // namespace detail
 
-// The packed layouts and the shared cache buffer, which are for GPUs, are refused.
+// The packed layouts, which are for GPUs, and beam search's cache_indirection are refused.
 struct MsMultiHeadAttention {
   static constexpr auto schema = detail::multi_head_schema(
       "MultiHeadAttention", input("query", "T"), input("key", "T"), input("value", "T"),
       input("bias", "T", Arg::optional), input<std::int32_t>("key_padding_mask", Arg::optional),
       input("attention_bias", "T", Arg::optional), input("past_key", "T", Arg::optional),
-      input("past_value", "T", Arg::optional), output("present_key", "T", Arg::optional),
-      output("present_value", "T", Arg::optional), output("qk", "T", Arg::optional));
+      input("past_value", "T", Arg::optional),
+      input<std::int32_t>("past_sequence_length", Arg::optional),
+      input<std::int32_t>("cache_indirection", Arg::optional),
+      output("present_key", "T", Arg::optional), output("present_value", "T", Arg::optional),
+      output("qk", "T", Arg::optional));
+
+  using Value = FunctionBuilder::Value;
+
+  // The query, the key or the value, with its bias and with its heads split.
+  static Value projected(FunctionBuilder& f, const detail::AttentionBody& body, Index input) {
+    const auto heads = f.attribute<Index>("num_heads");
+    const Value x = body.split(f.input(input), heads);
+    if (!f.has_input(3)) return x;
+    const auto start = [&](Index part) {
+      return f("Mul", {f.dims(f.input(0), -1), f.ints({part})});
+    };
+    Value bias =
+        f("Slice", {f.input(3), start(input), input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
+    // Keys and values that come with their heads split are from a cache, and have had their bias.
+    if (input > 0)
+      bias = f("Where", {f("Equal", {f.dims(f.dims(f.input(input))), f.ints({4})}),
+                         f.number(0, bias), bias});
+    return f("Add", {x, f.reshape(bias, f.ints({heads, 1, -1}))});
+  }
 
   static void expand(FunctionBuilder& f) {
-    const auto heads = f.attribute<Index>("num_heads");
+    detail::refuse_inputs<MsMultiHeadAttention>(f, {9});
     detail::AttentionBody body{f};
-    const auto projected = [&](Index input) {
-      const auto x = body.split(f.input(input), heads);
-      if (!f.has_input(3)) return x;
-      const auto start = [&](Index part) {
-        return f("Mul", {f.dims(f.input(0), -1), f.ints({part})});
-      };
-      const auto bias = f(
-          "Slice", {f.input(3), start(input), input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
-      return f("Add", {x, f.reshape(bias, f.ints({heads, 1, -1}))});
+    body.q = projected(f, body, 0);
+    // With past_sequence_length, the past is a longer buffer, and only so much of it is filled.
+    const bool has_buffer = f.has_input(6) && f.has_input(8);
+    const Value filled = has_buffer ? f.reshape(f.cast(f.input(8), type_of<Index>), f.ints({1}))
+                                    : body.length_of(f.input(6));
+    const auto cached = [&](Index input) {
+      const Value x = projected(f, body, input);
+      const Value past = f.input(5 + input);
+      const Value present =
+          has_buffer ? f("TensorScatter", {past, x, f("Expand", {filled, f.dims(x, 0, 1)})})
+                     : body.after(past, x);
+      f.output(input, present);
+      if (!has_buffer) return present;
+      return f("Slice", {present, f.ints({0}), f("Add", {filled, f.dims(x, 2, 3)}), f.ints({2})});
     };
-    body.q = projected(0);
-    body.k = body.after(f.input(6), projected(1));
-    body.v = body.after(f.input(7), projected(2));
-    detail::hide_padding(f, body, f.input(4), f.input(5), f.input(6));
+    body.k = cached(1);
+    body.v = cached(2);
+    detail::hide_padding(f, body, f.input(4), f.input(5), filled);
     body.show(3, detail::AttentionBody::Stage::biased);
     f.output(0, body.join(body.attend(), f.input(0)));
-    f.output(1, body.k);
-    f.output(2, body.v);
   }
 
   static Workload workload() { return detail::attention_workload({{"num_heads", 12}}); }
@@ -110,33 +160,15 @@ struct MsAttention {
   static constexpr auto schema = detail::multi_head_schema(
       "Attention", input("input", "T"), input("weights", "T"), input("bias", "T", Arg::optional),
       input<std::int32_t>("mask_index", Arg::optional), input("past", "T", Arg::optional),
-      input("attention_bias", "T", Arg::optional), output("present", "T", Arg::optional),
-      attribute<Index>("do_rotary"), attribute<Index>("past_present_share_buffer"),
-      attribute<Ints>("qkv_hidden_sizes"));
+      input("attention_bias", "T", Arg::optional),
+      input<std::int32_t>("past_sequence_length", Arg::optional),
+      output("present", "T", Arg::optional), attribute<Index>("do_rotary"),
+      attribute<Index>("past_present_share_buffer"), attribute<Ints>("qkv_hidden_sizes"),
+      attribute<Index>("rotary_embedding_dim"));
 
   static void expand(FunctionBuilder& f) {
-    using Value = FunctionBuilder::Value;
-    detail::refuse_attribute(f, "do_rotary");
-    detail::refuse_attribute(f, "past_present_share_buffer");
-    const auto heads = f.attribute<Index>("num_heads");
-    const auto sizes = f.attribute<Ints>("qkv_hidden_sizes");
-    const Value all = f.plus(f("MatMul", {f.input(0), f.input(1)}), f.input(2));
-    const auto parts = f.node("Split", std::array{all, sizes.empty() ? Value{} : f.ints(sizes)},
-                              {{"axis", -1}}, 3);
-    const auto past = [&](Index which) {
-      return f.has_input(4) ? f("Gather", {f.input(4), f.constant(Tensor::scalar(which))})
-                            : Value{};
-    };
-    const Value past_key = past(0);
-    detail::AttentionBody body{f};
-    body.q = body.split(parts[0], heads);
-    body.k = body.after(past_key, body.split(parts[1], heads));
-    body.v = body.after(past(1), body.split(parts[2], heads));
-    detail::hide_padding(f, body, f.input(3), f.input(5), past_key);
-    f.output(0, body.join(body.attend(), f.input(0)));
-    if (f.has_output(1))
-      f.output(1, f.join({f("Unsqueeze", {body.k, f.ints({0})}),
-                          f("Unsqueeze", {body.v, f.ints({0})})}));
+    detail::attend_to_self(f, f.plus(f("MatMul", {f.input(0), f.input(1)}), f.input(2)), f.input(3),
+                           f.input(4), f.input(5));
   }
 
   static Workload workload() {

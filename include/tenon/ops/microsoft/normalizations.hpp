@@ -47,12 +47,30 @@ struct SkipNormalization {
   }
 };
 
+// The outputs that both embedding operators have. `look_up` takes the position of a table among the
+// inputs. Returns the sum of the embeddings.
+inline FunctionBuilder::Value embed(
+    FunctionBuilder& f, FunctionRef<FunctionBuilder::Value(Index, FunctionBuilder::Value)> look_up,
+    FunctionBuilder::Value places, FunctionBuilder::Value gamma, FunctionBuilder::Value beta) {
+  if (f.has_input(1) != f.has_input(4))
+    fail("segment_ids and segment_embedding must be given together");
+  const auto ids = f.input(0);
+  auto sum = f("Add", {look_up(2, ids), look_up(3, places ? places : f.count_to(f.dims(ids, 1)))});
+  if (f.has_input(1)) sum = f("Add", {sum, look_up(4, f.input(1))});
+  f.output(0, f("LayerNormalization", {sum, gamma, beta},
+                {{"epsilon", f.attribute("epsilon", 1e-12F)}}));
+  if (f.has_output(1))
+    f.output(1, f.has_input(7) ? f("ReduceSum", {f.input(7), f.ints({1})}, "keepdims", 0)
+                               : f("Expand", {f.number(0, ids), f.dims(ids, 0, 1)}));
+  return sum;
+}
+
 }  // namespace detail
 
 // ONNX Runtime's own, although files have it in ONNX's domain.
 struct SimplifiedLayerNormalization {
   static constexpr auto schema = tenon::schema(
-      "SimplifiedLayerNormalization", opsets(1, 27), input("X", "T", Arg::converted),
+      "SimplifiedLayerNormalization", opsets(1, newest_opset), input("X", "T", Arg::converted),
       input("scale", "T"), output("Y", "T"), output<float>("inv_std_var", Arg::optional),
       constraint("T", float_types), attribute<Index>("axis"), attribute<float>("epsilon"),
       attribute<Index>("stash_type"));
@@ -89,24 +107,69 @@ struct MsEmbedLayerNormalization {
       attribute<Index>("mask_index_type"));
 
   static void expand(FunctionBuilder& f) {
-    if (f.has_input(1) != f.has_input(4))
-      fail("segment_ids and segment_embedding must be given together");
-    const auto ids = f.input(0);
-    const auto places = f.has_input(8) ? f.input(8) : f.count_to(f.dims(ids, 1));
-    auto sum = f("Add", {f("Gather", {f.input(2), ids}), f("Gather", {f.input(3), places})});
-    if (f.has_input(1)) sum = f("Add", {sum, f("Gather", {f.input(4), f.input(1)})});
-    f.output(0, f("LayerNormalization", {sum, f.input(5), f.input(6)},
-                  {{"epsilon", f.attribute("epsilon", 1e-12F)}}));
-    if (f.has_output(1))
-      f.output(1, f.has_input(7) ? f("ReduceSum", {f.input(7), f.ints({1})}, "keepdims", 0)
-                                 : f("Expand", {f.number(0, ids), f.dims(ids, 0, 1)}));
-    f.output(2, sum);
+    const auto look_up = [&](Index table, FunctionBuilder::Value ids) {
+      return f("Gather", {f.input(table), ids});
+    };
+    f.output(2, detail::embed(f, look_up, f.input(8), f.input(5), f.input(6)));
   }
 
   static Workload workload() {
     const Workload::Input table = Workload::weights({128, 512});
     return {
         {Shape{1, 128}, {}, table, table, {}, Workload::weights({512}), Workload::weights({512})}};
+  }
+};
+
+// The five tables are bytes. Their scales follow the mask, and then their zero points.
+struct MsQEmbedLayerNormalization {
+  using Id = std::int32_t;
+
+  static constexpr Arg if_any = Arg::optional;
+  static constexpr auto schema = tenon::schema(
+      "QEmbedLayerNormalization", opsets(1, 1), domain(detail::microsoft_domain),
+      input<Id>("input_ids"), input<Id>("segment_ids", if_any), input("word_embedding", "T"),
+      input("position_embedding", "T"), input("segment_embedding", "T", if_any),
+      input("gamma", "T"), input("beta", "T"), input<Id>("mask", if_any),
+      input<float>("word_scale"), input<float>("position_scale"),
+      input<float>("segment_scale", if_any), input<float>("gamma_scale"),
+      input<float>("beta_scale"), input("word_zero_point", "T"), input("position_zero_point", "T"),
+      input("segment_zero_point", "T", if_any), input("gamma_zero_point", "T"),
+      input("beta_zero_point", "T"), output<float>("output"), output<Id>("mask_index", if_any),
+      constraint("T", types<std::int8_t, std::uint8_t>), attribute<float>("epsilon"));
+
+  static void expand(FunctionBuilder& f) {
+    using Value = FunctionBuilder::Value;
+    const auto floats = [&](Index table, Value bytes) {
+      return f("DequantizeLinear", {bytes, f.input(table + 6), f.input(table + 11)});
+    };
+    const auto look_up = [&](Index table, Value ids) {
+      return floats(table, f("Gather", {f.input(table), ids}));
+    };
+    detail::embed(f, look_up, {}, floats(5, f.input(5)), floats(6, f.input(6)));
+  }
+
+  static Workload workload() {
+    const Workload::Input table = Workload::weights({128, 512});
+    const Workload::Input row = Workload::weights({512});
+    const Workload::Input one = Workload::weights({});
+    return {{Shape{1, 128},
+             {},
+             table,
+             table,
+             {},
+             row,
+             row,
+             {},
+             one,
+             one,
+             {},
+             one,
+             one,
+             one,
+             one,
+             {},
+             one,
+             one}};
   }
 };
 

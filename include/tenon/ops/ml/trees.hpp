@@ -136,13 +136,24 @@ class ForestModel : public RowModel {
     for (Index row = 0; row < rows.count; ++row) {
       for (Index i = 0; i < rows.score_count; ++i)
         rows.y(row)[i] += base_[base_.size() > 1 ? i : 0];
+      if (counts_votes_) even_out_ties(rows.y(row));
       rows.finish(row, transform_);
+    }
+  }
+
+  // A vote such as 1/10 is stored as a float, so a tie can miss by the votes' rounding. Making the
+  // scores equal gives it to the first class, as scikit-learn does.
+  static void even_out_ties(std::span<double> scores) {
+    const double best = *std::max_element(scores.begin(), scores.end());
+    for (double& score : scores) {
+      if (std::isfinite(best) && best - score <= best * 0x1p-22) score = best;
     }
   }
 
   Forest forest_;
   std::vector<double> base_;
   Transform transform_;
+  bool counts_votes_ = false;  // so that the scores are the classes' probabilities
 };
 
 // One of `regressor_schema` and `classifier_schema`, with the attributes of numbered trees.
@@ -235,7 +246,7 @@ struct TreeEnsembleClassifier {
           std::count(ids.begin(), ids.end(), ids[0]) == std::ssize(ids))
         only_scored_ = ids[0];
       const std::vector<double> weights = detail::Columns::doubles(info, "class_weights");
-      is_probability_ =
+      counts_votes_ =
           transform_ == detail::Transform::none &&
           std::all_of(weights.begin(), weights.end(), [](double weight) { return weight >= 0; });
     }
@@ -247,13 +258,13 @@ struct TreeEnsembleClassifier {
       for (Index row = 0; row < rows.count; ++row) {
         const std::span<double> y = rows.y(row);
         y[1] = y[only_scored_] + base_.back();
-        y[0] = (is_probability_ ? 1 : 0) - y[1];
+        y[0] = (counts_votes_ ? 1 : 0) - y[1];
+        if (counts_votes_) even_out_ties(y);
         rows.finish(row, transform_);
       }
     }
 
     Index only_scored_ = -1;
-    bool is_probability_ = false;
   };
 };
 

@@ -9,7 +9,7 @@ namespace tenon::ops::inline TENON_ABI {
 // Before opset 14, a node asks for training by having all five outputs.
 struct BatchNormalization {
   static constexpr auto schema = tenon::schema(
-      "BatchNormalization", opsets(7, 27), input("X", "T", Arg::reusable),
+      "BatchNormalization", opsets(7, newest_opset), input("X", "T", Arg::reusable),
       input("scale", "T", Arg::converted), input("B", "T", Arg::converted),
       input("input_mean", "T", Arg::converted), input("input_var", "T", Arg::converted),
       output("Y", "T"), output("running_mean", "T", Arg::optional),

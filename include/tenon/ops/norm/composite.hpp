@@ -8,7 +8,7 @@ namespace detail {
 
 template <class... Parts>
 consteval auto normalization_schema(std::string_view name, int since, const Parts&... parts) {
-  return schema(name, opsets(since, 27), input("X", "T"), output("Y", "T"),
+  return schema(name, opsets(since, newest_opset), input("X", "T"), output("Y", "T"),
                 constraint("T", float_types), parts...);
 }
 

@@ -85,7 +85,7 @@ struct GroupNorm {
 }  // namespace detail
 
 struct InstanceNormalization : detail::GroupNorm<false> {
-  static constexpr auto schema = schema_for("InstanceNormalization", opsets(6, 27));
+  static constexpr auto schema = schema_for("InstanceNormalization", opsets(6, newest_opset));
 
   static Workload workload() { return workload_for(64, {}); }
 };
@@ -99,8 +99,8 @@ struct GroupNormalization18 : detail::GroupNorm<true> {
 
 struct GroupNormalization21 : detail::GroupNorm<false> {
   static constexpr auto schema =
-      schema_for("GroupNormalization", opsets(21, 27), required_attribute<Index>("num_groups"),
-                 attribute<Index>("stash_type"));
+      schema_for("GroupNormalization", opsets(21, newest_opset),
+                 required_attribute<Index>("num_groups"), attribute<Index>("stash_type"));
 
   static Workload workload() { return workload_for(64, {{"num_groups", 8}}); }
 };

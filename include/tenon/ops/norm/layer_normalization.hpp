@@ -4,9 +4,11 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// ONNX Runtime's optimiser writes it into models of any opset, and X may then have another type.
 struct LayerNormalization {
   static constexpr auto schema = tenon::schema(
-      "LayerNormalization", opsets(17, 27), input("X", "T", Arg::reusable), input("Scale", "T"),
+      "LayerNormalization", opsets(1, newest_opset),
+      input("X", "T", Arg::reusable | Arg::converted), input("Scale", "T"),
       input("B", "T", Arg::optional), output("Y", "T"), output("Mean", "U", Arg::optional),
       output("InvStdDev", "U", Arg::optional), constraint("T", float_types),
       constraint("U", float_types).from_attribute("stash_type", type_of<float>),

@@ -7,9 +7,9 @@ namespace detail {
 
 template <class... Parts>
 consteval auto loss_schema(std::string_view name, const Parts&... parts) {
-  return schema(name, opsets(12, 27), input("input", "T"), input<Index>("target", Arg::converted),
-                input("weight", "T", Arg::optional), output("loss", "T"),
-                constraint("T", float_types), attribute<Index>("ignore_index"),
+  return schema(name, opsets(12, newest_opset), input("input", "T"),
+                input<Index>("target", Arg::converted), input("weight", "T", Arg::optional),
+                output("loss", "T"), constraint("T", float_types), attribute<Index>("ignore_index"),
                 attribute<std::string_view>("reduction"), parts...);
 }
 

@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct RMSNormalization {
   static constexpr auto schema = tenon::schema(
-      "RMSNormalization", opsets(23, 27), input("X", "T", Arg::reusable | Arg::converted),
+      "RMSNormalization", opsets(23, newest_opset), input("X", "T", Arg::reusable | Arg::converted),
       input("scale", "T"), output("Y", "T"), constraint("T", float_types), attribute<Index>("axis"),
       attribute<float>("epsilon"), attribute<Index>("stash_type"));
   static constexpr auto built_for = kernel_types(native_float_types);

@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct ConvInteger {
   static constexpr auto schema = detail::conv_schema(
-      "ConvInteger", opsets(10, 27), input("x", "T1"), input("w", "T2"),
+      "ConvInteger", opsets(10, newest_opset), input("x", "T1"), input("w", "T2"),
       input("x_zero_point", "T1", Arg::optional), input("w_zero_point", "T2", Arg::optional),
       output<std::int32_t>("y"), constraint("T1", detail::byte_types),
       constraint("T2", detail::byte_types));

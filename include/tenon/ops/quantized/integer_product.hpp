@@ -26,8 +26,9 @@ class IntegerProduct {
  public:
   struct Plan {
     MatMulShapes shapes;
-    Index a_rows;   // of one matrix in A's own shape
-    bool copies_a;  // to make it unsigned, or to give it a readable end
+    Index a_rows;  // of one matrix in A's own shape
+    bool transposes_a;
+    bool copies_a;  // to transpose it, to make it unsigned, or to give it a readable end
     Scratch<std::uint8_t> a;
     Index lane_bytes;
     Scratch<std::byte> packed;
@@ -54,14 +55,17 @@ class IntegerProduct {
   }
 
   Plan plan(PlanContext& node) const {
-    const MatMulShapes shapes = linear_shapes(node, b_input_);
+    const bool transposes_a = node.attribute("transA", false);
+    const MatMulShapes shapes = linear_shapes(node, b_input_, transposes_a);
     const Shape& a = node.shape(0);
-    const bool copies_a = node.input_type(0) == type_of<std::int8_t> || shapes.depth % 4 != 0;
+    const bool copies_a =
+        transposes_a || node.input_type(0) == type_of<std::int8_t> || shapes.depth % 4 != 0;
     const Index lane_bytes = packed_.size() > 0 ? 0
                                                 : compute::detail::IntegerGemm::packed_bytes(
                                                       1, shapes.depth, shapes.columns);
     return {shapes,
             a.rank() == 1 ? 1 : a[a.rank() - 2],
+            transposes_a,
             copies_a,
             node.scratch<std::uint8_t>(copies_a ? checked_add(a.count(), 3) : 0),
             lane_bytes,
@@ -69,9 +73,10 @@ class IntegerProduct {
                 lane_bytes, std::min<Index>(node.threads(), shapes.batch.count())))};
   }
 
-  // `output` needs only its kind, its data and what follows the sums.
+  // `output` needs only its kind, its data and what follows the sums. Its integer bias is one row,
+  // or with `has_bias_rows`, one for each of A's.
   void multiply(RunContext& context, const Plan& plan, const Factor& a, const Factor& b,
-                compute::detail::IntegerOutput output) const {
+                compute::detail::IntegerOutput output, bool has_bias_rows = false) const {
     const MatMulShapes& shapes = plan.shapes;
     output.columns = output.stride = shapes.columns;
     const std::uint8_t* left = bytes_in(a.values);
@@ -82,11 +87,13 @@ class IntegerProduct {
           std::transform(left, left + a.values.size(), copy,
                          [flip](unsigned byte) { return static_cast<std::uint8_t>(byte ^ flip); }),
           3, 0);
+      for (Index i = 0; plan.transposes_a && i < a.values.size(); ++i)
+        copy[i] = left[i % shapes.depth * shapes.rows + i / shapes.depth] ^ flip;
       left = copy;
     }
     // Where A's matrices make one product, their rows' scales may have to start again with each.
     const bool by_row = (a.scale && a.scale->size() > 1) || (a.zero && a.zero->size() > 1);
-    const Index stretch = by_row ? plan.a_rows : shapes.rows;
+    const Index stretch = has_bias_rows ? 1 : by_row ? plan.a_rows : shapes.rows;
     shapes.for_each_product(
         context.threads(), left, bytes_in(b.values),
         [&](const auto& product, int lane, const Threads& threads) {
@@ -98,6 +105,7 @@ class IntegerProduct {
           for (Index row = 0; row < shapes.rows; row += stretch) {
             compute::detail::IntegerOutput part =
                 output.from(product.number * shapes.rows + row, 0);
+            if (has_bias_rows) part.integer_bias += row * shapes.columns;
             part.a = from_line(a, product.a_number * shapes.rows + row);
             part.b = from_line(b, product.b_number * shapes.columns);
             const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {

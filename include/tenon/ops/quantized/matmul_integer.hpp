@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct MatMulInteger {
   static constexpr auto schema =
-      tenon::schema("MatMulInteger", opsets(10, 27), input("A", "T1"), input("B", "T2"),
+      tenon::schema("MatMulInteger", opsets(10, newest_opset), input("A", "T1"), input("B", "T2"),
                     input("a_zero_point", "T1", Arg::optional),
                     input("b_zero_point", "T2", Arg::optional), output<std::int32_t>("Y"),
                     constraint("T1", detail::byte_types), constraint("T2", detail::byte_types));

@@ -16,7 +16,8 @@ struct MatMulNBits {
       output("Y", "T1"), constraint("T1", float_types),
       constraint("T3", float_types | types<std::uint8_t>), required_attribute<Index>("K"),
       required_attribute<Index>("N"), required_attribute<Index>("block_size"),
-      attribute<Index>("bits"), attribute<Index>("accuracy_level"));
+      attribute<Index>("bits"), attribute<Index>("accuracy_level"),
+      attribute<Index>("weight_prepacked"));
   static constexpr auto built_for = kernel_types(types<float>, erased(types<float, std::uint8_t>));
 
   static int bits_of(const NodeView& node) {
@@ -27,6 +28,7 @@ struct MatMulNBits {
   }
 
   static compute::detail::NibbleShape weights_shape(const NodeView& node) {
+    detail::refuse_attribute(node, "weight_prepacked");
     const compute::detail::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
                                              node.attribute<Index>("block_size"),
                                              node.has_input(3)};

@@ -4,8 +4,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Gemm on bytes, as ONNX Runtime's quantiser writes it: C is one row, and A is not transposed.
-// Without a scale and a zero point for it, Y is float.
+// Gemm on bytes, as ONNX Runtime's quantiser writes it. Without a scale and a zero point for it, Y
+// is float.
 struct QGemm {
   static constexpr auto schema = tenon::schema(
       "QGemm", opsets(1, 1), domain(detail::microsoft_domain), input("A", "TA"),
@@ -17,14 +17,13 @@ struct QGemm {
       attribute<float>("alpha"), attribute<bool>("transA"), attribute<bool>("transB"));
 
   static void shape(ShapeContext& node) {
-    if (node.attribute("transA", false)) fail("attribute 'transA' must be 0");
     expect_rank("A", node.shape(0), 2);
     expect_rank("B", node.shape(3), 2);
-    const detail::MatMulShapes shapes = detail::linear_shapes(node, 3);
+    const detail::MatMulShapes shapes =
+        detail::linear_shapes(node, 3, node.attribute("transA", false));
     detail::expect_one_or<QGemm>(node, {1, 2, 7, 8});
     detail::expect_one_or<QGemm>(node, {4, 5}, shapes.columns);
-    if (node.has_input(6) && node.shape(6) != Shape{1, shapes.columns})
-      expect_shape("C", node.shape(6), {shapes.columns});
+    if (node.has_input(6)) expect_broadcasts_to("C", node.shape(6), shapes.output);
     if (node.has_input(7) != node.has_input(8) ||
         node.has_input(8) == (node.output_type(0) == type_of<float>))
       fail("expected y_scale with a y_zero_point of bytes, or neither");
@@ -43,17 +42,38 @@ struct QGemm {
     explicit Kernel(const KernelInfo& info)
         : IntegerProduct{info, 3}, alpha_{info.attribute("alpha", 1.0F)} {}
 
+    struct Plan {
+      IntegerProduct::Plan product;
+      Shape c_strides;
+      Index c_rows;  // if C must be spread out, how many rows that makes
+      Scratch<std::int32_t> c;
+    };
+
+    Plan plan(PlanContext& node) const {
+      const IntegerProduct::Plan product = IntegerProduct::plan(node);
+      const Shape& y = product.shapes.output;
+      if (!node.has_input(6)) return {product, {}, 0, {}};
+      const Shape strides = broadcast_strides(node.shape(6), y);
+      const Index rows = strides[0] != 0 ? y[0] : strides[1] == 0 ? 1 : 0;
+      return {product, strides, rows, node.scratch<std::int32_t>(rows * y[1])};
+    }
+
     void run(RunContext& context, const Plan& plan, In<Any> a, In<float> a_scale, In<Any> a_zero,
              In<Any> b, In<float> b_scale, In<Any> b_zero, OptionalIn<std::int32_t> c,
              OptionalIn<float> y_scale, OptionalIn<Any> y_zero, Out<Any> y) const {
       using enum compute::detail::IntegerOutput::Kind;
-      multiply(context, plan, {a, a_scale, a_zero}, {b, b_scale, b_zero},
+      const Index columns = y.shape()[1];
+      std::int32_t* spread = context.scratch(plan.c);
+      for (Index i = 0; c && i < plan.c_rows * columns; ++i)
+        spread[i] = (*c)[i / columns * plan.c_strides[0] + i % columns * plan.c_strides[1]];
+      multiply(context, plan.product, {a, a_scale, a_zero}, {b, b_scale, b_zero},
                {.kind = y_zero ? bytes : floats,
                 .data = y.data(),
                 .columns = 0,
-                .integer_bias = data_or_null(c),
+                .integer_bias = plan.c_rows > 0 ? spread : data_or_null(c),
                 .epilogue = {alpha_},
-                .y = detail::quantization_of(y.type(), y_scale, y_zero)});
+                .y = detail::quantization_of(y.type(), y_scale, y_zero)},
+               plan.c_rows > 1);
     }
 
    private:

@@ -1,60 +1,56 @@
+// Sums and products of quantised bytes.
 #pragma once
 
 #include <tenon/compute/strided_walk.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
+namespace detail {
 
-struct QLinearAdd {
-  static constexpr auto schema =
-      tenon::schema("QLinearAdd", opsets(1, 1), domain(detail::microsoft_domain),
-                    input("A", "T", Arg::reusable), input<float>("A_scale"),
-                    input("A_zero_point", "T", Arg::optional), input("B", "T", Arg::reusable),
-                    input<float>("B_scale"), input("B_zero_point", "T", Arg::optional),
-                    input<float>("C_scale"), input("C_zero_point", "T", Arg::optional),
-                    output("C", "T"), constraint("T", detail::byte_types), Trait::elementwise);
-  static constexpr auto fuses = patterns(schema, R"(
-      a = shared DequantizeLinear(A, A_scale, A_zero_point);
-      b = shared DequantizeLinear(B, B_scale, B_zero_point);
-      QuantizeLinear(Add(a, b), C_scale, C_zero_point))");
-
-  static bool accepts(const KernelInfo& info) {
-    return detail::are_single(info, {1, 2, 4, 5, 6, 7});
+// `Function` takes vectors of A and B less their zero points, and gives C's unsigned bytes.
+template <class Op, class Function>
+struct QLinearBinary {
+  static consteval auto schema_for(std::string_view name) {
+    return schema(name, opsets(1, 1), domain(microsoft_domain), input("A", "T", Arg::reusable),
+                  input<float>("A_scale"), input("A_zero_point", "T", Arg::optional),
+                  input("B", "T", Arg::reusable), input<float>("B_scale"),
+                  input("B_zero_point", "T", Arg::optional), input<float>("C_scale"),
+                  input("C_zero_point", "T", Arg::optional), output("C", "T"),
+                  constraint("T", byte_types), Trait::elementwise);
   }
 
   static void shape(ShapeContext& node) {
-    detail::expect_one_or<QLinearAdd>(node, {1, 2, 4, 5, 6, 7});
+    expect_one_or<Op>(node, {1, 2, 4, 5, 6, 7});
     node.set_output(0, broadcast(node.shape(0), node.shape(3)));
   }
 
   static Workload workload() {
-    const Workload::Input one = detail::one_number();
+    const Workload::Input one = one_number();
     return {{Workload::usual_shape(), one, one, Workload::usual_shape(), one, one, one, one}};
   }
 
-  // A row of A or B, whose scale is in units of C's.
+  // A row of A or B.
   struct Term {
     const std::uint8_t* bytes;
     Index step;
     unsigned zero;
-    float scale;
   };
 
-  struct AddRow {
+  struct Row {
     template <class V>
-    static void run(const Term* terms, unsigned zero, unsigned flip, std::uint8_t* y, Index count) {
+    static void run(const Term* terms, const Function* given, unsigned flip, std::uint8_t* y,
+                    Index count) {
       if constexpr (!compute::OneLane<V>) {
         const Term a = terms[0];
         const Term b = terms[1];
+        const auto function = *given;
         compute::for_each_vector<V>(count, [&](Index i, auto access) {
           const auto load = [&](const Term& term) {
             const auto bytes = term.step == 0 ? typename V::Bits{} + *term.bytes
                                               : compute::detail::load_bytes(term.bytes + i, access);
             return V::from_integers((bytes ^ flip) - term.zero);
           };
-          const V sum = fma(load(a), a.scale, load(b) * b.scale);
-          compute::detail::store_bytes(
-              compute::detail::to_bytes<V>(sum, static_cast<float>(zero)) ^ flip, y + i, access);
+          compute::detail::store_bytes(function(load(a), load(b)) ^ flip, y + i, access);
         });
       }
     }
@@ -62,7 +58,7 @@ struct QLinearAdd {
 
   class Kernel {
    public:
-    explicit Kernel(const KernelInfo& info) : row_{compute::resolve<AddRow>(info.cpu())} {}
+    explicit Kernel(const KernelInfo& info) : row_{compute::resolve<Row>(info.cpu())} {}
 
     static compute::StridedWalk plan(PlanContext& node) {
       return compute::StridedWalk::broadcasting(node.output_shape(0), node.shape(0), node.shape(3));
@@ -72,21 +68,71 @@ struct QLinearAdd {
              OptionalIn<Any> a_zero, In<Any> b, In<float> b_scale, OptionalIn<Any> b_zero,
              In<float> c_scale, OptionalIn<Any> c_zero, Out<Any> c) const {
       const auto zero = [&](const OptionalIn<Any>& given) {
-        return detail::quantization_of(c.type(), {}, given).zero();
+        return quantization_of(c.type(), {}, given).zero();
       };
+      const Function function{a_scale[0], b_scale[0], quantization_of(c.type(), c_scale, c_zero)};
       walk.for_each_row(context.threads(), [&](const compute::StridedWalk::Row& row) {
-        const Term terms[]{{detail::bytes_in(a) + row.inputs[0], walk.step(0), zero(a_zero),
-                            a_scale[0] / c_scale[0]},
-                           {detail::bytes_in(b) + row.inputs[1], walk.step(1), zero(b_zero),
-                            b_scale[0] / c_scale[0]}};
-        row_(terms, zero(c_zero), zero({}), reinterpret_cast<std::uint8_t*>(c.data()) + row.output,
+        const Term terms[]{{bytes_in(a) + row.inputs[0], walk.step(0), zero(a_zero)},
+                           {bytes_in(b) + row.inputs[1], walk.step(1), zero(b_zero)}};
+        row_(terms, &function, zero({}), reinterpret_cast<std::uint8_t*>(c.data()) + row.output,
              row.length);
       });
     }
 
    private:
-    compute::RoutinePointer<AddRow> row_;
+    compute::RoutinePointer<Row> row_;
   };
+};
+
+struct ByteSum {
+  ByteSum(float a_scale, float b_scale, const compute::detail::Quantization& c)
+      : a_factor{a_scale / c.scale()},
+        b_factor{b_scale / c.scale()},
+        zero{static_cast<float>(c.zero())} {}
+
+  template <class V>
+  auto operator()(V a, V b) const {
+    return compute::detail::to_bytes<V>(fma(a, a_factor, b * b_factor), zero);
+  }
+
+  float a_factor;
+  float b_factor;
+  float zero;
+};
+
+// ONNX Runtime adds the zero point before it rounds, which decides a tie.
+struct ByteProduct {
+  ByteProduct(float a_scale, float b_scale, const compute::detail::Quantization& c)
+      : factor{a_scale * b_scale / c.scale()},
+        flip{static_cast<float>(c.flip())},
+        zero{static_cast<float>(c.zero()) - flip} {}
+
+  template <class V>
+  auto operator()(V a, V b) const {
+    return compute::detail::to_bytes<V>(a * b * factor + zero, flip);
+  }
+
+  float factor;
+  float flip;
+  float zero;
+};
+
+}  // namespace detail
+
+struct QLinearAdd : detail::QLinearBinary<QLinearAdd, detail::ByteSum> {
+  static constexpr auto schema = schema_for("QLinearAdd");
+  static constexpr auto fuses = patterns(schema, R"(
+      a = shared DequantizeLinear(A, A_scale, A_zero_point);
+      b = shared DequantizeLinear(B, B_scale, B_zero_point);
+      QuantizeLinear(Add(a, b), C_scale, C_zero_point))");
+
+  static bool accepts(const KernelInfo& info) {
+    return detail::are_single(info, {1, 2, 4, 5, 6, 7});
+  }
+};
+
+struct QLinearMul : detail::QLinearBinary<QLinearMul, detail::ByteProduct> {
+  static constexpr auto schema = schema_for("QLinearMul");
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

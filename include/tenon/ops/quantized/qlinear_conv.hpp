@@ -65,7 +65,7 @@ struct QLinearConvOperator {
 
 struct QLinearConv : detail::QLinearConvOperator<QLinearConv> {
   static constexpr auto schema =
-      detail::qlinear_conv_schema("QLinearConv", opsets(10, 27), types<std::int32_t>);
+      detail::qlinear_conv_schema("QLinearConv", opsets(10, newest_opset), types<std::int32_t>);
 };
 
 // QLinearConv in either layout, whose bias may be float.

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 struct QLinearMatMul {
   static constexpr TypeSet quantized_types = detail::byte_types | float8_types;
   static constexpr auto schema = tenon::schema(
-      "QLinearMatMul", opsets(10, 27), input("a", "T1"), input("a_scale", "TS"),
+      "QLinearMatMul", opsets(10, newest_opset), input("a", "T1"), input("a_scale", "TS"),
       input("a_zero_point", "T1"), input("b", "T2"), input("b_scale", "TS"),
       input("b_zero_point", "T2"), input("y_scale", "TS"), input("y_zero_point", "T3"),
       output("y", "T3"), constraint("TS", float_types), constraint("T1", quantized_types),

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <tenon/compute/quantize.hpp>
-#include <tenon/ops/microsoft/ms_schema.hpp>
+#include <tenon/ops/quantized/byte_types.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
-
-inline constexpr TypeSet byte_types = types<std::int8_t, std::uint8_t>;
 
 inline const std::uint8_t* bytes_in(In<Any> input) {
   return reinterpret_cast<const std::uint8_t*>(input.data());
@@ -39,7 +37,5 @@ inline bool are_single(const KernelInfo& info, std::initializer_list<Index> inpu
     return !info.has_input(i) || (shape && shape->rank() <= 1 && shape->count() == 1);
   });
 }
-
-inline Workload::Input one_number() { return Workload::weights({}); }
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

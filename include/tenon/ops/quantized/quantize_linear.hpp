@@ -89,7 +89,7 @@ struct LinearQuantization {
 // In an integer type, NaN becomes the least value.
 struct QuantizeLinear : detail::LinearQuantization {
   static constexpr auto schema = tenon::schema(
-      "QuantizeLinear", opsets(10, 27), input("x", "T1"), input("y_scale", "T2"),
+      "QuantizeLinear", opsets(10, newest_opset), input("x", "T1"), input("y_scale", "T2"),
       input("y_zero_point", "T3", Arg::optional), output("y", "T3"),
       constraint("T1", float_types | types<std::int32_t>),
       constraint("T2", scale_types | types<std::int32_t>),
@@ -141,7 +141,7 @@ struct QuantizeLinear : detail::LinearQuantization {
 
     void store(double quotient, double zero, Out<Any> y, Index at) const {
       const DataType type = y.type();
-      if (float8_types.contains(type) || type == ElementType::float4e2m1)
+      if ((float8_types | packed_float_types).contains(type))
         return tenon::detail::write_number(type, y.data(), at,
                                            zero == 0 ? quotient : quotient + zero, narrowing_);
       const double range = std::ldexp(1, type.bits());
@@ -161,7 +161,7 @@ struct QuantizeLinear : detail::LinearQuantization {
 
 struct DequantizeLinear : detail::LinearQuantization {
   static constexpr auto schema = tenon::schema(
-      "DequantizeLinear", opsets(10, 27), input("x", "T1"), input("x_scale", "T2"),
+      "DequantizeLinear", opsets(10, newest_opset), input("x", "T1"), input("x_scale", "T2"),
       input("x_zero_point", "T1", Arg::optional), output("y", "T3"),
       constraint("T1", quantized_types), constraint("T2", scale_types),
       constraint("T3", float_types).from_attribute("output_dtype").deduced(type_of_input<1>),

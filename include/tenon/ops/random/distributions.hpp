@@ -38,7 +38,7 @@ class DistributionKernel {
 
 template <bool IsNormal, class... Parts>
 consteval auto distribution_schema(std::string_view name, const Parts&... parts) {
-  return schema(name, opsets(1, 27), output("output", "T"),
+  return schema(name, opsets(1, newest_opset), output("output", "T"),
                 attribute<float>(IsNormal ? "mean" : "low"),
                 attribute<float>(IsNormal ? "scale" : "high"), attribute<Index>("dtype"),
                 attribute<float>("seed"), Trait::random, parts...);
@@ -78,8 +78,8 @@ struct RandomUniformLike : detail::DistributionLike<false> {};
 
 struct Bernoulli {
   static constexpr auto schema =
-      tenon::schema("Bernoulli", opsets(15, 27), input("input", "T1"), output("output", "T2"),
-                    constraint("T1", float_types),
+      tenon::schema("Bernoulli", opsets(15, newest_opset), input("input", "T1"),
+                    output("output", "T2"), constraint("T1", float_types),
                     constraint("T2", numeric_types | types<bool>)
                         .from_attribute("dtype")
                         .deduced(type_of_input<0>),

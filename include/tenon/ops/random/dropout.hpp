@@ -51,7 +51,7 @@ struct Dropout10 : detail::DropoutBody {
 struct Dropout12 : detail::DropoutBody {
   static constexpr TypeSet floats = float_types | float8_types;
   static constexpr auto schema = tenon::schema(
-      "Dropout", opsets(12, 27), input("data", "T"), input("ratio", "T1", Arg::optional),
+      "Dropout", opsets(12, newest_opset), input("data", "T"), input("ratio", "T1", Arg::optional),
       input<bool>("training_mode", Arg::optional), output("output", "T"),
       output<bool>("mask", Arg::optional), constraint("T", floats), constraint("T1", floats),
       attribute<Index>("seed"), Trait::random);

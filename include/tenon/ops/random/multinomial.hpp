@@ -6,8 +6,8 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Multinomial {
   static constexpr auto schema =
-      tenon::schema("Multinomial", opsets(7, 27), input("input", "T1"), output("output", "T2"),
-                    constraint("T1", float_types),
+      tenon::schema("Multinomial", opsets(7, newest_opset), input("input", "T1"),
+                    output("output", "T2"), constraint("T1", float_types),
                     constraint("T2", index_types).from_attribute("dtype", type_of<std::int32_t>),
                     attribute<Index>("dtype"), attribute<Index>("sample_size"),
                     attribute<float>("seed"), Trait::random);

@@ -5,13 +5,14 @@
 #include <functional>
 #include <tenon/ops/common/packed_weights.hpp>
 #include <tenon/ops/recurrent/gates.hpp>
+#include <tenon/ops/recurrent/sizes.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
 template <class... Parts>
 consteval auto recurrent_schema(std::string_view name, const Parts&... parts) {
-  return schema(name, opsets(7, 27), input("X", "T"), input("W", "T"), input("R", "T"),
+  return schema(name, opsets(7, newest_opset), input("X", "T"), input("W", "T"), input("R", "T"),
                 input("B", "T", Arg::optional), input<std::int32_t>("sequence_lens", Arg::optional),
                 input("initial_h", "T", Arg::optional), output("Y", "T", Arg::optional),
                 output("Y_h", "T", Arg::optional), constraint("T", float_types),
@@ -19,12 +20,6 @@ consteval auto recurrent_schema(std::string_view name, const Parts&... parts) {
                 attribute<Strings>("activations"), attribute<float>("clip"),
                 attribute<std::string_view>("direction"), attribute<Index>("hidden_size"),
                 attribute<bool>("layout"), parts...);
-}
-
-enum class Direction : std::uint8_t { forward, reverse, both };
-
-inline Direction read_direction(const NodeView& node) {
-  return static_cast<Direction>(node.choice("direction", {"forward", "reverse", "bidirectional"}));
 }
 
 inline Workload recurrent_workload(Index gates) {
@@ -36,56 +31,6 @@ inline Workload recurrent_workload(Index gates) {
           {{"hidden_size", hidden}},
           2.0 * static_cast<double>(steps * gates * hidden * (inputs + hidden))};
 }
-
-struct RecurrentSizes {
-  RecurrentSizes(const ShapedNode& node, Index gates)
-      : batch_first{node.attribute("layout", false)},
-        directions{read_direction(node) == Direction::both ? 2 : 1} {
-    const Shape& x = node.shape(0);
-    expect_rank("X", x, 3);
-    expect_rank("R", node.shape(2), 3);
-    steps = x[batch_first ? 1 : 0];
-    batch = x[batch_first ? 0 : 1];
-    inputs = x[2];
-    hidden = node.attribute<Index>("hidden_size", node.shape(2)[2]);
-    width = checked_multiply(gates, hidden);
-    expect_shape("W", node.shape(1), {directions, width, inputs});
-    expect_shape("R", node.shape(2), {directions, width, hidden});
-    if (node.has_input(3)) expect_shape("B", node.shape(3), {directions, 2 * width});
-    if (node.has_input(4)) expect_shape("sequence_lens", node.shape(4), {batch});
-    if (node.has_input(5)) expect_shape("initial_h", node.shape(5), state_shape());
-  }
-
-  Shape state_shape() const {
-    return batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
-  }
-
-  void set_outputs(ShapeContext& node) const {
-    node.set_output(0, batch_first ? Shape{batch, steps, directions, hidden}
-                                   : Shape{steps, directions, batch, hidden});
-    for (Index i = 1; i < node.output_count(); ++i) node.set_output(i, state_shape());
-  }
-
-  Index x_row(Index time, Index item) const {
-    return batch_first ? item * steps + time : time * batch + item;
-  }
-  Index state_at(Index direction, Index item) const {
-    return (batch_first ? item * directions + direction : direction * batch + item) * hidden;
-  }
-  Index y_at(Index time, Index direction, Index item) const {
-    return (batch_first ? (item * steps + time) * directions + direction
-                        : (time * directions + direction) * batch + item) *
-           hidden;
-  }
-
-  bool batch_first;
-  Index directions;
-  Index steps;
-  Index batch;
-  Index inputs;
-  Index hidden;
-  Index width;  // of all the gates side by side
-};
 
 class RecurrentLayer {
  public:
@@ -103,6 +48,18 @@ class RecurrentLayer {
     std::array<Memory, 2> memory{};
   };
 
+  // All the inputs times W, or one step's state times R.
+  struct Product {
+    static constexpr Index of_inputs = -1;
+
+    Index direction;
+    int lane;
+    Index step;
+    compute::Matrix<float> rows;
+    compute::GemmOutput result;
+  };
+  using Multiply = FunctionRef<void(const Threads&, const Product&)>;
+
   // Null where omitted, and for weights that were released.
   struct Tensors {
     const float* x;
@@ -115,6 +72,7 @@ class RecurrentLayer {
     float* y_h;
     const float* initial_c = nullptr;
     float* y_c = nullptr;
+    const Multiply* multiply = nullptr;  // in place of `w` and `r`, if those are not floats
   };
 
   // One item of the batch at one time.
@@ -151,9 +109,11 @@ class RecurrentLayer {
                 node.scratch<float>(checked_multiply(sizes.batch, sizes.width)),
                 node.scratch<float>(sizes.batch * sizes.hidden),
                 node.scratch<float>(sizes.batch * sizes.hidden),
-                {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
-                 node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
-                 node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))}};
+                {}};
+      if (node.input_type(1) != type_of<float>) continue;
+      memory.packed = {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
+                       node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
+                       node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))};
     }
     return plan;
   }
@@ -180,7 +140,7 @@ class RecurrentLayer {
           const Memory& memory = plan.memory[lane];
           load_state(sizes, direction, tensors.initial_h, context.scratch(memory.h));
           load_state(sizes, direction, tensors.initial_c, context.scratch(memory.c));
-          run_direction(context, within, sizes, memory, tensors, direction, finish, prepare);
+          run_direction(context, within, sizes, memory, tensors, direction, lane, finish, prepare);
           store_state(sizes, direction, tensors, context.scratch(memory.h), tensors.y_h);
           store_state(sizes, direction, tensors, context.scratch(memory.c), tensors.y_c);
         });
@@ -189,6 +149,11 @@ class RecurrentLayer {
   // Applies the direction's activation numbered `which` in place.
   void activate(const Cell& cell, Index which, float* values, Index count) const {
     gate_row_(&functions_[cell.direction * functions_per_direction_ + which], values, count);
+  }
+
+  void leave_unclipped(Index which) {
+    for (Index i = which; i < std::ssize(functions_); i += functions_per_direction_)
+      functions_[i].clip = compute::greatest<float>;
   }
 
   // Whether each direction has these functions, with no clip.
@@ -244,6 +209,7 @@ class RecurrentLayer {
 
   bool pack(const KernelInfo& info, Index input, PackedWeights& packed, Index first_gate,
             Index count) const {
+    if (info.input_type(input) != type_of<float>) return false;
     const OptionalIn<float> weights = info.constant<float>(input);
     if (!weights || weights->shape().rank() != 3 || weights->size() == 0) return false;
     const Shape& shape = weights->shape();
@@ -292,20 +258,30 @@ class RecurrentLayer {
   }
 
   void run_direction(RunContext& context, const Threads& threads, const RecurrentSizes& sizes,
-                     const Memory& memory, const Tensors& tensors, Index direction, CellWork finish,
-                     CellWork prepare) const {
+                     const Memory& memory, const Tensors& tensors, Index direction, int lane,
+                     CellWork finish, CellWork prepare) const {
     const compute::Gemm& gemm = w_.gemm();
     const Index hidden = sizes.hidden;
     const Index width = sizes.width;
     const Index early = width - late_gates_ * hidden;
     const Index first = direction * width;
-    const std::byte* w = w_.get(threads, direction, columns(tensors.w, first, width, sizes.inputs),
-                                context.scratch(memory.packed[0]));
-    const std::byte* r = r_.get(threads, direction, columns(tensors.r, first, early, hidden),
-                                context.scratch(memory.packed[1]));
+    const auto packed = [&](const PackedWeights& weights, const compute::Matrix<float>& matrix,
+                            int which) {
+      return tensors.multiply != nullptr
+                 ? nullptr
+                 : weights.get(threads, direction, matrix, context.scratch(memory.packed[which]));
+    };
+    const std::byte* w = packed(w_, columns(tensors.w, first, width, sizes.inputs), 0);
+    const std::byte* r = packed(r_, columns(tensors.r, first, early, hidden), 1);
     const std::byte* late_r =
-        late_r_.get(threads, direction, columns(tensors.r, first + early, width - early, hidden),
-                    context.scratch(memory.packed[2]));
+        packed(late_r_, columns(tensors.r, first + early, width - early, hidden), 2);
+    const auto multiply = [&](Index step, const compute::Matrix<float>& rows,
+                              const compute::GemmOutput& result) {
+      if (tensors.multiply != nullptr)
+        return (*tensors.multiply)(threads, {direction, lane, step, rows, result});
+      if (step == Product::of_inputs) return gemm.multiply(threads, rows, w, result);
+      multiply_state(threads, rows, r, result, step % 2 == 1);
+    };
     const auto bias = [&](Index column) {
       return compute::Epilogue{.bias = offset_or_null(tensors.b, 2 * first + column)};
     };
@@ -314,9 +290,8 @@ class RecurrentLayer {
     float* h = context.scratch(memory.h);
     float* c = context.scratch(memory.c);
 
-    gemm.multiply(threads,
-                  compute::Matrix<float>{tensors.x, sizes.steps * sizes.batch, sizes.inputs}, w,
-                  {from_inputs, width, width, bias(0)});
+    multiply(Product::of_inputs, {tensors.x, sizes.steps * sizes.batch, sizes.inputs},
+             {from_inputs, width, width, bias(0)});
     for (Index step = 0; step < sizes.steps; ++step) {
       const auto for_each_cell = [&](CellWork work, float* y) {
         threads.for_ranges(sizes.batch, 8 * width, [&](Index begin, Index end) {
@@ -333,8 +308,7 @@ class RecurrentLayer {
         });
       };
       context.throw_if_cancelled();
-      multiply_state(threads, {h, sizes.batch, hidden}, r, {gates, early, width, bias(width)},
-                     step % 2 == 1);
+      multiply(step, {h, sizes.batch, hidden}, {gates, early, width, bias(width)});
       if (early < width) {
         for_each_cell(prepare, nullptr);
         gemm.multiply(threads, compute::Matrix<float>{c, sizes.batch, hidden}, late_r,

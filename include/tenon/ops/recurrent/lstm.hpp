@@ -74,6 +74,12 @@ struct LSTM {
                             data_or_null(y_h),
                             data_or_null(initial_c),
                             data_or_null(y_c)};
+      run_cells(context, plan, tensors, peepholes);
+    }
+
+   protected:
+    void run_cells(RunContext& context, const Plan& plan, const Tensors& tensors,
+                   const OptionalIn<T>& peepholes) const {
       const Index hidden = plan.sizes.hidden;
       unroll(context, plan, tensors, [&](const Cell& cell) {
         if (plain_cell_ != nullptr) return plain_cell_(&cell, hidden);

@@ -18,7 +18,7 @@ struct ReduceByAttribute : Body {
 template <class Kind, class Body>
 struct ReduceByInput : Body {
   static constexpr auto schema =
-      tenon::schema(Kind::name, opsets(Kind::axes_input_since, 27), input("data", "T"),
+      tenon::schema(Kind::name, opsets(Kind::axes_input_since, newest_opset), input("data", "T"),
                     input<Index>("axes", Arg::optional | Arg::decides_shape),
                     output("reduced", "T"), constraint("T", Kind::allowed),
                     attribute<bool>("keepdims"), attribute<bool>("noop_with_empty_axes"));

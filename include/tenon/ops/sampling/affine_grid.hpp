@@ -5,9 +5,10 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct AffineGrid {
-  static constexpr auto schema = tenon::schema(
-      "AffineGrid", opsets(20, 27), input("theta", "T"), input<Index>("size", Arg::decides_shape),
-      output("grid", "T"), constraint("T", float_types), attribute<bool>("align_corners"));
+  static constexpr auto schema =
+      tenon::schema("AffineGrid", opsets(20, newest_opset), input("theta", "T"),
+                    input<Index>("size", Arg::decides_shape), output("grid", "T"),
+                    constraint("T", float_types), attribute<bool>("align_corners"));
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static void shape(ShapeContext& node) {

@@ -92,8 +92,8 @@ struct DeformedColumns {
 
 struct DeformConv {
   static constexpr auto schema =
-      detail::deform_schema("DeformConv", opsets(19, 27), input("X", "T"), input("W", "T"),
-                            input("offset", "T"), input("B", "T", Arg::optional));
+      detail::deform_schema("DeformConv", opsets(19, newest_opset), input("X", "T"),
+                            input("W", "T"), input("offset", "T"), input("B", "T", Arg::optional));
   static constexpr auto workload = detail::deform_workload;
 
   static void expand(FunctionBuilder& f) {

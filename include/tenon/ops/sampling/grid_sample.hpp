@@ -59,7 +59,7 @@ class GridSettings {
 
 struct GridSample {
   static constexpr auto schema = tenon::schema(
-      "GridSample", opsets(16, 27), input("X", "T"), input("grid", "T", Arg::converted),
+      "GridSample", opsets(16, newest_opset), input("X", "T"), input("grid", "T", Arg::converted),
       output("Y", "T"), constraint("T", numeric_types | types<bool>),
       attribute<bool>("align_corners"), attribute<std::string_view>("mode"),
       attribute<std::string_view>("padding_mode"), Trait::widens);

@@ -64,18 +64,27 @@ struct RoiAlignOperator {
                   x.data() + checked_image(images[roi], x.shape()[0]) * channels * area;
               T* to = y.data() + roi * channels * bins + task % bins;
               const Index count = rows.samples * columns.samples;
-              for (Index c = 0; c < channels; ++c)
-                to[c * bins] = takes_max_ && count > 0 ? -HUGE_VALF : 0;
-              for (Index i = 0; i < count; ++i) {
-                if (i % 64 == 0) context.throw_if_cancelled();
-                Blend<T> blend;
-                rows.extend(blend, i / columns.samples, x.shape()[2]);
-                columns.extend(blend, i % columns.samples, x.shape()[3]);
-                for (Index c = 0; c < channels; ++c) {
-                  T& result = to[c * bins];
-                  result = takes_max_ ? std::max(result, greatest_term(blend, image + c * area))
-                                      : result + blend(image + c * area) / static_cast<T>(count);
+              // A bin may have thousands of samples, whose sum would drift as a float.
+              std::array<double, 256> results;
+              for (Index first = 0; first < channels; first += std::ssize(results)) {
+                const Index width = std::min(std::ssize(results), channels - first);
+                std::fill_n(results.begin(), width, takes_max_ && count > 0 ? -HUGE_VAL : 0);
+                for (Index i = 0; i < count; ++i) {
+                  if (i % 64 == 0) context.throw_if_cancelled();
+                  Blend<T> blend;
+                  rows.extend(blend, i / columns.samples, x.shape()[2]);
+                  columns.extend(blend, i % columns.samples, x.shape()[3]);
+                  for (Index c = 0; c < width; ++c) {
+                    const T* plane = image + (first + c) * area;
+                    results[c] = takes_max_
+                                     ? std::max<double>(results[c], greatest_term(blend, plane))
+                                     : results[c] + blend(plane);
+                  }
                 }
+                const auto divisor =
+                    static_cast<double>(takes_max_ ? 1 : std::max<Index>(count, 1));
+                for (Index c = 0; c < width; ++c)
+                  to[(first + c) * bins] = static_cast<T>(results[c] / divisor);
               }
             }
           });
@@ -131,8 +140,8 @@ struct RoiAlign10 : detail::RoiAlignOperator<true> {
 };
 
 struct RoiAlign16 : detail::RoiAlignOperator<false> {
-  static constexpr auto schema =
-      schema_for(opsets(16, 27), attribute<std::string_view>("coordinate_transformation_mode"));
+  static constexpr auto schema = schema_for(
+      opsets(16, newest_opset), attribute<std::string_view>("coordinate_transformation_mode"));
 };
 
 using RoiAlign = OperatorList<RoiAlign10, RoiAlign16>;
@@ -140,7 +149,7 @@ using RoiAlign = OperatorList<RoiAlign10, RoiAlign16>;
 // A bin that lies outside the image gives zero.
 struct MaxRoiPool {
   static constexpr auto schema =
-      tenon::schema("MaxRoiPool", opsets(1, 27), input("X", "T"), input("rois", "T"),
+      tenon::schema("MaxRoiPool", opsets(1, newest_opset), input("X", "T"), input("rois", "T"),
                     output("Y", "T"), constraint("T", float_types),
                     required_attribute<Ints>("pooled_shape"), attribute<float>("spatial_scale"));
   static constexpr auto built_for = kernel_types(native_float_types);

@@ -10,9 +10,9 @@ namespace detail {
 template <bool Greatest>
 struct ArgExtreme {
   static constexpr auto schema = tenon::schema(
-      Greatest ? "ArgMax" : "ArgMin", opsets(1, 27), input("data", "T"), output<Index>("reduced"),
-      constraint("T", numeric_types), attribute<Index>("axis"), attribute<bool>("keepdims"),
-      attribute<bool>("select_last_index"), Trait::widens);
+      Greatest ? "ArgMax" : "ArgMin", opsets(1, newest_opset), input("data", "T"),
+      output<Index>("reduced"), constraint("T", numeric_types), attribute<Index>("axis"),
+      attribute<bool>("keepdims"), attribute<bool>("select_last_index"), Trait::widens);
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types | types<std::uint64_t>);
 

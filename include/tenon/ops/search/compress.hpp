@@ -6,9 +6,9 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Compress {
   static constexpr auto schema =
-      tenon::schema("Compress", opsets(9, 27), input("input", "T"), input<bool>("condition"),
-                    output("output", "T", Arg::late), constraint("T", addressable_types),
-                    attribute<Index>("axis"));
+      tenon::schema("Compress", opsets(9, newest_opset), input("input", "T"),
+                    input<bool>("condition"), output("output", "T", Arg::late),
+                    constraint("T", addressable_types), attribute<Index>("axis"));
 
   static void shape(ShapeContext& node) { expect_rank("condition", node.shape(1), 1); }
 

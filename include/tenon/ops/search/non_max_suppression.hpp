@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct NonMaxSuppression {
   static constexpr auto schema = tenon::schema(
-      "NonMaxSuppression", opsets(10, 27), input<float>("boxes"), input<float>("scores"),
+      "NonMaxSuppression", opsets(10, newest_opset), input<float>("boxes"), input<float>("scores"),
       input<Index>("max_output_boxes_per_class", Arg::optional),
       input<float>("iou_threshold", Arg::optional), input<float>("score_threshold", Arg::optional),
       output<Index>("selected_indices", Arg::late), attribute<bool>("center_point_box"));

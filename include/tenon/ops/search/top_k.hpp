@@ -86,7 +86,7 @@ struct TopK1 : detail::TopKOperator {
 
 struct TopK10 : detail::TopKOperator {
   static constexpr auto schema = tenon::schema(
-      "TopK", opsets(10, 27), input("X", "T"), input<Index>("K", Arg::decides_shape),
+      "TopK", opsets(10, newest_opset), input("X", "T"), input<Index>("K", Arg::decides_shape),
       output("Values", "T"), output<Index>("Indices"), constraint("T", numeric_types),
       attribute<Index>("axis"), attribute<bool>("largest"), attribute<bool>("sorted"));
 

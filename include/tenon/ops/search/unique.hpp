@@ -10,7 +10,7 @@ namespace tenon::ops::inline TENON_ABI {
 struct Unique {
   static constexpr Arg list_if_any = Arg::optional | Arg::late;
   static constexpr auto schema = tenon::schema(
-      "Unique", opsets(11, 27), input("X", "T"), output("Y", "T", Arg::late),
+      "Unique", opsets(11, newest_opset), input("X", "T"), output("Y", "T", Arg::late),
       output<Index>("indices", list_if_any), output<Index>("inverse_indices", list_if_any),
       output<Index>("counts", list_if_any),
       constraint("T", numeric_types | types<bool, std::string>), attribute<Index>("axis"),

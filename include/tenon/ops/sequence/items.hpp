@@ -10,14 +10,14 @@ using Items = std::vector<Tensor>;
 
 template <class... Parts>
 consteval auto sequence_schema(std::string_view name, const Parts&... parts) {
-  return schema(name, opsets(11, 27), constraint("T", tensor_types), parts...);
+  return schema(name, opsets(11, newest_opset), constraint("T", tensor_types), parts...);
 }
 
 }  // namespace detail
 
 struct SequenceEmpty {
   static constexpr auto schema =
-      tenon::schema("SequenceEmpty", opsets(11, 27), output("output", "T", Arg::sequence),
+      tenon::schema("SequenceEmpty", opsets(11, newest_opset), output("output", "T", Arg::sequence),
                     constraint("T", tensor_types).from_attribute("dtype", type_of<float>),
                     attribute<Index>("dtype"));
   static constexpr auto shape = no_shapes;

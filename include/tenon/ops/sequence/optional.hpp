@@ -23,7 +23,7 @@ struct MakeOptional {
   }
 
   static constexpr auto schema = tenon::schema(
-      "Optional", opsets(15, 27), input("input", "V", Arg::optional),
+      "Optional", opsets(15, newest_opset), input("input", "V", Arg::optional),
       output("output", "O", Arg::late), constraint("V", detail::optional_item_types),
       constraint("O", detail::optional_types).deduced(output_type), attribute<TypeValue>("type"));
   static constexpr auto shape = no_shapes;
@@ -40,8 +40,8 @@ struct MakeOptional {
 
 struct OptionalHasElement {
   static constexpr auto schema =
-      tenon::schema("OptionalHasElement", opsets(15, 27), input("input", "O", Arg::optional),
-                    output<bool>("output"),
+      tenon::schema("OptionalHasElement", opsets(15, newest_opset),
+                    input("input", "O", Arg::optional), output<bool>("output"),
                     constraint("O", detail::optional_types | detail::optional_item_types));
   static constexpr auto shape = no_shapes;
 
@@ -59,10 +59,11 @@ struct OptionalGetElement {
     return inputs[0].is_optional() ? inputs[0].item() : inputs[0];
   }
 
-  static constexpr auto schema = tenon::schema(
-      "OptionalGetElement", opsets(15, 27), input("input", "O"), output("output", "V", Arg::late),
-      constraint("O", detail::optional_types | detail::optional_item_types),
-      constraint("V", detail::optional_item_types).deduced(output_type));
+  static constexpr auto schema =
+      tenon::schema("OptionalGetElement", opsets(15, newest_opset), input("input", "O"),
+                    output("output", "V", Arg::late),
+                    constraint("O", detail::optional_types | detail::optional_item_types),
+                    constraint("V", detail::optional_item_types).deduced(output_type));
   static constexpr auto shape = no_shapes;
 
   struct Kernel {

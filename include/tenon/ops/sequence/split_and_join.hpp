@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct SplitToSequence {
   static constexpr auto schema = tenon::schema(
-      "SplitToSequence", opsets(11, 27), input("input", "T"),
+      "SplitToSequence", opsets(11, newest_opset), input("input", "T"),
       input<Index>("split", Arg::optional | Arg::converted),
       output("output_sequence", "T", Arg::sequence), constraint("T", addressable_types),
       attribute<Index>("axis"), attribute<bool>("keepdims"));
@@ -56,7 +56,7 @@ struct SplitToSequence {
 
 struct ConcatFromSequence {
   static constexpr auto schema = tenon::schema(
-      "ConcatFromSequence", opsets(11, 27), input("input_sequence", "T", Arg::sequence),
+      "ConcatFromSequence", opsets(11, newest_opset), input("input_sequence", "T", Arg::sequence),
       output("concat_result", "T", Arg::late), constraint("T", addressable_types),
       required_attribute<Index>("axis"), attribute<bool>("new_axis"));
   static constexpr auto shape = no_shapes;

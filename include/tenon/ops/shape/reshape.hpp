@@ -6,8 +6,8 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Reshape {
   static constexpr auto schema =
-      detail::view_schema("Reshape", opsets(5, 27), input<Index>("shape", Arg::decides_shape),
-                          attribute<bool>("allowzero"));
+      detail::view_schema("Reshape", opsets(5, newest_opset),
+                          input<Index>("shape", Arg::decides_shape), attribute<bool>("allowzero"));
   using Kernel = detail::CopyKernel;
 
   static void shape(ShapeContext& node) {
@@ -39,7 +39,7 @@ struct Reshape {
 
 struct Flatten {
   static constexpr auto schema =
-      detail::view_schema("Flatten", opsets(1, 27), attribute<Index>("axis"));
+      detail::view_schema("Flatten", opsets(1, newest_opset), attribute<Index>("axis"));
   using Kernel = detail::CopyKernel;
 
   static void shape(ShapeContext& node) {
@@ -51,9 +51,9 @@ struct Flatten {
 };
 
 struct Identity {
-  static constexpr auto schema =
-      tenon::schema("Identity", opsets(1, 27), input("input", "V", Arg::aliased | Arg::strided),
-                    output("output", "V"), constraint("V", all_types));
+  static constexpr auto schema = tenon::schema("Identity", opsets(1, newest_opset),
+                                               input("input", "V", Arg::aliased | Arg::strided),
+                                               output("output", "V"), constraint("V", all_types));
   static constexpr auto shape = same_shape_as_input;
   using Kernel = detail::CopyKernel;
 };

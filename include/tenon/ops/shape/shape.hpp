@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 // ONNX's Shape. The plain name belongs to the class.
 struct ShapeOf {
   static constexpr auto schema = tenon::schema(
-      "Shape", opsets(1, 27), input("data", "T", Arg::shape_only), output<Index>("shape"),
+      "Shape", opsets(1, newest_opset), input("data", "T", Arg::shape_only), output<Index>("shape"),
       constraint("T", tensor_types), attribute<Index>("start"), attribute<Index>("end"));
 
   static Index clamped_axis(const ShapedNode& node, std::string_view name, Index fallback) {
@@ -33,7 +33,7 @@ struct ShapeOf {
 
 struct Size {
   static constexpr auto schema =
-      tenon::schema("Size", opsets(1, 27), input("data", "T", Arg::shape_only),
+      tenon::schema("Size", opsets(1, newest_opset), input("data", "T", Arg::shape_only),
                     output<Index>("size"), constraint("T", tensor_types));
   static constexpr auto shape = no_shapes;
 

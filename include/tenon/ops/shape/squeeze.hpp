@@ -49,8 +49,9 @@ struct Squeeze1 : detail::Squeezing {
 };
 
 struct Squeeze13 : detail::Squeezing {
-  static constexpr auto schema = detail::view_schema(
-      "Squeeze", opsets(13, 27), input<Index>("axes", Arg::optional | Arg::decides_shape));
+  static constexpr auto schema =
+      detail::view_schema("Squeeze", opsets(13, newest_opset),
+                          input<Index>("axes", Arg::optional | Arg::decides_shape));
 };
 
 using Squeeze = OperatorList<Squeeze1, Squeeze13>;
@@ -63,8 +64,8 @@ struct Unsqueeze1 : detail::Unsqueezing {
 };
 
 struct Unsqueeze13 : detail::Unsqueezing {
-  static constexpr auto schema =
-      detail::view_schema("Unsqueeze", opsets(13, 27), input<Index>("axes", Arg::decides_shape));
+  static constexpr auto schema = detail::view_schema("Unsqueeze", opsets(13, newest_opset),
+                                                     input<Index>("axes", Arg::decides_shape));
 
   static Workload workload() { return {{Workload::usual_shape(), Workload::list({0, 1})}}; }
 };

@@ -145,8 +145,8 @@ struct DFT17 : detail::DftOperator<false> {
 };
 
 struct DFT20 : detail::DftOperator<true> {
-  static constexpr auto schema =
-      schema_for(opsets(20, 27), input<Index>("axis", Arg::optional | Arg::decides_shape));
+  static constexpr auto schema = schema_for(
+      opsets(20, newest_opset), input<Index>("axis", Arg::optional | Arg::decides_shape));
 };
 
 using DFT = OperatorList<DFT17, DFT20>;
@@ -154,7 +154,7 @@ using DFT = OperatorList<DFT17, DFT20>;
 struct STFT {
   static constexpr Arg setting = Arg::decides_shape | Arg::converted;
   static constexpr auto schema = tenon::schema(
-      "STFT", opsets(17, 27), input("signal", "T"), input<Index>("frame_step", setting),
+      "STFT", opsets(17, newest_opset), input("signal", "T"), input<Index>("frame_step", setting),
       input("window", "T", Arg::optional), input<Index>("frame_length", setting | Arg::optional),
       output("output", "T"), constraint("T", float_types), attribute<bool>("onesided"));
   static constexpr auto built_for = kernel_types(native_float_types);

@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct MelWeightMatrix {
   static constexpr auto schema = tenon::schema(
-      "MelWeightMatrix", opsets(17, 27), input("num_mel_bins", "T1", Arg::decides_shape),
+      "MelWeightMatrix", opsets(17, newest_opset), input("num_mel_bins", "T1", Arg::decides_shape),
       input("dft_length", "T1", Arg::decides_shape), input("sample_rate", "T1"),
       input("lower_edge_hertz", "T2"), input("upper_edge_hertz", "T2"), output("output", "T3"),
       constraint("T1", index_types), constraint("T2", float_types),

@@ -9,8 +9,8 @@ namespace detail {
 template <class Op>
 struct CosineWindow {
   static consteval auto schema_for(std::string_view name) {
-    return schema(name, opsets(17, 27), input<Index>("size", Arg::decides_shape | Arg::converted),
-                  output("output", "T"),
+    return schema(name, opsets(17, newest_opset),
+                  input<Index>("size", Arg::decides_shape | Arg::converted), output("output", "T"),
                   constraint("T", numeric_types).from_attribute("output_datatype", type_of<float>),
                   attribute<Index>("output_datatype"), attribute<bool>("periodic"));
   }

@@ -7,25 +7,42 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Concat {
-  static constexpr auto schema =
-      tenon::schema("Concat", opsets(4, 27), input("inputs", "T", Arg::variadic | Arg::strided),
-                    output("result", "T"), constraint("T", tensor_types),
-                    required_attribute<Index>("axis"), Trait::appends, Trait::widens);
+  static constexpr auto schema = tenon::schema(
+      "Concat", opsets(4, newest_opset), input("inputs", "T", Arg::variadic | Arg::strided),
+      output("result", "T"), constraint("T", tensor_types), required_attribute<Index>("axis"),
+      Trait::appends, Trait::widens);
   static constexpr auto built_for = kernel_types(addressable_types);
 
+  // PyTorch and ONNX Runtime let an empty input have another shape, as a cache does at its start.
+  // This is the shape that the others must go with.
+  static const Shape& leading_shape(const ShapedNode& node) {
+    const Shape* found = &node.shape(0);
+    for (Index i = 1; i < node.input_count() && found->count() == 0; ++i) {
+      if (node.shape(i).count() > 0 || *found == Shape{0}) found = &node.shape(i);
+    }
+    return *found;
+  }
+
   static Index axis(const ShapedNode& node) {
-    return checked_axis(node.attribute<Index>("axis"), node.shape(0).rank());
+    return checked_axis(node.attribute<Index>("axis"), leading_shape(node).rank());
+  }
+
+  static bool is_left_out(const Shape& input, Index rank, Index joined) {
+    return input == Shape{0} || (input.rank() == rank && input[joined] == 0);
   }
 
   static void shape(ShapeContext& node) {
     const Index joined = axis(node);
-    Shape result = node.shape(0);
-    for (Index i = 1; i < node.input_count(); ++i) {
+    const Shape& leading = leading_shape(node);
+    Shape result = leading;
+    result[joined] = 0;
+    for (Index i = 0; i < node.input_count(); ++i) {
       Shape part = node.shape(i);
+      if (is_left_out(part, result.rank(), joined)) continue;
       const Index length =
           part.rank() == result.rank() ? std::exchange(part[joined], result[joined]) : 0;
       if (part != result)
-        fail("input ", i, " has shape ", node.shape(i), ", which differs from ", node.shape(0),
+        fail("input ", i, " has shape ", node.shape(i), ", which differs from ", leading,
              " outside axis ", joined);
       result[joined] = checked_add(result[joined], length);
     }
@@ -42,10 +59,10 @@ struct Concat {
     static Plan plan(PlanContext& node) {
       const Index joined = axis(node);
       StridedView place{node.output_strides(0)};
-      Plan copies;
-      copies.reserve(node.input_count());
+      Plan copies(node.input_count());
       for (Index i = 0; i < node.input_count(); ++i) {
-        copies.emplace_back(node.input_type(0), node.shape(i), StridedView{node.strides(i)}, place);
+        if (node.shape(i).count() == 0) continue;
+        copies[i] = {node.input_type(0), node.shape(i), StridedView{node.strides(i)}, place};
         place.first += node.shape(i)[joined] * place.strides[joined];
       }
       return copies;
@@ -53,8 +70,9 @@ struct Concat {
 
     static void run(RunContext& context, const Plan& copies, Variadic<In<Any>> inputs,
                     Out<Any> result) {
-      for (Index i = inputs[0].data() == result.data() ? 1 : 0; i < inputs.size(); ++i)
-        copies[i](context.threads(), inputs[i].data(), result.data());
+      for (Index i = inputs[0].data() == result.data() ? 1 : 0; i < inputs.size(); ++i) {
+        if (inputs[i].size() > 0) copies[i](context.threads(), inputs[i].data(), result.data());
+      }
     }
   };
 };

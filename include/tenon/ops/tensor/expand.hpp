@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Expand {
   static constexpr auto schema =
-      tenon::schema("Expand", opsets(8, 27), input("input", "T", Arg::strided),
+      tenon::schema("Expand", opsets(8, newest_opset), input("input", "T", Arg::strided),
                     input<Index>("shape", Arg::decides_shape), output("output", "T"),
                     constraint("T", addressable_types));
   using Kernel = detail::StridedKernel<Expand>;

@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct Gather {
   static constexpr auto schema =
-      tenon::schema("Gather", opsets(1, 27), input("data", "T"), input("indices", "Tind"),
+      tenon::schema("Gather", opsets(1, newest_opset), input("data", "T"), input("indices", "Tind"),
                     output("output", "T"), constraint("T", addressable_types),
                     constraint("Tind", index_types), attribute<Index>("axis"));
   static constexpr auto built_for = kernel_types(erased(addressable_types), index_types);

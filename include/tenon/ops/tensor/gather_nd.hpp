@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct GatherND {
   static constexpr auto schema = tenon::schema(
-      "GatherND", opsets(11, 27), input("data", "T"), input<Index>("indices"),
+      "GatherND", opsets(11, newest_opset), input("data", "T"), input<Index>("indices"),
       output("output", "T"), constraint("T", addressable_types), attribute<Index>("batch_dims"));
 
   static void shape(ShapeContext& node) {

@@ -6,8 +6,8 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct NonZero {
   static constexpr auto schema =
-      tenon::schema("NonZero", opsets(9, 27), input("X", "T"), output<Index>("Y", Arg::late),
-                    constraint("T", addressable_types));
+      tenon::schema("NonZero", opsets(9, newest_opset), input("X", "T"),
+                    output<Index>("Y", Arg::late), constraint("T", addressable_types));
   static constexpr auto shape = no_shapes;
   static constexpr auto built_for =
       kernel_types(native_float_types | integer_types | types<bool, std::string>);

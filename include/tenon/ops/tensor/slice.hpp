@@ -85,7 +85,7 @@ struct Slice1 : detail::Slicing {
 
 struct Slice10 : detail::Slicing {
   static constexpr auto schema = tenon::schema(
-      "Slice", opsets(10, 27), input("data", "T", Arg::strided),
+      "Slice", opsets(10, newest_opset), input("data", "T", Arg::strided),
       input("starts", "Tind", Arg::decides_shape), input("ends", "Tind", Arg::decides_shape),
       input("axes", "Tind", Arg::optional | Arg::decides_shape),
       input("steps", "Tind", Arg::optional | Arg::decides_shape), output("output", "T"),

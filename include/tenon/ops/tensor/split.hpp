@@ -86,7 +86,7 @@ struct Split2 : detail::Splitting {
 
 struct Split13 : detail::Splitting {
   static constexpr auto schema =
-      tenon::schema("Split", opsets(13, 27), input("input", "T", Arg::strided),
+      tenon::schema("Split", opsets(13, newest_opset), input("input", "T", Arg::strided),
                     input<Index>("split", Arg::optional | Arg::decides_shape),
                     output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
                     attribute<Index>("axis"), attribute<Index>("num_outputs"), Trait::widens);

@@ -5,9 +5,10 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Transpose {
-  static constexpr auto schema = tenon::schema(
-      "Transpose", opsets(1, 27), input("data", "T", Arg::strided), output("transposed", "T"),
-      constraint("T", tensor_types), attribute<Ints>("perm"), Trait::widens);
+  static constexpr auto schema =
+      tenon::schema("Transpose", opsets(1, newest_opset), input("data", "T", Arg::strided),
+                    output("transposed", "T"), constraint("T", tensor_types),
+                    attribute<Ints>("perm"), Trait::widens);
   static constexpr auto built_for = kernel_types(addressable_types);
   using Kernel = detail::StridedKernel<Transpose>;
 

@@ -41,7 +41,7 @@ class CaseChanger {
 
 struct StringNormalizer {
   static constexpr auto schema = tenon::schema(
-      "StringNormalizer", opsets(10, 27), input<std::string>("X"),
+      "StringNormalizer", opsets(10, newest_opset), input<std::string>("X"),
       output<std::string>("Y", Arg::late), attribute<std::string_view>("case_change_action"),
       attribute<bool>("is_case_sensitive"), attribute<std::string_view>("locale"),
       attribute<Strings>("stopwords"));

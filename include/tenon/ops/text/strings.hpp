@@ -6,7 +6,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct StringConcat {
   static constexpr auto schema =
-      tenon::schema("StringConcat", opsets(20, 27), input<std::string>("X"),
+      tenon::schema("StringConcat", opsets(20, newest_opset), input<std::string>("X"),
                     input<std::string>("Y"), output<std::string>("Z"), Trait::elementwise);
   static constexpr auto shape = broadcast_inputs;
 
@@ -29,9 +29,10 @@ struct StringConcat {
 };
 
 struct StringSplit {
-  static constexpr auto schema = tenon::schema(
-      "StringSplit", opsets(20, 27), input<std::string>("X"), output<std::string>("Y", Arg::late),
-      output<Index>("Z"), attribute<std::string_view>("delimiter"), attribute<Index>("maxsplit"));
+  static constexpr auto schema =
+      tenon::schema("StringSplit", opsets(20, newest_opset), input<std::string>("X"),
+                    output<std::string>("Y", Arg::late), output<Index>("Z"),
+                    attribute<std::string_view>("delimiter"), attribute<Index>("maxsplit"));
 
   static void shape(ShapeContext& node) { node.set_output(1, node.shape(0)); }
 

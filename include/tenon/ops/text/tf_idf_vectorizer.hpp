@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct TfIdfVectorizer {
   static constexpr auto schema = tenon::schema(
-      "TfIdfVectorizer", opsets(9, 27), input("X", "T"), output<float>("Y"),
+      "TfIdfVectorizer", opsets(9, newest_opset), input("X", "T"), output<float>("Y"),
       constraint("T", index_types | types<std::string>),
       required_attribute<Index>("max_gram_length"), required_attribute<Index>("max_skip_count"),
       required_attribute<Index>("min_gram_length"), required_attribute<std::string_view>("mode"),
