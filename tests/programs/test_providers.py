@@ -1,5 +1,6 @@
 """The providers on the command line, and against the suites that judge the CPU."""
 
+import itertools
 import json
 import os
 import re
@@ -7,8 +8,10 @@ import re
 import numpy as np
 import pytest
 from conftest import DIGITS, NODE_TESTS, RELEASE, failed_cases, known_misses, run, tenon
-from differential import Case, Draw
+from differential import Case, Draw, check, exact_types, graph_model, ints, ort, reference
+from onnx import helper
 from random_graphs import RandomGraph
+from test_accuracy import TIGHT, cases_of, interpolations, long_sums
 
 # PoCL takes about a second to compile each program.
 IS_FULL = "TENON_FULL_SWEEP" in os.environ
@@ -31,6 +34,13 @@ def providers(done):
     return {node["provider"] for node in json.loads(done.stdout)["nodes"]}
 
 
+def cases_on_device(device, *folders):
+    """How many cases pass with no node left to the CPU. It shows that the provider is at work."""
+    whole = ["--set", "session.disable_cpu_ep_fallback=1"]
+    report = tenon("test", *device, *whole, *folders, status=None).stdout
+    return report.count("PASS ")
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_node_tests(device):
     cases = sorted(NODE_TESTS.glob("test_*"))[:: 1 if IS_FULL else 7]
@@ -38,15 +48,84 @@ def test_node_tests(device):
     assert report.count("PASS ") > 0.95 * len(cases)
     known = known_misses("package")
     assert [line for name, line in failed_cases(report).items() if name not in known] == []
+    assert cases_on_device(device, *cases) > 0.2 * len(cases)
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_random_graphs(device, tmp_path):
-    for seed in range(600 if IS_FULL else 30):
+    count = 600 if IS_FULL else 30
+    for seed in range(count):
         graph = RandomGraph(Draw(seed), steps=2 + seed % 10)
         expected = [graph.values[name] for name in graph.outputs]
         Case("", graph.model(), graph.feeds, expected).write(tmp_path / str(seed))
-    assert failed_cases(tenon("test", *device, tmp_path, status=None).stdout) == {}
+    assert tenon("test", *device, tmp_path).stdout.count("PASS ") == count
+    assert cases_on_device(device, tmp_path) > 0.1 * count
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_long_sums_and_resizes(device, tmp_path):
+    check(cases_of(long_sums()), tmp_path / "sums", [[*device, *TIGHT]])
+    check(cases_of(interpolations(Draw(0))), tmp_path / "resizes", [device])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_only_a_query_that_sees_no_key_gives_zeros(device, tmp_path):
+    q, mask = Draw(0)(1, 1, 3, 8), np.zeros((3, 70), np.float32)
+    q[0, 0, :2, 0], mask[0] = np.nan, -np.inf
+    k = Draw(1)(1, 1, 70, 8)
+    check(exact_types("Attention", q, k, k, mask, opset=24, oracle=reference), tmp_path, [device])
+
+
+def integer_cases(dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([[limits.max, limits.max - 2, limits.min + 1], [7, limits.max // 3, 100]], dtype)
+    y = np.array([[3, 7, 2], [9, 1, 101]], dtype)
+    with np.errstate(over="ignore"):
+        quotient = np.sign(x) * (np.abs(x) // y)
+        results = {
+            "Add": x + y,
+            "Sub": x - y,
+            "Mul": x * y,
+            "Div": quotient,
+            "Max": np.maximum(x, y),
+            "Equal": x == x - 1,
+        }
+    for op_type, z in results.items():
+        yield exact_types(op_type, x, x - 1 if op_type == "Equal" else y, oracle=[z])
+    yield exact_types("Transpose", x, oracle=[x.T])
+    yield exact_types("Gather", x, ints(1, 0), oracle=[x[::-1]])
+    yield exact_types("Concat", x, y, axis=0, oracle=[np.concat([x, y])])
+    yield exact_types("Expand", x, ints(2, 1, 1), oracle=[np.stack([x, x])])
+    yield exact_types("Where", y > 5, x, y, oracle=[np.where(y > 5, x, y)])
+    yield exact_types("ArgMax", x[:, ::-1].copy(), axis=1, oracle=[x[:, ::-1].argmax(1)[:, None]])
+    yield exact_types("Cast", x, to=2, oracle=[x.astype(np.uint8)])
+    yield exact_types("Cast", x, to=1, oracle=[x.astype(np.float32)])
+    if limits.bits > 8:
+        yield exact_types("ReduceSum", x // 4, oracle=[(x // 4).sum(dtype=dtype, keepdims=True)])
+
+
+@pytest.mark.parametrize("device", DEVICES[1:])
+def test_integers_are_exact(device, tmp_path):
+    groups = itertools.chain(*map(integer_cases, [np.int64, np.int32, np.uint8, np.int8]))
+    wrapped = exact_types("Cast", np.float32([300, -1]), to=2, oracle=[np.uint8([44, 255])])
+    check([*cases_of(groups), *wrapped], tmp_path, [device])
+
+
+@pytest.mark.skipif("openvino" not in BUILT, reason="it is not built in")
+def test_openvino_keeps_shapes_and_indices(tmp_path):
+    nodes = [
+        helper.make_node("Gather", ["table", "ids"], ["rows"]),
+        helper.make_node("Shape", ["rows"], ["dims"]),
+        helper.make_node("Mul", ["dims", "factors"], ["scaled"]),
+        helper.make_node("Div", ["scaled", "divisors"], ["shape"]),
+        helper.make_node("Reshape", ["rows", "shape"], ["y"]),
+    ]
+    feeds = {"ids": ints(2, 0)}
+    constants = {"table": Draw(0)(3, 4), "factors": ints(2, 1), "divisors": ints(1, 2)}
+    model = graph_model(nodes, feeds, ["y"], constants)
+    check([Case("", model, feeds, ort(model, feeds))], tmp_path, [["--provider", "openvino"]])
+    inspected = tenon("inspect", tmp_path / "0/model.onnx", "--json", "--provider", "openvino")
+    assert providers(inspected) == {"openvino"}
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -65,6 +65,13 @@ TEST_CASE("the threads are the session's, even if those are set after the provid
         "CPU ACCURACY threads=2");
 }
 
+TEST_CASE("the default precision is FP32 wherever the device has it") {
+  using Capabilities = std::vector<std::string>;
+  using openvino::detail::default_precision;
+  CHECK(default_precision(Capabilities{"FP32", "FP16", "INT8"}) == openvino::Precision::fp32);
+  CHECK(default_precision(Capabilities{"FP16", "INT8"}) == openvino::Precision::fp16);
+}
+
 TEST_CASE("bad options are refused") {
   CHECK_REFUSED(variant_with(stock(), {{"precision", "FP33"}}), "FP32");
   CHECK_REFUSED(variant_with(stock(), {{"num_of_thread", "1"}}), "num_of_threads");

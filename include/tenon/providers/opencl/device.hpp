@@ -143,13 +143,15 @@ class Device {
   Handle<cl_command_queue> queue_;
 };
 
-// A buffer that is replaced when more is needed. Commands that use the old one keep it alive.
+// A buffer that is replaced when more is needed, or when far less has been for a while. Commands
+// that use the old one keep it alive.
 class GrowingBuffer {
  public:
   cl_mem reserve(const Device& device, Index bytes) {
-    if (bytes <= bytes_) return buffer_.get();
+    small_runs_ = tenon::detail::is_oversized(bytes_, bytes) ? small_runs_ + 1 : 0;
+    if (bytes <= bytes_ && small_runs_ <= tenon::detail::runs_before_release) return buffer_.get();
     *this = {};
-    buffer_ = device.allocate(bytes);
+    if (bytes > 0) buffer_ = device.allocate(bytes);
     bytes_ = bytes;
     return buffer_.get();
   }
@@ -157,6 +159,7 @@ class GrowingBuffer {
  private:
   Handle<cl_mem> buffer_;
   Index bytes_ = 0;
+  int small_runs_ = 0;
 };
 
 }  // namespace tenon::opencl::detail

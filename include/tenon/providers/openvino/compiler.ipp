@@ -11,6 +11,7 @@
 #include <sstream>
 #include <tenon/io/onnx.hpp>
 #include <tenon/providers/opencl/device.hpp>
+#include <tenon/providers/openvino/long_sums.ipp>
 #include <tenon/runtime/provider_interface.hpp>
 
 namespace tenon::openvino::detail {
@@ -46,6 +47,7 @@ class Compiler {
     tenon::detail::traced(context_.tracer, "compile", "openvino", [&] {
       const std::shared_ptr<ov::Model> model =
           core_.read_model(serialize_onnx(graph), ov::Tensor{});
+      if (device_type_ == "CPU") refuse_long_sums(*model);
       compiled = remote_ ? core_.compile_model(model, *remote_, properties_)
                          : core_.compile_model(model, device_type_, properties_);
     });
@@ -73,7 +75,11 @@ class Compiler {
     if (shared_) identity_ += ", " + shared_->identity();
   }
 
-  void set_properties(const ConfigOptions& config) {
+  void set_properties(ConfigOptions config) {
+    // Only a single device has capabilities of its own.
+    if (!config.is_set(options::precision) && device_type_.find(':') == std::string::npos)
+      config.set(options::precision,
+                 default_precision(core_.get_property(device_type_, ov::device::capabilities)));
     variant_ = text(device_type_, " ", config.as_text(options::precision));
     // Left to itself, OpenVINO takes 16 bits wherever the device is faster in them.
     if (const Precision precision = config[options::precision]; precision == Precision::accuracy) {

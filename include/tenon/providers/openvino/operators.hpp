@@ -7,17 +7,18 @@ namespace tenon::openvino::detail {
 
 using tenon::detail::is_any_of;
 
+// Its CumSum drifts, and its ReduceMax and ReduceMin never give an infinity.
 inline bool is_listed(const Node& node) {
   // clang-format off
   return is_any_of(node, {
       "Abs", "Add", "And", "ArgMax", "ArgMin", "AveragePool", "BatchNormalization", "Cast", "Ceil",
-      "Clip", "Concat", "ConstantOfShape", "Conv", "ConvTranspose", "Cos", "CumSum", "DepthToSpace",
+      "Clip", "Concat", "ConstantOfShape", "Conv", "ConvTranspose", "Cos", "DepthToSpace",
       "Div", "Elu", "Equal", "Erf", "Exp", "Expand", "Flatten", "Floor", "Gather", "GatherElements",
       "GatherND", "Gelu", "Gemm", "GlobalAveragePool", "GlobalMaxPool", "Greater", "GreaterOrEqual",
       "HardSigmoid", "HardSwish", "Identity", "InstanceNormalization", "IsNaN",
       "LayerNormalization", "LeakyRelu", "Less", "LessOrEqual", "Log", "LogSoftmax", "MatMul",
       "Max", "MaxPool", "Mean", "Min", "Mish", "Mul", "Neg", "Not", "Or", "PRelu", "Pad", "Pow",
-      "Range", "Reciprocal", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+      "Range", "Reciprocal", "ReduceL2", "ReduceMean", "ReduceProd",
       "ReduceSum", "Relu", "Reshape", "Resize", "Selu", "Shape", "Sigmoid", "Sin", "Slice",
       "Softmax", "Softplus", "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Sum", "Tanh",
       "Transpose", "Trilu", "Unsqueeze", "Where", "Xor"});
@@ -32,11 +33,21 @@ inline bool has_usual_attributes(const Node& node) {
     return read_attribute(node.attributes, name, false);
   };
   if (node.is("Pad")) return text_of("mode", "constant") != "wrap";
+  if (node.is("SpaceToDepth")) return text_of("mode", "DCR") == "DCR";
   if (is_any_of(node, {"AveragePool", "MaxPool"})) return !is_set("ceil_mode");
   if (!node.is("Resize")) return true;
   const std::string_view mapping = text_of("coordinate_transformation_mode", "half_pixel");
   return (mapping.ends_with("half_pixel") || mapping == "asymmetric") && !is_set("antialias") &&
          !is_set("exclude_outside") && text_of("keep_aspect_ratio_policy", "stretch") == "stretch";
+}
+
+// It copies an axis whose size a scale such as 1.01 leaves the same, where ONNX resamples it.
+inline bool has_plain_scales(const Graph& graph, const Node& node) {
+  if (!node.is("Resize") || (node.inputs.size() > 3 && node.inputs[3] != no_value)) return true;
+  const ValueId id = node.inputs[std::min<std::size_t>(node.inputs.size() - 1, 2)];
+  if (id == no_value || !graph.values[id].is_constant()) return false;
+  const auto scales = graph.values[id].initializer.view<float>();
+  return std::none_of(scales.begin(), scales.end(), [](float s) { return s > 1 && s < 1.5F; });
 }
 
 // It needs every rank when it compiles.

@@ -164,6 +164,8 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
     } catch (const ov::Exception& refusal) {
       model->on_cpu =
           make_cpu_partition(graph_, context_, text("OpenVINO refuses it: ", refusal.what()));
+    } catch (const LongSum& refusal) {
+      model->on_cpu = make_cpu_partition(graph_, context_, refusal.what());
     }
     models_.add(ranks, model);
     return model;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <openvino/core/type/element_type.hpp>
-#include <tenon/providers/openvino/operators.hpp>
+#include <tenon/providers/openvino/integers.hpp>
 
 namespace tenon::openvino::detail {
 
@@ -26,8 +26,10 @@ inline bool supports(const Graph& graph, const Node& node) {
     return id == no_value || element_type(graph.values[id].type) != ov::element::dynamic;
   };
   return is_listed(node) && has_usual_attributes(node) && has_constant_axes(graph, node) &&
+         has_plain_scales(graph, node) &&
          std::all_of(node.inputs.begin(), node.inputs.end(), is_known) &&
-         std::all_of(node.outputs.begin(), node.outputs.end(), is_known);
+         std::all_of(node.outputs.begin(), node.outputs.end(), is_known) &&
+         IntegerAnalysis{graph}.is_safe(node);
 }
 
 }  // namespace tenon::openvino::detail

@@ -13,23 +13,26 @@ inline constexpr std::string_view weigh_source = R"(
 kernel void weigh(int rows, int length, OUT(float, scores), IN(float, mask), IN(uchar, condition),
                   IN(float, fill), IN(float, q_scale), IN(float, k_scale), IN(float, scale),
                   IN(float, divisor), Walk queries, int mask_step, int condition_step, int hides,
-                  int zeroes_nan) {
+                  int zeroes_nan, int zeroes_hidden) {
   BEGIN_ROW;
   scores += scores_at + ROW * length;
   const int4 at = walk(queries, ROW);
   const float factor = NUMBER(q_scale) * NUMBER(k_scale) * NUMBER(scale) / NUMBER(divisor);
-  float greatest = -INFINITY, sum = 0;
+  float greatest = -INFINITY, sum = 0, lost = 0, sees_a_key = !(zeroes_hidden && mask);
   FOR_EACH_ELEMENT(i) {
     float score = scores[i] * factor;
     if (condition && (condition[condition_at + at.y + i * condition_step] != 0) == hides)
       score = NUMBER(fill);
-    if (mask) score += mask[mask_at + at.x + i * mask_step];
+    const float addend = mask ? mask[mask_at + at.x + i * mask_step] : 0;
+    if (addend != -INFINITY) sees_a_key = 1;
+    score += addend;
     greatest = fmax(greatest, scores[i] = score);
   }
   ACROSS_LANES(fmax, greatest);
-  FOR_EACH_ELEMENT(i) sum += scores[i] = exp(scores[i] - greatest);
+  FOR_EACH_ELEMENT(i) ACCUMULATE(sum, lost, scores[i] = exp(scores[i] - greatest));
   ACROSS_LANES(ADD, sum);
-  FOR_EACH_ELEMENT(i) scores[i] = zeroes_nan && isnan(sum) ? 0 : scores[i] / sum;
+  ACROSS_LANES(fmax, sees_a_key);
+  FOR_EACH_ELEMENT(i) scores[i] = sees_a_key == 0 || (zeroes_nan && isnan(sum)) ? 0 : scores[i] / sum;
 }
 )";
 
@@ -59,7 +62,7 @@ struct Attention : Like<ops::FusedAttention> {
                    commands.input(5), commands.input(6), commands.input(7), commands.input(8),
                    commands.input(9), queries.argument(), input(3).strides.back(),
                    input(4).strides.back(), node.attribute("filled_where_true", false),
-                   node.attribute("without_nan", false));
+                   node.attribute("without_nan", false), node.attribute("zero_if_hidden", false));
       multiply(commands, scores, all, input(2), shapes[2], commands.output(0));
       return commands;
     }

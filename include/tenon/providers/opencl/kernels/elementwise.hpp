@@ -59,6 +59,9 @@ struct Cast : Like<ops::Cast, computed_types> {
       if (to == type_of<bool>) return opencl::map(node, "a != 0");
       if (node.input_type(0) != type_of<float> || to == type_of<float>)
         return opencl::map(node, "a");
+      // These wrap around, as in `ConvertTo`.
+      if (to.bits() < 32) return opencl::map(node, "fabs(a) < 0x1p31f ? (int)a : 0");
+      if (to == type_of<std::uint32_t>) return opencl::map(node, "fabs(a) < 0x1p63f ? (long)a : 0");
       return opencl::map(node, text("isnan(a) ? 0 : convert_", c_type(to), "_sat(a)"));
     }
   };

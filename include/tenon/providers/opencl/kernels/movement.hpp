@@ -53,6 +53,7 @@ struct Concat : Moving<ops::Concat> {
       const Index joined = axis(node);
       const Shape strides = node.output_strides(0);
       for (Index i = 0, first = 0; i < node.input_count(); ++i) {
+        if (node.shape(i).count() == 0) continue;
         copy(commands, node.shape(i), {commands.input(i), node.strides(i)},
              {commands.output(0).from(first), strides});
         first += node.shape(i)[joined] * strides[joined];

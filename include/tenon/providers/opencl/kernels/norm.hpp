@@ -14,13 +14,14 @@ kernel void layer_norm(int rows, int length, IN(float, x), IN(float, scale), IN(
   BEGIN_ROW;
   const int4 start = walk(outer, ROW);
   x += x_at + start.x;
-  float mean = 0, spread = 0;
-  FOR_EACH_ELEMENT(i) mean += x[walk(inner, i).x];
+  float mean = 0, spread = 0, lost = 0;
+  FOR_EACH_ELEMENT(i) ACCUMULATE(mean, lost, x[walk(inner, i).x]);
   ACROSS_LANES(ADD, mean);
   mean /= length;
+  lost = 0;
   FOR_EACH_ELEMENT(i) {
     const float centred = x[walk(inner, i).x] - mean;
-    spread += centred * centred;
+    ACCUMULATE(spread, lost, centred * centred);
   }
   ACROSS_LANES(ADD, spread);
   const float factor = 1 / sqrt(spread / length + epsilon);

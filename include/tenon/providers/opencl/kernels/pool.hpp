@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/ops/conv/pool.hpp>
+#include <tenon/providers/opencl/kernels/sum.hpp>
 #include <tenon/providers/opencl/kernels/window.hpp>
 #include <tenon/providers/opencl/map.hpp>
 
@@ -12,14 +13,15 @@ kernel void pool(IN(float, x), OUT(float, y), Window w, int channels, int count,
   if (item >= count) return;
   const int4 corner = corner_of(w, item / channels);
   const int3 end = EACH_AXIS(w, input) + EACH_AXIS(w, pad_end);
-  float result = AVERAGES ? 0 : -INFINITY;
+  float result = AVERAGES ? 0 : -INFINITY, lost = 0;
   int divisor = 0;
   FOR_EACH_TAP(w, tap) {
     const int pixel = pixel_at(w, corner, tap);
     if (AVERAGES) divisor += counts_padding ? all(corner.xyz + tap * EACH_AXIS(w, dilation) < end) : pixel >= 0;
     if (pixel < 0) continue;
     const float value = x[x_at + pixel * channels + item % channels];
-    result = AVERAGES ? result + value : value > result || isnan(value) ? value : result;
+    if (AVERAGES) ACCUMULATE(result, lost, value);
+    if (!AVERAGES && (value > result || isnan(value))) result = value;
   }
   y[y_at + item] = AVERAGES ? result / max(divisor, 1) : result;
 }
@@ -37,10 +39,11 @@ struct Pool : Like<Op> {
       // With the channels first, each is an image of its own.
       const Index channels = Layout == ops::detail::Layout::channels_last ? sliding.channels : 1;
       const Index count = node.output_shape(0).count();
-      commands.launch(
-          Source{"pool", {window_source, pool_source}}.define("AVERAGES", Averages ? 1 : 0), count,
-          plain_group, commands.input(0), commands.output(0), window_argument(sliding.window),
-          channels, count, node.attribute("count_include_pad", false));
+      commands.launch(Source{"pool", {window_source, sum_source, pool_source}}.define(
+                          "AVERAGES", Averages ? 1 : 0),
+                      count, plain_group, commands.input(0), commands.output(0),
+                      window_argument(sliding.window), channels, count,
+                      node.attribute("count_include_pad", false));
       return commands;
     }
   };

@@ -47,6 +47,7 @@ class Multiplier {
                   {walk_source, window_source, epilogue_source, body}};
     source.define("LANES", lanes)
         .define("WINDOW", p.window ? 1 : 0)
+        .define("LONG", p.depth > 8192 ? 1 : 0)
         .define("ACTIVATION", p.activation);
     const Index group = is_local_ && !p.is_depthwise ? 256 : plain_group;
     const Index groups = divide_up(p.rows, is_local_ ? 64 : 48) *

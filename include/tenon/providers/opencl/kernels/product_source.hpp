@@ -53,6 +53,10 @@ void finish(vec a, global const float* bias, long bias_at, global const float* z
 #define TAPS (WINDOW ? w.x.taps * w.y.taps * w.z.taps : 1)
 #define CORNER(row) (WINDOW ? corner_of(w, min(row, p.rows - 1)) : (int4)min(row, p.rows - 1))
 #define PIXEL(corner, tap) (WINDOW ? pixel_at(w, corner, tap) : corner.x)
+
+// A LONG sum goes in blocks, so that it does not drift.
+#define END_BLOCK(k) if (LONG && (k) % 1024 == 0) { EACH_ROW { totals[r] += sums[r]; sums[r] = 0; } }
+#define TOTAL(r) (LONG ? totals[r] + sums[r] : sums[r])
 )";
 
 // Each work-item keeps 6 rows of a panel in registers. A group is 8 by 8 of them.
@@ -66,10 +70,10 @@ kernel void product(OPERANDS) {
   if (row >= p.rows || column >= p.columns) return;
   const int4 at = walk(batch, group / down / across);
   b += b_at + at.y + column * TAPS * p.depth;
-  float16 sums[6];
+  float16 sums[6], totals[6];
   int4 corners[6];
   EACH_ROW {
-    sums[r] = 0;
+    sums[r] = totals[r] = 0;
     corners[r] = CORNER(row + r);
   }
   FOR_EACH_TAP(w, tap) {
@@ -79,11 +83,12 @@ kernel void product(OPERANDS) {
       runs[r] = WINDOW && pixel < 0 ? zeros : a + a_at + at.x + pixel * p.a_step;
     }
     for (size_t k = 0; k < p.depth; ++k, b += 16) {
+      END_BLOCK(k)
       const float16 weights = vload16(0, b);
       EACH_ROW sums[r] += runs[r][k] * weights;
     }
   }
-  EACH_ROW if (row + r < p.rows) FINISH(sums[r], at, row + r, column);
+  EACH_ROW if (row + r < p.rows) FINISH(TOTAL(r), at, row + r, column);
 }
 )";
 
@@ -101,13 +106,14 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void product(OPERANDS) {
   const int4 at = walk(batch, group / down / across);
   const int length = TAPS * p.depth;
   b += b_at + at.y + column / 16 * 16 * length + column % 16;
-  float4 sums[4];
+  float4 sums[4], totals[4];
   int4 corners[4];
   EACH_ROW {
-    sums[r] = 0;
+    sums[r] = totals[r] = 0;
     corners[r] = CORNER(row + i + 16 * r);
   }
   for (int first = 0; first < length; first += 16) {
+    END_BLOCK(first)
     const uint k = first + j, number = WINDOW ? k / p.depth : 0, line = number / w.x.taps;
     const int3 tap = (int3)(number % w.x.taps, line % w.y.taps, line / w.y.taps);
     EACH_ROW {
@@ -124,7 +130,7 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void product(OPERANDS) {
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   EACH_ROW {
-    if (row + 4 * i + r < p.rows && column < p.columns) FINISH(sums[r], at, row + 4 * i + r, column);
+    if (row + 4 * i + r < p.rows && column < p.columns) FINISH(TOTAL(r), at, row + 4 * i + r, column);
   }
 }
 )";

@@ -2,6 +2,7 @@
 // work-item has its own. An element is only ever touched by one of them, so rows may be in place.
 #pragma once
 
+#include <tenon/providers/opencl/kernels/sum.hpp>
 #include <tenon/providers/opencl/map.hpp>
 #include <tenon/providers/opencl/options.hpp>
 
@@ -40,7 +41,7 @@ class RowLauncher {
       : is_local_{info.config()[options::tiles] == Tiles::local} {}
 
   static Source source(std::string_view kernel, std::string_view body) {
-    return {kernel, {walk_source, rows_source, body}};
+    return {kernel, {walk_source, sum_source, rows_source, body}};
   }
 
   // The kernel's first two parameters are `rows` and `length`. Sharing a row pays only where its

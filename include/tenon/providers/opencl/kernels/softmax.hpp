@@ -11,10 +11,10 @@ kernel void softmax(int rows, int length, IN(float, x), OUT(float, y), int step)
   const int start = ROW / step * length * step + ROW % step;
   x += x_at + start;
   y += y_at + start;
-  float greatest = -INFINITY, sum = 0;
+  float greatest = -INFINITY, sum = 0, lost = 0;
   FOR_EACH_ELEMENT(i) greatest = fmax(greatest, x[i * step]);
   ACROSS_LANES(fmax, greatest);
-  FOR_EACH_ELEMENT(i) sum += exp(x[i * step] - greatest);
+  FOR_EACH_ELEMENT(i) ACCUMULATE(sum, lost, exp(x[i * step] - greatest));
   ACROSS_LANES(ADD, sum);
   FOR_EACH_ELEMENT(i) {
     const float shifted = x[i * step] - greatest;
