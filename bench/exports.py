@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import lightgbm
+import no_telemetry  # noqa: F401
 import numpy as np
 import onnx
 import onnxmltools

@@ -12,6 +12,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+import no_telemetry  # noqa: F401
 import numpy as np
 import onnx
 from model_set import default_folder

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import no_telemetry  # noqa: F401
 import numpy as np
 from model_set import Feeds
 

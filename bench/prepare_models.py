@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import no_telemetry  # noqa: F401
 import onnx
 import torch
 from huggingface_hub import hf_hub_download
