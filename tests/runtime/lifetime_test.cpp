@@ -17,7 +17,7 @@ Graph widening() {
   builder.input<float>("x", {"n", 1})
       .initializer("w", noise({1, 1024}))
       .initializer("v", noise({1024, 512}));
-  builder.node("MatMul", {"x", "w"}, {"wide"}).node("Softmax", {"wide"}, {"shares"});
+  builder.node("MatMul", {"x", "w"}, {"wide"}).node("LogSoftmax", {"wide"}, {"shares"});
   return builder.node("MatMul", {"shares", "v"}, {"y"}).output("y").build();
 }
 

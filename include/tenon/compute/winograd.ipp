@@ -34,12 +34,12 @@ TENON_DEFINE ChannelShares::ChannelShares(const FilterShape& shape, const float*
       greatest[c] = std::max(greatest[c], sums[c] / mean);
     }
   }
-  // In trained networks this is about 20, and a tile's peak seldom passes its least window by more.
+  // In trained networks this is about 20. Allowing for it, a pixel may be some 13 times a window's
+  // mean, which theirs seldom are.
   const float spread =
       std::reduce(greatest.begin(), greatest.end()) / std::reduce(least.begin(), least.end());
-  constexpr float most_slack = 128;
-  suit_winograd = spread >= 1 && spread <= most_slack;
-  for (float& share : least) share *= std::min(4 * spread, most_slack);
+  suit_winograd = spread >= 1 && spread <= 128;
+  for (float& share : least) share *= std::min(1.5F * spread, 64.0F);
 }
 
 TENON_DEFINE Winograd::Winograd(const Cpu& cpu, Index side, const FilterShape& shape,

@@ -86,8 +86,13 @@ class WinogradGuard {
     for (Index j = 0; j < side + 2; ++j) peak = std::max(peak, columns[j].peak);
     bool even = peak < largest;
     for (Index j = 0; j < std::min(side, window.width().output - corner.left); ++j) {
-      for (Index i = 0; i < std::min(side, window.height().output - corner.top); ++i)
-        even &= columns[j].thirds[i] + columns[j + 1].thirds[i] + columns[j + 2].thirds[i] >= peak;
+      for (Index i = 0; i < std::min(side, window.height().output - corner.top); ++i) {
+        const float a = columns[j].thirds[i];
+        const float b = columns[j + 1].thirds[i];
+        const float c = columns[j + 2].thirds[i];
+        // An outlier in the window may meet a tiny weight, so the rest of it must count too.
+        even &= std::min(a + b + c, 4 * std::min({a + b, b + c, a + c})) >= peak;
+      }
     }
     return even;
   }
