@@ -100,7 +100,8 @@ TEST_CASE("a forked child can run and destroy a session, even one that is busy i
     const pid_t child = fork();
     if (child == 0) {
       alarm(60);
-      const bool has_worked = round % 2 == 0 || (is_right() && is_right());
+      bool has_worked = true;
+      for (int run = 0; run < round % 3; ++run) has_worked = has_worked && is_right();
       session.reset();
       _exit(has_worked ? 0 : 1);
     }
