@@ -108,8 +108,8 @@ function(_tenon_read_entries result path)
   file(STRINGS ${path} entries REGEX "^[ \t]*[^# \t]")
   list(TRANSFORM entries STRIP)
   # A stored list lacks the operators that a function's body has gained since it was written.
-  foreach(gain IN ITEMS "MsGroupQueryAttention:Equal,Where" "MsMultiHeadAttention:Equal,Where"
-                        "ResizeOthers:Clip")
+  foreach(gain IN ITEMS "MsGroupQueryAttention:Equal,Range,Where"
+                        "MsMultiHeadAttention:Equal,ShapeOf,Where" "ResizeOthers:Clip")
     string(REGEX REPLACE "[:,]" ";" operators ${gain})
     list(POP_FRONT operators function)
     if(entries MATCHES "<${function}[,>]")
