@@ -28,8 +28,8 @@ struct Layout {
 class Machine {
  public:
   template <class... Settings>
-  Machine(const Layout& layout, Pinned<Settings...> /*pins*/, const Weights& weights,
-          Executor* executor)
+  [[gnu::cold]] Machine(const Layout& layout, Pinned<Settings...> /*pins*/, const Weights& weights,
+                        Executor* executor)
       : settings_{Settings::pair...},
         memory_{layout.arena_bytes, layout.ports, matching(weights, layout)} {
     const ConfigOptions config = with_settings({}, options::built_in);
@@ -80,8 +80,8 @@ class Machine {
     return weights;
   }
 
-  ConfigOptions with_settings(ConfigOptions config,
-                              std::span<const OptionInfo* const> known) const {
+  [[gnu::cold]] ConfigOptions with_settings(ConfigOptions config,
+                                            std::span<const OptionInfo* const> known) const {
     for (const auto& [key, value] : settings_) {
       for (const OptionInfo* option : known) {
         if (option->key == key) config.set_text(key, value, known);

@@ -13,7 +13,7 @@ class ModelMemory {
   using Operand = codegen::Operand;
   using Port = codegen::Port;
 
-  ModelMemory(Index arena_bytes, std::span<const Port> ports, const Weights& weights)
+  [[gnu::cold]] ModelMemory(Index arena_bytes, std::span<const Port> ports, const Weights& weights)
       : weights_{weights}, arena_{touched(arena_bytes)}, ports_(ports.size()) {
     for (std::size_t i = 0; i < ports.size(); ++i) {
       const Port& port = ports[i];

@@ -17,9 +17,11 @@ struct NodeLine {
 
 class ModelNode {
  public:
-  ModelNode(const NodeLine& line, const Schema& schema, void (*shape_rule)(ShapeContext&),
-            const KernelFunctions& functions, KernelEnvironment environment, const Threads& threads,
-            ModelMemory& memory)
+  // What runs only at construction is marked cold, so that it is compiled for size.
+  [[gnu::cold]] ModelNode(const NodeLine& line, const Schema& schema,
+                          void (*shape_rule)(ShapeContext&), const KernelFunctions& functions,
+                          KernelEnvironment environment, const Threads& threads,
+                          ModelMemory& memory)
       : label_{line.label}, environment_{std::move(environment)}, threads_{threads} {
     const std::size_t inputs = std::max(line.inputs.size(), schema.inputs.size());
     std::vector<const codegen::Operand*> operands(
@@ -62,7 +64,8 @@ class ModelNode {
   }
 
  private:
-  void describe(std::span<const codegen::Operand* const> operands, const ModelMemory& memory) {
+  [[gnu::cold]] void describe(std::span<const codegen::Operand* const> operands,
+                              const ModelMemory& memory) {
     slots_.resize(operands.size());
     shapes_.resize(operands.size());
     strides_.resize(operands.size());
