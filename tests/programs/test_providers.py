@@ -76,6 +76,21 @@ def test_only_a_query_that_sees_no_key_gives_zeros(device, tmp_path):
     check(exact_types("Attention", q, k, k, mask, opset=24, oracle=reference), tmp_path, [device])
 
 
+@pytest.mark.parametrize("device", DEVICES[1:])
+def test_ties_infinities_and_nans(device, tmp_path):
+    x = np.float32([[0, 2, -np.inf], [-np.inf, -np.inf, -np.inf]])
+    nodes = [helper.make_node("Sqrt", ["x"], ["r"]), helper.make_node("Cast", ["r"], ["y"], to=9)]
+    cases = [Case("Cast", graph_model(nodes, {"x": x}, ["y"]), {"x": x}, [x != 0])]
+    cases += exact_types("ReduceMax", x, ints(1), oracle=[x.max(1, keepdims=True)])
+    for length, size in [(26, 7), (20, 6), (14, 3), (6, 9)]:
+        # The exact position, rounded half up.
+        picked = (2 * np.arange(size) + 1) * length // (2 * size)
+        line = np.arange(length, dtype=np.float32).reshape(1, 1, 1, -1)
+        options = {"nearest_mode": "round_prefer_ceil", "oracle": [line[..., picked]]}
+        cases += exact_types("Resize", line, None, None, ints(1, 1, 1, size), **options)
+    check(cases, tmp_path, [device])
+
+
 def integer_cases(dtype):
     limits = np.iinfo(dtype)
     x = np.array([[limits.max, limits.max - 2, limits.min + 1], [7, limits.max // 3, 100]], dtype)

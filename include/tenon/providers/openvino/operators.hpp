@@ -37,6 +37,10 @@ inline bool has_usual_attributes(const Node& node) {
   if (is_any_of(node, {"AveragePool", "MaxPool"})) return !is_set("ceil_mode");
   if (!node.is("Resize")) return true;
   const std::string_view mapping = text_of("coordinate_transformation_mode", "half_pixel");
+  // It rounds ties between two pixels its own way. Opset 10, with its two inputs, takes the floor.
+  if (text_of("mode", "nearest") == "nearest" && node.inputs.size() > 2 &&
+      (mapping != "asymmetric" || text_of("nearest_mode", "") != "floor"))
+    return false;
   return (mapping.ends_with("half_pixel") || mapping == "asymmetric") && !is_set("antialias") &&
          !is_set("exclude_outside") && text_of("keep_aspect_ratio_policy", "stretch") == "stretch";
 }
@@ -48,6 +52,12 @@ inline bool has_plain_scales(const Graph& graph, const Node& node) {
   if (id == no_value || !graph.values[id].is_constant()) return false;
   const auto scales = graph.values[id].initializer.view<float>();
   return std::none_of(scales.begin(), scales.end(), [](float s) { return s > 1 && s < 1.5F; });
+}
+
+// It would make a NaN false.
+inline bool casts_float_to_bool(const Graph& graph, const Node& node) {
+  return node.is("Cast") && float_types.contains(graph.values[node.inputs[0]].type) &&
+         graph.values[node.outputs[0]].type == type_of<bool>;
 }
 
 // It needs every rank when it compiles.

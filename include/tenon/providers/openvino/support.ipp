@@ -26,7 +26,7 @@ inline bool supports(const Graph& graph, const Node& node) {
     return id == no_value || element_type(graph.values[id].type) != ov::element::dynamic;
   };
   return is_listed(node) && has_usual_attributes(node) && has_constant_axes(graph, node) &&
-         has_plain_scales(graph, node) &&
+         has_plain_scales(graph, node) && !casts_float_to_bool(graph, node) &&
          std::all_of(node.inputs.begin(), node.inputs.end(), is_known) &&
          std::all_of(node.outputs.begin(), node.outputs.end(), is_known) &&
          IntegerAnalysis{graph}.is_safe(node);
