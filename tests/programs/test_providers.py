@@ -127,6 +127,22 @@ def test_integers_are_exact(device, tmp_path):
 
 
 @pytest.mark.skipif("openvino" not in BUILT, reason="it is not built in")
+def test_without_the_cpu_openvino_takes_a_mask_and_checks_it(tmp_path):
+    nodes = [
+        helper.make_node("Transpose", ["mask"], ["t"]),
+        helper.make_node("Cast", ["t"], ["y"], to=1),
+    ]
+    for name, mask in {"fits": ints(1, 0, 2**31 - 1, -(2**24) - 3), "wide": ints(1, 2**31)}.items():
+        feeds = {"mask": mask}
+        Case("", graph_model(nodes, feeds, ["y"]), feeds, [np.float32(mask)]).write(tmp_path / name)
+    command = ["test", "--provider", "openvino", "--relative-l2", 1e-9]
+    whole = ["--set", "session.disable_cpu_ep_fallback=1"]
+    assert tenon(*command, tmp_path).stdout.count("PASS ") == 2
+    assert tenon(*command, *whole, tmp_path / "fits").stdout.count("PASS ") == 1
+    assert "'mask' holds 2147483648" in tenon(*command, *whole, tmp_path / "wide", status=1).stdout
+
+
+@pytest.mark.skipif("openvino" not in BUILT, reason="it is not built in")
 def test_openvino_keeps_shapes_and_indices(tmp_path):
     nodes = [
         helper.make_node("Gather", ["table", "ids"], ["rows"]),

@@ -40,6 +40,12 @@ class Compiler {
   ov::intel_gpu::ocl::ClContext* remote() { return remote_ ? &*remote_ : nullptr; }
   bool has_queue() const { return has_queue_; }
 
+  // Where the CPU may not take them, masks and the like are moved and cast on trust, and checked in
+  // each run. A device's buffers cannot be checked.
+  bool checks_inputs() const {
+    return context_.config[tenon::options::disable_cpu_fallback] && !shared_;
+  }
+
   // `key` tells the graph from the session's others.
   ov::CompiledModel compile(const Graph& graph, const std::string& key) {
     if (std::optional<ov::CompiledModel> kept = load(key)) return *kept;

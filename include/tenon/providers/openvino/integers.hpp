@@ -9,7 +9,16 @@ namespace tenon::openvino::detail {
 
 class IntegerAnalysis {
  public:
-  explicit IntegerAnalysis(const Graph& graph) : graph_{graph} {}
+  // With `checks_inputs`, each run refuses int64 data that does not fit in 32 bits.
+  IntegerAnalysis(const Graph& graph, bool checks_inputs)
+      : graph_{graph}, checks_inputs_{checks_inputs} {}
+
+  static bool is_data(const Graph& graph, ValueId id) {
+    return std::any_of(graph.nodes.begin(), graph.nodes.end(), [id](const Node& node) {
+      const std::span<const ValueId> data = data_inputs(node);
+      return std::find(data.begin(), data.end(), id) != data.end();
+    });
+  }
 
   // The node is one of the graph's.
   bool is_safe(const Node& node) {
@@ -18,6 +27,10 @@ class IntegerAnalysis {
       if (!is_integer(id)) return true;
       // Elements that are only moved need only fit.
       if (only_moves(node) && graph_.values[id].type != type_of<Index>) return true;
+      const bool keeps_values =
+          only_moves(node) ||
+          (node.is("Cast") && graph_.values[node.outputs[0]].type == type_of<float>);
+      if (checks_inputs_ && keeps_values && !graph_.values[id].is_constant()) return true;
       return exact.contains(range_of(id, node));
     };
     const std::span<const ValueId> data = data_inputs(node);
@@ -129,6 +142,7 @@ class IntegerAnalysis {
   static constexpr int most_visits = 256;
 
   const Graph& graph_;
+  bool checks_inputs_;
   int visits_ = 0;
 };
 

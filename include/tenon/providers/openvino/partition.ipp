@@ -16,6 +16,11 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
  public:
   CompiledPartition(Graph part, const ProviderContext& context, Compiler& compiler, int number)
       : context_{context}, compiler_{compiler}, graph_{std::move(part)}, number_{number} {
+    for (std::size_t i = 0; i < graph_.inputs.size() && compiler.checks_inputs(); ++i) {
+      const ValueId id = graph_.inputs[i];
+      if (graph_.values[id].type == type_of<Index> && IntegerAnalysis::is_data(graph_, id))
+        checked_.push_back(i);
+    }
     std::vector<Index> ranks;
     for (const ValueId id : graph_.inputs) {
       if (!graph_.values[id].dimensions) return;
@@ -29,6 +34,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const override {
     const std::shared_ptr<const Model> model = model_for(inputs);
     if (model->on_cpu) return model->on_cpu->run(inputs, outputs);
+    for (const std::size_t i : checked_) expect_32_bits(inputs[i], graph_.values[graph_.inputs[i]]);
     model->requests.borrow(
         [&] { return model->make_request(); },
         [&](ov::InferRequest& request) {
@@ -142,6 +148,14 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
     bool is_started_ = false;
   };
 
+  static void expect_32_bits(const Tensor& numbers, const Value& input) {
+    for (const Index number : numbers.view<Index>()) {
+      if (!std::in_range<std::int32_t>(number))
+        fail(Quoted{input.name}, " holds ", number,
+             ", but OpenVINO has only 32 bits for it, and session.disable_cpu_ep_fallback is set");
+    }
+  }
+
   static Shape shape_of(const ov::Shape& dims) {
     Shape shape;
     for (const std::size_t dim : dims) shape.push_back(static_cast<Index>(dim));
@@ -194,6 +208,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
   const ProviderContext& context_;
   Compiler& compiler_;
   Graph graph_;
+  std::vector<std::size_t> checked_;  // positions among the inputs
   int number_;
   std::shared_ptr<const Model> only_model_;  // if the graph gives the ranks
   mutable std::mutex mutex_;

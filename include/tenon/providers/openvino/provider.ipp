@@ -12,7 +12,7 @@ class SubgraphProvider final : public opencl::detail::ProviderOnQueue {
       : context_{context}, compiler_{context, settings} {}
 
   bool supports(const Graph& graph, const Node& node) const override {
-    return detail::supports(graph, node);
+    return detail::supports(graph, node, compiler_.checks_inputs());
   }
 
   std::unique_ptr<Partition> compile(Graph part) override {

@@ -21,7 +21,7 @@ inline ov::element::Type element_type(DataType type) {
   }
 }
 
-inline bool supports(const Graph& graph, const Node& node) {
+inline bool supports(const Graph& graph, const Node& node, bool checks_inputs) {
   const auto is_known = [&](ValueId id) {
     return id == no_value || element_type(graph.values[id].type) != ov::element::dynamic;
   };
@@ -29,7 +29,7 @@ inline bool supports(const Graph& graph, const Node& node) {
          has_plain_scales(graph, node) && !casts_float_to_bool(graph, node) &&
          std::all_of(node.inputs.begin(), node.inputs.end(), is_known) &&
          std::all_of(node.outputs.begin(), node.outputs.end(), is_known) &&
-         IntegerAnalysis{graph}.is_safe(node);
+         IntegerAnalysis{graph, checks_inputs}.is_safe(node);
 }
 
 }  // namespace tenon::openvino::detail
