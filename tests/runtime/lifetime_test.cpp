@@ -55,6 +55,25 @@ TEST_CASE("the large arena is kept while large runs keep coming") {
   }
 }
 
+TEST_CASE("a branch that is no longer taken gives its memory back") {
+  GraphBuilder wide;
+  wide.initializer("w", noise({1, 1024})).node("MatMul", {"x", "w"}, {"a"}).output("a");
+  GraphBuilder narrow;
+  narrow.node("Abs", {"x"}, {"b"}).output("b");
+  GraphBuilder graph;
+  graph.input<float>("x", {"n", 1}).input<bool>("c", {}).output("y");
+  graph.node("If", {"c"}, {"y"},
+             {{"then_branch", wide.build_subgraph()}, {"else_branch", narrow.build_subgraph()}});
+  const Session session = stock().build(graph.build());
+  const long before = live_bytes();
+  for (int round = 0; round < 2; ++round) {
+    CHECK(session.run({{"x", noise(large)}, {"c", Tensor::scalar(true)}})[0].shape()[1] == 1024);
+    CHECK(live_bytes() > before + 15 * megabyte);
+    for (int i = 0; i < 10; ++i) session.run({{"x", noise(small)}, {"c", Tensor::scalar(false)}});
+    CHECK(live_bytes() < before + megabyte);
+  }
+}
+
 // Makes runs overlap, so that each has a workspace of its own.
 struct Meeting : Tracer {
   void record(const TraceSpan& span) override {

@@ -87,6 +87,7 @@ class BindingState {
     for (Index i = 0; i < std::ssize(outputs_); ++i) deliver(i);
     for (Output& output : outputs_) output.carry_due = output.carried_to >= 0;
     finished_ = true;
+    if (!program_.subgraph_workspaces.empty()) release_unused_subgraphs();
   }
 
   Tensor& output(Index position) {
@@ -141,6 +142,13 @@ class BindingState {
       }
       output.carry_due = false;
     }
+  }
+
+  // A workspace shrinks only as it runs, and a branch that a large run took may never run again.
+  void release_unused_subgraphs() const {
+    Index in_use = held_bytes();
+    for (Pool<Workspace>* pool : program_.subgraph_workspaces) in_use += pool->end_outer_run();
+    for (Pool<Workspace>* pool : program_.subgraph_workspaces) pool->release_if_unused(in_use);
   }
 
   void refuse_overlaps() {

@@ -28,6 +28,13 @@ class CompiledSubgraph final : public Subgraph {
 
   const Program& program() const { return *program_; }
 
+  // Its own, and those of the subgraphs inside it.
+  void list_workspaces(std::vector<Pool<Workspace>*>& all) const {
+    all.push_back(&workspaces_);
+    all.insert(all.end(), program_->subgraph_workspaces.begin(),
+               program_->subgraph_workspaces.end());
+  }
+
   Index input_count() const override { return std::ssize(program_->inputs); }
   Index output_count() const override { return std::ssize(program_->outputs); }
 
@@ -219,6 +226,11 @@ inline std::unique_ptr<Program> assemble(Graph graph, std::vector<ProgramNode> n
   program->captures = std::move(graph.captures);
   program->outputs = std::move(graph.outputs);
   Segmenter{*program}.run();
+  for (const ProgramNode& node : program->nodes) {
+    for (const NamedSubgraph& inner : node.kernel.subgraphs())
+      static_cast<const CompiledSubgraph&>(*inner.subgraph)
+          .list_workspaces(program->subgraph_workspaces);
+  }
   return program;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/fork.hpp>
@@ -27,6 +28,25 @@ class Pool {
     idle_.push_back({std::move(item), runs_++});
   }
 
+  // For a subgraph's pool, which a run of the model may not use at all. Returns the bytes it used.
+  Index end_outer_run() {
+    const std::lock_guard lock{Forks::mutex_for(this)};
+    const bool was_used = std::exchange(runs_seen_, runs_) != runs_;
+    unused_outer_runs_ = was_used ? 0 : unused_outer_runs_ + 1;
+    return was_used && !idle_.empty() ? idle_.back().item->held_bytes() : 0;
+  }
+
+  void release_if_unused(Index bytes_in_use) {
+    std::vector<Idle> released;  // destroyed after the lock
+    const std::lock_guard lock{Forks::mutex_for(this)};
+    const auto is_large = [&](const Idle& idle) {
+      return is_oversized(idle.item->held_bytes(), bytes_in_use);
+    };
+    if (unused_outer_runs_ >= runs_before_release &&
+        std::any_of(idle_.begin(), idle_.end(), is_large))
+      released.swap(idle_);
+  }
+
  private:
   struct Idle {
     std::unique_ptr<Item> item;
@@ -49,6 +69,8 @@ class Pool {
 
   std::vector<Idle> idle_;  // the longest idle first
   Index runs_ = 0;
+  Index runs_seen_ = 0;  // by `end_outer_run`
+  Index unused_outer_runs_ = 0;
 };
 
 }  // namespace tenon::detail

@@ -8,6 +8,7 @@
 #include <tenon/graph/fixed_shapes.hpp>
 #include <tenon/runtime/placement.hpp>
 #include <tenon/runtime/plan.hpp>
+#include <tenon/runtime/pool.hpp>
 
 namespace tenon::detail {
 
@@ -71,6 +72,8 @@ struct ProgramValue {
   ValueId extends = no_value;  // for an output, the input over which it can grow in place
 };
 
+class Workspace;
+
 struct Program {
   const Runtime* runtime;
   std::vector<ProgramValue> values;
@@ -80,6 +83,7 @@ struct Program {
   std::vector<ValueId> captures;
   std::vector<ValueId> outputs;
   int held_count = 0;
+  std::vector<Pool<Workspace>*> subgraph_workspaces{};  // at every depth
 };
 
 }  // namespace tenon::detail

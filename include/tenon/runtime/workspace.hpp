@@ -68,7 +68,12 @@ class Workspace {
   }
 
   Index arena_bytes() const { return arena_.size(); }
-  Index held_bytes() const { return arena_.held_bytes(); }
+  Index held_bytes() const {
+    Index bytes = arena_.held_bytes();
+    for (const Tensor& tensor : held_)
+      bytes += tensor.defined() && !tensor.borrowed() ? tensor.bytes() : 0;
+    return bytes;
+  }
 
   void run() {
     for (std::size_t i = 0; i < states_.size(); ++i) {
