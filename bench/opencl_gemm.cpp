@@ -41,7 +41,9 @@ void compare(Index rows, Index depth, Index columns, const ProviderOptions& opti
     check(clFinish(queue), "finish");
   };
   peer();
-  opencl::detail::Chain{queue}.read({buffers[2].get(), y.type(), y.shape()}, y);
+  check(clEnqueueReadBuffer(queue, buffers[2].get(), CL_TRUE, 0, y.bytes(), y.mutable_data(), 0,
+                            nullptr, nullptr),
+        "read");
   binding.set_input("a", {buffers[0].get(), a.type(), a.shape()}).run();
   const double error = testing::relative_l2_error(binding.download("y"), y);
   if (!(error < 1e-5)) fail("the results differ by ", error);

@@ -3,7 +3,8 @@
 
 build_packages=(g++ cmake ninja-build libboost-dev libxsimd-dev libeigen3-dev libonnx-dev
   libprotobuf-dev protobuf-compiler)
-cli_packages=(libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev)
+cli_packages=(libcli11-dev libfmt-dev libre2-dev nlohmann-json3-dev libarchive-dev libbz2-dev
+  liblzma-dev libzstd-dev nettle-dev zlib1g-dev)
 
 # Installs those of the named packages that are missing. Without apt it only lists them.
 install_packages() {

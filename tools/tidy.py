@@ -19,9 +19,11 @@ TIDY = "clang-tidy-16"
 CONFIG = ROOT / ".clang-tidy"
 
 # Protobuf's output is not ours. A per-ISA unit reads the headers of its baseline twin, plus the
-# vector code, which two units for each instruction set cover.
+# vector code, which two units for each instruction set cover. A small engine's units read only what
+# the stock engine's and its own program's do.
 SKIPPED = re.compile(
     r"\.pb\.cc$|(?<!/products)(?<!/integers)\.(sse2|avx2|avx512|neon|portable)\.cpp$"
+    r"|(?<!/tenon_stock)/(listed|needed|providers|table)\.cpp$"
 )
 
 

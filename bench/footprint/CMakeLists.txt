@@ -21,7 +21,7 @@ add_executable(against_session against_session.cpp)
 target_link_libraries(against_session PRIVATE classifier classifier_engine tenon::onnx)
 
 tenon_compile_model(small MODEL ${SMALL} NAME Small)
-add_executable(count_allocations count_allocations.cpp ../../tests/allocations.cpp)
+add_executable(count_allocations count_allocations.cpp ../../tests/support/allocations.cpp)
 target_link_libraries(count_allocations PRIVATE small)
 
 # PEER is a conda environment with onnxruntime-cpp.

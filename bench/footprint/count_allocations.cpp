@@ -2,7 +2,7 @@
 #include <Small.hpp>
 #include <cstdio>
 
-#include "../../tests/allocations.hpp"
+#include "../../tests/support/allocations.hpp"
 
 int main() try {
   Small model;

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <dnnl.hpp>
 #include <functional>
-#include <tenon/compute/gemm.hpp>
-#include <tenon/compute/peak.hpp>
+#include <tenon/compute/gemm/gemm.hpp>
+#include <tenon/compute/simd/peak.hpp>
 
 #include "../timing.hpp"
 

@@ -10,7 +10,7 @@ namespace tenon::tests {
 
 inline void require(bool holds, std::string_view what) {
   if (holds) return;
-  std::fprintf(stderr, "SUMMARY: broken promise: %s\n", detail::printable(what).c_str());
+  std::fprintf(stderr, "SUMMARY: broken promise: %s\n", printable(what).c_str());
   std::abort();
 }
 
@@ -20,7 +20,7 @@ inline void expect_result_or_error(FunctionRef<void()> work) {
   } catch (const Error& error) {
     std::string message = error.what();
     std::erase(message, '\n');
-    require(!message.empty() && message == detail::printable(message), message);
+    require(!message.empty() && message == printable(message), message);
   }
 }
 

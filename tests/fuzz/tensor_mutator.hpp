@@ -54,10 +54,9 @@ inline Tensor refilled(const Tensor& old, DataType type, const Shape& shape) {
   if (type.is_plain()) std::memset(tensor.mutable_data(), 0, tensor.bytes());
   for (Index i = 0; i < tensor.size(); ++i) {
     const bool is_number = old.size() > 0 && detail::holds_numbers(old.type());
-    const double value =
-        is_number ? detail::read_number(old.type(), old.data(), i % old.size()) : 1;
+    const double value = is_number ? read_number(old.type(), old.data(), i % old.size()) : 1;
     if (detail::holds_numbers(type)) {
-      detail::write_number(type, tensor.mutable_data(), i, value);
+      write_number(type, tensor.mutable_data(), i, value);
     } else if (!type.is_plain()) {
       tensor.mutable_view<std::string>()[i] = old.size() > 0 && old.type() == type
                                                   ? old.view<std::string>()[i % old.size()]
@@ -95,7 +94,7 @@ inline Tensor with_other_element(const Tensor& old, Chance& chance) {
     if (tensor.type() == type_of<Index>) {
       tensor.mutable_view<Index>()[i] = integer;
     } else if (detail::holds_numbers(tensor.type())) {
-      detail::write_number(tensor.type(), tensor.mutable_data(), i, real);
+      write_number(tensor.type(), tensor.mutable_data(), i, real);
     } else if (!tensor.type().is_plain()) {
       std::string& word = tensor.mutable_view<std::string>()[i];
       word = chance.one_in(2)

@@ -74,7 +74,8 @@ class CommandLine {
     inspect_.only_looks = own_.packed == nullptr;
     if (app_.got_subcommand("run")) return run(host, with_model(run_));
     if (app_.got_subcommand("bench")) return bench(host, with_model(bench_));
-    if (app_.got_subcommand("inspect")) return inspect(host, with_model(inspect_));
+    if (app_.got_subcommand("inspect"))
+      return (inspect_.why.empty() ? inspect : explain_pattern)(host, with_model(inspect_));
     if (app_.got_subcommand("test")) return test(host, test_);
     if (app_.got_subcommand("optimize")) return optimize(host, with_model(optimize_));
     if (app_.got_subcommand("compile")) return compile(host, with_model(compile_));
@@ -134,7 +135,13 @@ class CommandLine {
     CLI::App& command =
         add_running_command("inspect", "Show how a model will run, or why it cannot", inspect_);
     CLI::Option* json = command.add_flag("--json", inspect_.json, "Print one JSON object");
-    command.add_flag("--dot", inspect_.dot, "Print a Graphviz graph")->excludes(json);
+    CLI::Option* dot =
+        command.add_flag("--dot", inspect_.dot, "Print a Graphviz graph")->excludes(json);
+    command
+        .add_option("--why", inspect_.why,
+                    "Tell where this operator's pattern came closest to matching")
+        ->type_name("OPERATOR")
+        ->excludes(dot);
   }
 
   void add_test() {

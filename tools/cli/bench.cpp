@@ -1,7 +1,6 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 
 #include "inputs.hpp"
 #include "json.hpp"
@@ -30,17 +29,6 @@ std::vector<double> time_runs(const Setup& setup, Binding& binding, double secon
   }
   std::sort(times.begin(), times.end());
   return times;
-}
-
-double peak_rss_mb() {
-  // Linux's rusage starts from the peak of the process that launched this one.
-  const std::string status = detail::read_system_file("/proc/self/status");
-  constexpr std::string_view key = "VmHWM:";
-  if (const auto at = status.find(key); at != std::string::npos)
-    return std::strtod(&status[at + key.size()], nullptr) / 1024;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
 // Tracing costs time, so the profile has a session of its own.
@@ -89,7 +77,7 @@ int bench(const Host& host, const BenchFlags& flags) {
   const std::vector<double> times = time_runs(setup, binding, flags.seconds, 3);
   const double median = times[times.size() / 2];
   const double p90 = times[times.size() * 9 / 10];
-  const double peak = peak_rss_mb();
+  const double peak = detail::peak_resident_megabytes();
   setup.finish();
   const std::vector<NodeTimes::Entry> nodes =
       flags.profile ? profile(setup, flags, inputs) : std::vector<NodeTimes::Entry>{};

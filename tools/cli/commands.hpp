@@ -59,6 +59,7 @@ struct BenchFlags : ModelFlags {
 struct InspectFlags : ModelFlags {
   bool json = false;
   bool dot = false;
+  std::string why;  // an operator
 };
 
 struct TestFlags {
@@ -95,6 +96,7 @@ struct OpsFlags {
 int run(const Host& host, const RunFlags& flags);
 int bench(const Host& host, const BenchFlags& flags);
 int inspect(const Host& host, const InspectFlags& flags);
+int explain_pattern(const Host& host, const InspectFlags& flags);
 int test(const Host& host, const TestFlags& flags);
 int optimize(const Host& host, const OptimizeFlags& flags);
 int compile(const Host& host, const CompileFlags& flags);

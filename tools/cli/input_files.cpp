@@ -24,11 +24,11 @@ bool is_convertible(DataType from, DataType to) {
 NamedTensor fitted(const Session& session, const std::string& name, const Tensor& array) {
   const ValueInfo* input = find_input(session, name);
   if (input == nullptr || !is_convertible(array.type(), input->type)) return {name, array};
-  const Tensor result = detail::converted(array, input->type);
+  const Tensor result = converted(array, input->type);
   const bool may_round = array.type() == type_of<double>;
   for (Index i = 0; i < array.size(); ++i) {
-    const double before = detail::read_number(array.type(), array.data(), i);
-    const double after = detail::read_number(result.type(), result.data(), i);
+    const double before = read_number(array.type(), array.data(), i);
+    const double after = read_number(result.type(), result.data(), i);
     if (may_round ? std::isfinite(before) == std::isfinite(after) : before == after) continue;
     fail("input ", Quoted{name}, " must be ", input->type, ", found ", array, " whose element ", i,
          ", ", fmt::format("{}", before), ", does not fit");

@@ -1,7 +1,7 @@
 #include "inputs.hpp"
 
 #include <random>
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 #include <tenon/core/numbers.hpp>
 
 #include "input_files.hpp"
@@ -18,7 +18,7 @@ Tensor make_up(const ValueInfo& input, const Shape& shape) {
   std::memset(tensor.mutable_data(), 0, tensor.bytes());
   std::mt19937 generator{1};
   std::normal_distribution<float> noise;
-  detail::with_number_type(input.type, [&]<class T>(T) {
+  with_number_type(input.type, [&]<class T>(T) {
     for (T& value : tensor.mutable_view<T>())
       value = ConvertTo<T>{}(std::integral<T> ? 1 : noise(generator));
   });

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <tenon/platform/process.hpp>
 #include <vector>
 
 namespace tenon {
@@ -15,8 +16,6 @@ class PackedProgram;
 }  // namespace tenon
 
 namespace tenon::cli {
-
-inline constexpr const char* own_program = "/proc/self/exe";
 
 struct ModelFile {
   // Verifies a packed program.

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 #include <tenon/graph/simplify.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/io/onnx_source.hpp>
@@ -20,9 +20,7 @@ int optimize(const Host& host, const OptimizeFlags& flags) {
   detail::OutputFile::check_target(flags.output, detail::onnx_model_kind());
   const std::size_t nodes = graph.nodes.size();
   const detail::Budget budget{detail::memory_limit(config)};
-  const detail::KernelEnvironment environment{config,
-                                              host.kernels.isas().select(config[options::isa])};
-  detail::simplify(graph, {host.kernels, environment});
+  detail::simplify(graph, host.kernels, detail::environment_of(host.kernels, config));
   save_onnx(graph, flags.output);
   fmt::print("{}: {} nodes, from {}\n", printable(flags.output), graph.nodes.size(), nodes);
   return 0;

@@ -1,8 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <tenon/io/packed_program.hpp>
 
@@ -64,32 +60,22 @@ std::string read_runner(const std::string& path) {
 }
 
 // Only the runner knows its operators and options, so it is asked.
-void check_with_runner(std::string program) {
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  std::string command = "inspect";
-  std::string no_cache = text("--set=", without_cache);
-  const std::array<char*, 4> arguments{program.data(), command.data(), no_cache.data(), nullptr};
-  pid_t child = 0;
-  const int fault =
-      posix_spawn(&child, program.c_str(), &quiet, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&quiet);
-  if (fault != 0) {
+void check_with_runner(const std::string& program) {
+  const detail::ChildResult child =
+      detail::run_quietly({program, "inspect", text("--set=", without_cache)});
+  if (child.not_started) {
     fmt::print(stderr, "tenon: the runner does not start here ({}), so the model is not checked\n",
-               std::generic_category().message(fault));
-    return;
-  }
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0)
+               child.not_started.message());
+  } else if (!child.succeeded) {
     fail("the runner cannot run this model with these options, so nothing was written");
+  }
 }
 
 }  // namespace
 
 int pack(const Host& host, const PackFlags& flags) {
   detail::Payload payload = gather(flags.model, built_in_options(flags));
-  const std::string runner_path = flags.runner.empty() ? own_program : flags.runner;
+  const std::string runner_path = flags.runner.empty() ? detail::own_program : flags.runner;
   std::string runner = read_runner(runner_path);
   // A packed program may be given a new model in place, since its runner is kept whole.
   if (std::error_code ignored; std::filesystem::equivalent(runner_path, flags.output, ignored))

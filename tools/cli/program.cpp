@@ -1,5 +1,4 @@
 // Starts the program, and turns failures into exit statuses.
-#include <csignal>
 #include <cstdio>
 #include <tenon/io/packed_program.hpp>
 #include <tenon/program.hpp>
@@ -44,28 +43,15 @@ Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
   return host;
 }
 
-void clean_up_on_signals() {
-  const auto clean_up = [](int signal) {
-    detail::OutputFile::remove_unfinished();
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  };
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ}) {
-    // One that is ignored, as under nohup, stays so, and a runner keeps its own handler.
-    if (const auto earlier = std::signal(signal, clean_up); earlier != SIG_DFL)
-      std::signal(signal, earlier);
-  }
-}
-
 int start(int argc, char** argv, std::initializer_list<detail::ProgramEngine> engines) {
   const detail::FilesRead files_read;
-  clean_up_on_signals();
+  detail::clean_up_on_signals<detail::OutputFile::remove_unfinished>();
   const Host host = make_host(engines);
   ModelFile own;
   if (detail::read_runner_stamp().back() != '0') {
-    own.path = std::filesystem::read_symlink(own_program);
+    own.path = std::filesystem::read_symlink(detail::own_program);
     own.packed = detail::naming_file(own.path, [] {
-      return std::make_shared<const detail::PackedProgram>(detail::InputFile{own_program});
+      return std::make_shared<const detail::PackedProgram>(detail::InputFile{detail::own_program});
     });
   }
   return dispatch(argc, argv, host, own);

@@ -12,8 +12,6 @@ namespace tenon::cli {
 std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view form,
                                                      const std::string& argument);
 
-using detail::printable;
-
 // Every option that the packed model and then the flags set, as KEY=VALUE, each key once. The
 // providers are under the key "provider", and each of their options under "provider.KEY".
 std::vector<std::string> all_settings(const ModelFlags& flags);

@@ -2,6 +2,7 @@
 #   TENON_OPERATOR_LIST    the file's path
 #   TENON_OPERATORS        every operator's C++ name
 #   TENON_HEADER_OF_<name> its header
+#   TENON_NEEDS_OF_<name>  the words after "|" on its line
 
 function(_tenon_read_operator_list list_file)
   set_property(GLOBAL PROPERTY TENON_OPERATOR_LIST ${list_file})
@@ -9,12 +10,14 @@ function(_tenon_read_operator_list list_file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list_file})
   file(STRINGS ${list_file} lines REGEX "^[^#]")
   foreach(line IN LISTS lines)
-    if(NOT line MATCHES "^([a-z0-9_]+/[a-z0-9_]+\\.hpp): (.+)$")
+    if(NOT line MATCHES "^([a-z0-9_]+/[a-z0-9_]+\\.hpp): ([^|]+)\\|?(.*)$")
       message(FATAL_ERROR "${list_file}: expected 'family/header.hpp: Name ...', found '${line}'")
     endif()
     set(header tenon/ops/${CMAKE_MATCH_1})
     separate_arguments(names UNIX_COMMAND "${CMAKE_MATCH_2}")
+    separate_arguments(needs UNIX_COMMAND "${CMAKE_MATCH_3}")
     foreach(name IN LISTS names)
+      set_property(GLOBAL PROPERTY TENON_NEEDS_OF_${name} ${needs})
       set_property(GLOBAL APPEND PROPERTY TENON_OPERATORS ${name})
       set_property(GLOBAL PROPERTY TENON_HEADER_OF_${name} ${header})
     endforeach()
@@ -51,19 +54,44 @@ function(_tenon_join_operators result)
   set(${result} "${joined}${rest}" PARENT_SCOPE)
 endfunction()
 
-function(_tenon_write_all_operators path)
+# Those of the built-in operators that have this word on their line, and the rest.
+function(_tenon_operators_that_need with_result without_result word)
   get_property(names GLOBAL PROPERTY TENON_OPERATORS)
-  set(headers "")
+  set(with "")
+  set(without "")
   foreach(name IN LISTS names)
-    get_property(header GLOBAL PROPERTY TENON_HEADER_OF_${name})
-    list(APPEND headers ${header})
+    get_property(needs GLOBAL PROPERTY TENON_NEEDS_OF_${name})
+    if(word IN_LIST needs)
+      list(APPEND with ${name})
+    else()
+      list(APPEND without ${name})
+    endif()
   endforeach()
-  _tenon_include_lines(includes ${headers})
-  _tenon_join_operators(names ${names})
+  set(${with_result} ${with} PARENT_SCOPE)
+  set(${without_result} ${without} PARENT_SCOPE)
+endfunction()
+
+function(_tenon_write_all_operators path)
+  _tenon_operators_that_need(optional usual re2)
+  foreach(group optional usual)
+    set(headers "")
+    foreach(name IN LISTS ${group})
+      get_property(header GLOBAL PROPERTY TENON_HEADER_OF_${name})
+      list(APPEND headers ${header})
+    endforeach()
+    _tenon_include_lines(${group}_includes ${headers})
+    _tenon_join_operators(${group} ${${group}})
+  endforeach()
   _tenon_generate(${path} "#pragma once
-${includes}
+${usual_includes}#ifdef TENON_HAS_RE2
+${optional_includes}#endif
+
 namespace tenon::ops::inline TENON_ABI {
-using All = OperatorList<\n    ${names}>;
+using All = OperatorList<
+#ifdef TENON_HAS_RE2
+    ${optional},
+#endif
+    ${usual}>;
 }
 ")
 endfunction()

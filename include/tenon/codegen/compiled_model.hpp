@@ -46,6 +46,8 @@ class Machine {
     try {
       detail::KernelEnvironment environment{with_settings(environment_.config, own_options),
                                             environment_.cpu};
+      for (const detail::PointwiseLine& step : line.epilogue)
+        environment.config = with_settings(environment.config, step.options);
       nodes_.push_back(std::make_unique<detail::ModelNode>(
           line, schema, shape_rule, functions, std::move(environment), threads_, memory_));
     } catch (...) {
@@ -117,14 +119,23 @@ class Step {
 
   using Selected = decltype(select(std::index_sequence_for<Bound...>{}));
   static constexpr detail::KernelFunctions functions = Selected::functions();
+  static constexpr detail::KernelFunctions as_step{functions.create, nullptr, nullptr,
+                                                   functions.pointwise, nullptr};
 
  public:
   [[gnu::noinline]] Step(Machine& machine, const char* label,
                          std::initializer_list<const Operand*> inputs,
                          std::initializer_list<const Operand*> outputs,
-                         std::span<const Literal> attributes = {}, ScratchSpace scratch = {})
-      : node_{machine.add({label, inputs, outputs, attributes, scratch}, detail::schema_of<Op>,
-                          Op::shape, functions, detail::options_of<Op>())} {}
+                         std::span<const Literal> attributes = {}, ScratchSpace scratch = {},
+                         std::initializer_list<detail::PointwiseLine> epilogue = {})
+      : node_{machine.add({label, inputs, outputs, attributes, scratch, epilogue},
+                          detail::schema_of<Op>, Op::shape, functions, detail::options_of<Op>())} {}
+
+  // The same kernel, as a step in another node's epilogue.
+  static detail::PointwiseLine pointwise(std::span<const Literal> attributes) {
+    static_assert(functions.pointwise != nullptr, "the operator is no longer pointwise");
+    return {&detail::schema_of<Op>, &as_step, detail::options_of<Op>(), attributes};
+  }
 
   void operator()() const { node_->run<&Selected::run>(); }
 

@@ -6,6 +6,14 @@
 
 namespace tenon::detail {
 
+// A step of an epilogue, as a generated header gives it.
+struct PointwiseLine {
+  const Schema* schema;
+  const KernelFunctions* functions;
+  std::span<const OptionInfo* const> options;
+  std::span<const codegen::Literal> attributes;
+};
+
 // A node as a generated header gives it. An omitted argument is null.
 struct NodeLine {
   const char* label;
@@ -13,6 +21,7 @@ struct NodeLine {
   std::span<const codegen::Operand* const> outputs;
   std::span<const codegen::Literal> attributes;
   codegen::ScratchSpace scratch;
+  std::span<const PointwiseLine> epilogue;
 };
 
 class ModelNode {
@@ -31,12 +40,12 @@ class ModelNode {
     describe(operands, memory);
     view_ = {slots_.data(), static_cast<int>(inputs), static_cast<int>(slots_.size() - inputs)};
 
-    Attributes attributes;
-    for (const codegen::Literal& literal : line.attributes) {
-      const auto convert = [&](const auto& value) { return value_of(value, memory); };
-      attributes.emplace_back(std::string{literal.name}, std::visit(convert, literal.value));
-    }
-    kernel_.emplace(schema, shape_rule, functions, std::move(attributes), view_, environment_);
+    InnerKernels inner;
+    for (const PointwiseLine& step : line.epilogue)
+      inner.epilogue.push_back(make_pointwise_step(
+          *step.schema, *step.functions, attributes_of(step.attributes, memory), environment_));
+    kernel_.emplace(schema, shape_rule, functions, attributes_of(line.attributes, memory), view_,
+                    environment_, std::move(inner));
     check_output_shapes();
     plan_ = kernel_->plan(view_, threads.count());
     // A user's kernel, or a later release's, may need more here than where the header was made.
@@ -79,6 +88,16 @@ class ModelNode {
       if (operand->place == codegen::Place::weights)
         slots_[i].data = const_cast<std::byte*>(memory.constant(*operand));
     }
+  }
+
+  [[gnu::cold]] static Attributes attributes_of(std::span<const codegen::Literal> literals,
+                                                const ModelMemory& memory) {
+    Attributes attributes;
+    for (const codegen::Literal& literal : literals) {
+      const auto convert = [&](const auto& value) { return value_of(value, memory); };
+      attributes.emplace_back(std::string{literal.name}, std::visit(convert, literal.value));
+    }
+    return attributes;
   }
 
   template <class T>

@@ -4,7 +4,8 @@
 #include <map>
 #include <set>
 #include <tenon/codegen/cpp_text.hpp>
-#include <tenon/runtime/session.hpp>
+#include <tenon/core/memory_limit.hpp>
+#include <tenon/graph/pipeline.hpp>
 
 namespace tenon::detail {
 
@@ -12,10 +13,9 @@ class NeededKernels {
  public:
   static constexpr std::string_view first_words = "# tenon operator list";
 
-  // It notes each kernel that building a session asks for, so those of folding, of fusions and of
+  // It notes each kernel that the pipeline asks for, so those of folding, of fusions and of
   // subgraphs count too.
-  void add(Graph graph, KernelTable table, ConfigOptions config) {
-    config.set(options::disable_cpu_fallback, false);
+  void add(Graph graph, KernelTable table, const ConfigOptions& config) {
     const auto note = [&](const OperatorEntry& entry, Index opset, const TypeBinding& binding) {
       Need& need = needs_[&entry];
       need.opset = std::max(need.opset, opset);
@@ -24,7 +24,9 @@ class NeededKernels {
     };
     const MatchWatcher watcher{note};
     table.watch(&watcher);
-    const Session session{std::move(graph), std::move(table), {.config = std::move(config)}};
+    const KernelEnvironment environment = environment_of(table, config);
+    const Budget budget{memory_limit(environment.config)};
+    rehearse_pipeline(std::move(graph), {table, environment});
   }
 
   // One entry for `tenon_add_engine` on each line.

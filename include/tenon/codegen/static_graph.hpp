@@ -3,7 +3,7 @@
 
 #include <map>
 #include <tenon/core/option.hpp>
-#include <tenon/graph/fixed_shapes.hpp>
+#include <tenon/graph/analyzed_graph.hpp>
 
 namespace tenon::detail {
 
@@ -90,8 +90,7 @@ inline std::string obstacle_to_compiling(const Graph& graph, const Node& node, c
   return {};
 }
 
-inline void refuse_dynamic_nodes(Graph& graph, const KernelTable& table) {
-  const std::vector<KernelMatch> matches = bind_graph(graph, table);
+inline void refuse_dynamic_nodes(const Graph& graph, std::span<const KernelMatch> matches) {
   std::vector<bool> known(graph.values.size());
   for (const ValueId id : graph.constant_initializers()) known[id] = true;
   std::vector<UnsupportedNodes::Entry> faults;

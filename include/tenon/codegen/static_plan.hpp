@@ -1,10 +1,12 @@
 // A model's one plan, with every value's place spelt out. It is the plan that a session would make.
 #pragma once
 
+#include <numeric>
 #include <tenon/codegen/static_graph.hpp>
 #include <tenon/codegen/tables.hpp>
 #include <tenon/core/thread_pool.hpp>
-#include <tenon/runtime/compile.hpp>
+#include <tenon/plan/planner.hpp>
+#include <tenon/runtime/subgraph_runner.hpp>
 
 namespace tenon::detail {
 
@@ -44,6 +46,7 @@ struct StaticPlan {
     codegen::ScratchSpace scratch;
     std::vector<int> inputs{};
     std::vector<int> outputs{};
+    std::vector<Step> epilogue{};
   };
 
   std::vector<Operand> operands;
@@ -52,6 +55,7 @@ struct StaticPlan {
   Index arena_bytes = 0;
   int max_threads = 1;
   ConfigOptions config;
+  std::map<std::string_view, bool> needs;  // by the key of a flag that guards code
 };
 
 class StaticPlanner {
@@ -63,20 +67,23 @@ class StaticPlanner {
     const DenormalFlush flush{runtime_.flush_denormals};
     if (request.freeze_initializers) freeze_initializers(graph_);
     fix_input_shapes(graph_, request.shapes);
-    optimize(graph_, {table, runtime_.environment}, nullptr);
-    refuse_dynamic_nodes(graph_, table);
-
-    // Kernels release the copy's constants as they pack them, and this graph keeps its own.
-    runtime_.environment.config.set(options::optimize, Optimize::none);
-    program_ = compile(graph_, runtime_);
-    held_.resize(program_->held_count);
+    AnalyzedGraph all = run_pipeline(std::move(graph_), {table, runtime_.environment});
+    refuse_dynamic_nodes(all.graph, all.matches);
+    // Kernels release their constants as they pack them, and this copy keeps its own.
+    graph_ = all.graph;
+    std::vector<KernelNode> nodes = construct_nodes(all, table, runtime_);
+    kernel_graph_ = assemble(std::move(all.graph), std::move(nodes), runtime_);
+    standalone_.resize(kernel_graph_->standalone_count);
     for (const ValueId id : graph_.inputs)
-      held_[held(id)] = shape_only(graph_.values[id].type, *graph_.values[id].fixed_shape());
-    if (!program_->segments.empty())
-      plan_ = Planner{*program_, program_->segments[0], {held_, std::vector<Room>(held_.size())}}
+      standalone_[standalone(id)] =
+          shape_only(graph_.values[id].type, *graph_.values[id].fixed_shape());
+    if (!kernel_graph_->segments.empty())
+      plan_ = Planner{*kernel_graph_,
+                      kernel_graph_->segments[0],
+                      {standalone_, std::vector<Capacity>(standalone_.size())}}
                   .plan();
-    for (const Plan::HeldOutput& output : plan_.held_outputs)
-      held_[output.held] = shape_only(output.type, *output.shape);
+    for (const Plan::StandaloneOutput& output : plan_.standalone_outputs)
+      standalone_[output.standalone] = shape_only(output.type, *output.shape);
     result_.arena_bytes = plan_.arena_bytes;
     add_ports(request.carried);
     add_steps();
@@ -113,7 +120,7 @@ class StaticPlanner {
     return Tensor::adopt(type, shape, nullptr, nullptr);
   }
 
-  int held(ValueId id) const { return program_->values[id].held; }
+  int standalone(ValueId id) const { return kernel_graph_->values[id].standalone; }
 
   int add_operand(Place place, Index where, Tensor value, const std::string& name) {
     result_.operands.push_back({place, where, std::move(value), name});
@@ -145,8 +152,8 @@ class StaticPlanner {
         const ValueId id = ids.emplace_back(among[position]);
         result_.ports.push_back({role, graph_.values[id].name, shape_of(id)});
         const bool is_read = role == Port::input || role == Port::state;
-        if (is_read || program_->values[id].computed)
-          port_of_.emplace(held(id), std::ssize(ids) - 1);
+        if (is_read || kernel_graph_->values[id].computed)
+          port_of_.emplace(standalone(id), std::ssize(ids) - 1);
       }
     };
     add(Port::input, inputs, graph_.inputs);
@@ -157,28 +164,25 @@ class StaticPlanner {
   }
 
   Tensor shape_of(ValueId id) const {
-    const Tensor& tensor = held(id) < 0 ? graph_.values[id].initializer : held_[held(id)];
+    const Tensor& tensor =
+        standalone(id) < 0 ? graph_.values[id].initializer : standalone_[standalone(id)];
     return shape_only(tensor.type(), tensor.shape());
   }
 
   int source_of_port(Index port, ValueId id) {
     const Value& value = graph_.values[id];
-    if (held(id) >= 0 && port_of_.at(held(id)) != port)
-      return add_operand(Place::port, port_of_.at(held(id)), shape_of(id), value.name);
+    if (standalone(id) >= 0 && port_of_.at(standalone(id)) != port)
+      return add_operand(Place::port, port_of_.at(standalone(id)), shape_of(id), value.name);
     if (!value.initializer.defined()) return StaticPlan::none;
     return add_operand(Place::weights, 0, value.initializer, value.name);
   }
 
   void add_steps() {
-    std::vector<std::tuple<Place, Index, Index>> places(plan_.slots.size(), {Place::weights, 0, 0});
-    for (const Plan::Patch& patch : plan_.in_arena)
-      places[patch.slot] = {Place::arena, patch.source, 0};
-    for (const Plan::Patch& patch : plan_.in_held)
-      places[patch.slot] = {Place::port, port_of_.at(static_cast<int>(patch.source)), patch.skip};
-
+    std::map<ValueId, const Node*> producers;
+    for (const Node& node : graph_.nodes) producers[node.outputs[0]] = &node;
     std::map<std::pair<ValueId, Place>, int> numbered;
     for (const Step& step : plan_.steps) {
-      const ProgramNode& node = *step.node;
+      const KernelNode& node = *step.node;
       const Schema& schema = node.kernel.schema();
       // A function's body may have another opset than the model.
       const auto opset = std::clamp<Index>(opset_of(graph_, schema.domain), schema.opsets.first,
@@ -196,8 +200,9 @@ class StaticPlanner {
           list.push_back(StaticPlan::none);
           continue;
         }
-        const ValueId id = program_->segments[0].values[node.arguments.ids[i]].id;
-        const auto [place, where, skip] = places[step.first_slot + i];
+        const ValueId id = kernel_graph_->segments[0].values[node.arguments.ids[i]].id;
+        if (i == step.input_count) own.epilogue = epilogue_of(*producers.at(id));
+        const auto [place, where, skip] = place_of(plan_.locations[step.first_slot + i]);
         const auto [entry, is_new] = numbered.try_emplace({id, place});
         if (is_new) {
           entry->second =
@@ -207,8 +212,25 @@ class StaticPlanner {
         }
         list.push_back(entry->second);
       }
+      for (const auto& [key, is_needed] : node.kernel.report().needs)
+        result_.needs[key] |= is_needed;
       result_.steps.push_back(std::move(own));
     }
+  }
+
+  std::tuple<Place, Index, Index> place_of(const Location& location) const {
+    if (location.space == Location::Space::arena) return {Place::arena, location.offset, 0};
+    if (location.space != Location::Space::tensor) return {Place::weights, 0, 0};
+    return {Place::port, port_of_.at(static_cast<int>(location.index)), location.offset};
+  }
+
+  std::vector<StaticPlan::Step> epilogue_of(const Node& node) const {
+    std::vector<StaticPlan::Step> steps;
+    for (const Node& step : node.epilogue) {
+      const KernelMatch match = match_step(runtime_.table, step);
+      steps.push_back({&match.entry->schema, step.opset, match.binding, {}, step.attributes, {}});
+    }
+    return steps;
   }
 
   // What is in no buffer is a constant, a view of one, or a result that planning worked out.
@@ -219,10 +241,10 @@ class StaticPlanner {
 
   Graph graph_;
   Runtime runtime_;
-  std::unique_ptr<const Program> program_;
-  std::vector<Tensor> held_;
+  std::unique_ptr<const KernelGraph> kernel_graph_;
+  std::vector<Tensor> standalone_;
   Plan plan_;
-  std::map<int, Index> port_of_;  // by held number: the port that has the value first
+  std::map<int, Index> port_of_;  // by standalone number: the port that has the value first
   StaticPlan result_;
 };
 

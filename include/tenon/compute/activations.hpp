@@ -11,7 +11,7 @@
 // In both, NaN gives NaN, an infinity gives the limit, and tanh, erf and gelu keep a zero's sign.
 #pragma once
 
-#include <tenon/compute/vector_math.hpp>
+#include <tenon/compute/math/vector_math.hpp>
 #include <tenon/core/options.hpp>
 
 namespace tenon::compute::inline TENON_ABI {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <new>
-#include <tenon/compute/dispatch.hpp>
+#include <tenon/compute/simd/dispatch.hpp>
 #include <tenon/core/threads.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -31,9 +31,14 @@ class Map {
 
   template <class Functor>
   Map(const Cpu& cpu, const Functor& functor) : row_{resolve<detail::MapRow<Functor>, T>(cpu)} {
-    static_assert(std::is_trivially_copyable_v<Functor> && sizeof functor <= sizeof state_,
-                  "a functor's state must be a few plain values");
-    new (state_.data()) Functor{functor};
+    keep(functor);
+  }
+
+  // For a plain function of arrays, which is given a copy of `state`.
+  template <class State>
+  Map(void (*row)(const void* state, const T* x, T* y, Index count), const State& state)
+      : row_{row} {
+    keep(state);
   }
 
   void operator()(const Threads& threads, const T* x, T* y, Index count) const {
@@ -50,11 +55,16 @@ class Map {
   }
 
  private:
+  template <class State>
+  void keep(const State& state) {
+    static_assert(std::is_trivially_copyable_v<State> && sizeof state <= sizeof state_,
+                  "a functor's state must be a few plain values");
+    new (state_.data()) State{state};
+  }
+
   void (*row_)(const void* functor, const T* x, T* y, Index count) = nullptr;
   alignas(double) std::array<std::byte, 32> state_{};
 };
-
-namespace detail {
 
 // y = Functor{}(a, b). A step is 1, or 0 to repeat one element.
 template <class Functor>
@@ -89,7 +99,5 @@ struct ZipRow {
 
 template <class T>
 using ZipPointer = void (*)(const T* a, Index a_step, const T* b, Index b_step, T* y, Index count);
-
-}  // namespace detail
 
 }  // namespace tenon::compute::inline TENON_ABI

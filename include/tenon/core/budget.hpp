@@ -53,8 +53,8 @@ class Budget {
     Index used = current_->used_.load(std::memory_order_relaxed);
     do {
       if (bytes > limit - used) {
-        fail("out of memory: cannot take ", bytes, " bytes on top of ", used,
-             ", since memory.limit_bytes is ", limit);
+        fail(ErrorCode::out_of_memory, "out of memory: cannot take ", bytes, " bytes on top of ",
+             used, ", since memory.limit_bytes is ", limit);
       }
     } while (!current_->used_.compare_exchange_weak(used, used + bytes));
   }
@@ -85,6 +85,14 @@ class Budget {
 };
 
 }  // namespace detail
+
+// Ends the work with `Cancelled` if its flag is set or its deadline has passed. Call it in any loop
+// that can be long.
+inline void throw_if_cancelled() { detail::Budget::throw_if_stopped(); }
+
+// Counts the characters of strings that a kernel is about to write to an output toward
+// `memory.limit_bytes`. The output gives them back when it is freed.
+inline void charge_memory(Index bytes) { detail::Budget::take(bytes); }
 
 // Refuses `count` items that would not fit within `memory.limit_bytes`. Tensors and buffers check
 // themselves; call this before sizing anything else by a number from a model.

@@ -4,10 +4,7 @@
 #include <memory>
 #include <new>
 #include <tenon/core/budget.hpp>
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include <tenon/platform/memory.hpp>
 
 namespace tenon {
 
@@ -37,10 +34,11 @@ class Buffer {
     void* memory = ::operator new(bytes, alignment_for(bytes), std::nothrow);
     if (memory == nullptr) {
       detail::Budget::give_back(bytes);
-      fail("out of memory: cannot allocate ", bytes, " bytes");
+      fail(ErrorCode::out_of_memory, "out of memory: cannot allocate ", bytes, " bytes");
     }
     bytes_ = {static_cast<std::byte*>(memory), Free{bytes}};
-    ask_for_huge_pages();
+    // Weights and arenas are swept from end to end, which overwhelms the TLB on small pages.
+    if (bytes >= detail::huge_page_bytes) detail::ask_for_huge_pages(memory, bytes);
   }
 
   std::byte* data() const { return bytes_.get(); }
@@ -52,10 +50,9 @@ class Buffer {
   }
 
  private:
-  static constexpr Index huge_page = Index{2} << 20;
-
   static std::align_val_t alignment_for(Index bytes) {
-    return std::align_val_t(bytes < huge_page ? buffer_alignment : huge_page);
+    return std::align_val_t(bytes < detail::huge_page_bytes ? buffer_alignment
+                                                            : detail::huge_page_bytes);
   }
 
   struct Free {
@@ -66,13 +63,6 @@ class Buffer {
       detail::Budget::give_back(size);
     }
   };
-
-  // Weights and arenas are swept from end to end, which overwhelms the TLB on small pages.
-  void ask_for_huge_pages() const {
-#ifdef MADV_HUGEPAGE
-    if (size() >= huge_page) madvise(data(), size() / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
-  }
 
   std::unique_ptr<std::byte, Free> bytes_;
 };

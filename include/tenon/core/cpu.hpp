@@ -4,10 +4,7 @@
 #include <array>
 #include <tenon/core/build.hpp>
 #include <tenon/core/error.hpp>
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+#include <tenon/platform/processor.hpp>
 
 namespace tenon {
 
@@ -35,43 +32,17 @@ struct Cpu {
 };
 
 inline bool processor_has(Isa isa) {
-#if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (isa == Isa::sse2) return true;
-  if (isa == Isa::avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (isa == Isa::avx512) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  }
-#elif defined(__aarch64__)
-  if (isa == Isa::neon) return true;
-#endif
-  return isa == Isa::portable;
+  const detail::ProcessorFeatures has = detail::processor_features();
+  return isa == Isa::portable || (isa == Isa::sse2 && has.sse2) || (isa == Isa::avx2 && has.avx2) ||
+         (isa == Isa::avx512 && has.avx512) || (isa == Isa::neon && has.neon);
 }
 
 namespace detail {
 
-inline bool has_fast_bf16([[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
-  // vdpbf16ps doubles float's rate on AMD's cores, but is slower than float on Intel's.
-  return isa == Isa::avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
-#elif defined(__aarch64__) && defined(__linux__)
-  constexpr unsigned long hwcap2_bf16 = 1UL << 14;
-  return isa == Isa::neon && (getauxval(AT_HWCAP2) & hwcap2_bf16) != 0;
-#else
-  return false;
-#endif
-}
-
-inline bool has_byte_products([[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
-  return isa == Isa::avx512 && __builtin_cpu_supports("avx512vnni");
-#elif defined(__aarch64__) && defined(__linux__)
-  constexpr unsigned long hwcap_dot_product = 1UL << 20;
-  return isa == Isa::neon && (getauxval(AT_HWCAP) & hwcap_dot_product) != 0;
-#else
-  return false;
-#endif
+inline Cpu cpu_with(Isa isa) {
+  if (isa != Isa::avx512 && isa != Isa::neon) return {isa};
+  const ProcessorFeatures has = processor_features();
+  return {isa, has.fast_bf16, has.byte_products};
 }
 
 // Some instruction sets, as a mask like TENON_BUILT_ISAS.
@@ -85,8 +56,7 @@ struct IsaSet {
     std::string usable;
     for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse2, Isa::neon, Isa::portable}) {
       if (!contains(isa) || !processor_has(isa)) continue;
-      if (requested == Isa::automatic || requested == isa)
-        return {isa, has_fast_bf16(isa), has_byte_products(isa)};
+      if (requested == Isa::automatic || requested == isa) return cpu_with(isa);
       append_item(usable, text(isa));
     }
     if (usable.empty()) fail("this processor has none of the instruction sets in this build");

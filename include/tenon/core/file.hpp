@@ -1,9 +1,6 @@
 // Reading files, with errors that say why.
 #pragma once
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -14,17 +11,11 @@
 #include <system_error>
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/function_ref.hpp>
-#include <tenon/core/mapping.hpp>
+#include <tenon/platform/files.hpp>
+#include <tenon/platform/memory.hpp>
 #include <vector>
 
 namespace tenon::detail {
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
-
-inline std::string last_system_error() { return std::generic_category().message(errno); }
 
 // Runs `work`, and puts the path in front of any error.
 template <class Work>
@@ -46,31 +37,24 @@ class FilesRead {
   FilesRead& operator=(const FilesRead&) = delete;
 
   static void add(const std::filesystem::path& path) {
-    if (current_ != nullptr) current_->files_.push_back(identity(path));
+    if (current_ != nullptr) current_->files_.push_back(file_identity(path));
   }
 
   // For a file that is read in order to be written again.
   static void remove(const std::filesystem::path& path) {
-    if (current_ != nullptr) std::erase(current_->files_, identity(path));
+    if (current_ != nullptr) std::erase(current_->files_, file_identity(path));
   }
 
   static bool contains(const std::filesystem::path& path) {
     return current_ != nullptr &&
-           std::count(current_->files_.begin(), current_->files_.end(), identity(path)) > 0;
+           std::count(current_->files_.begin(), current_->files_.end(), file_identity(path)) > 0;
   }
 
  private:
-  using Identity = std::pair<dev_t, ino_t>;
-
-  static Identity identity(const std::filesystem::path& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? Identity{status.st_dev, status.st_ino} : Identity{};
-  }
-
   static inline constinit thread_local FilesRead* current_ = nullptr;
 
   FilesRead* outer_ = std::exchange(current_, this);
-  std::vector<Identity> files_;
+  std::vector<FileIdentity> files_;
 };
 
 // A file, a part of one, or bytes in memory. Copies share a position, so use them from one thread.
@@ -79,21 +63,22 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path) {
     std::error_code fault;
     size_ = static_cast<Index>(std::filesystem::file_size(path, fault));
-    if (fault) fail("cannot read the file: ", fault.message());
-    file_ = File{std::fopen(path.c_str(), "rbe")};
-    if (file_ == nullptr) fail("cannot read the file: ", last_system_error());
+    if (fault) fail(ErrorCode::file, "cannot read the file: ", fault.message());
+    file_ = open_to_read(path);
+    if (file_ == nullptr) fail(ErrorCode::file, "cannot read the file: ", last_system_error());
     FilesRead::add(path);
   }
 
   // A pipe can be read only once, so all of it is read now.
   static InputFile file_or_pipe(const std::filesystem::path& path) {
     if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored)) return InputFile{path};
-    const File pipe{std::fopen(path.c_str(), "rbe")};
-    if (pipe == nullptr) fail("cannot read the pipe: ", last_system_error());
+    const File pipe = open_to_read(path);
+    if (pipe == nullptr) fail(ErrorCode::file, "cannot read the pipe: ", last_system_error());
     const auto content = std::make_shared<std::string>();
     for (std::string piece(1 << 16, '\0'); std::feof(pipe.get()) == 0;) {
       content->append(piece.data(), std::fread(piece.data(), 1, piece.size(), pipe.get()));
-      if (std::ferror(pipe.get()) != 0) fail("cannot read the pipe: ", last_system_error());
+      if (std::ferror(pipe.get()) != 0)
+        fail(ErrorCode::file, "cannot read the pipe: ", last_system_error());
       if (content->size() > INT32_MAX) fail("expected at most 2 GB from a pipe, found more");
     }
     InputFile file = in_memory(std::as_bytes(std::span{*content}));
@@ -141,7 +126,7 @@ class InputFile {
       std::memcpy(to, memory_ + start_ + offset, bytes);
     } else if (std::fseek(file_.get(), start_ + offset, SEEK_SET) != 0 ||
                std::fread(to, bytes, 1, file_.get()) != 1) {
-      fail("cannot read the file: ",
+      fail(ErrorCode::file, "cannot read the file: ",
            std::feof(file_.get()) != 0 ? "it has become shorter" : last_system_error());
     }
   }
@@ -150,13 +135,8 @@ class InputFile {
   // not `mappable`, if the system refuses, or if they would not be aligned to `alignment`.
   std::shared_ptr<const void> map(Index offset, Index bytes, Index alignment) const {
     expect(offset, bytes);
-    const Index skipped = (start_ + offset) % sysconf(_SC_PAGESIZE);
-    if (!is_mappable_ || file_ == nullptr || skipped % alignment != 0) return nullptr;
-    void* pages = mmap(nullptr, skipped + bytes, PROT_READ, MAP_PRIVATE, fileno(file_.get()),
-                       start_ + offset - skipped);
-    if (pages == MAP_FAILED) return nullptr;
-    return {static_cast<std::byte*>(pages) + skipped,
-            Mapping{pages, static_cast<std::size_t>(skipped + bytes)}};
+    if (!is_mappable_ || file_ == nullptr || (start_ + offset) % alignment != 0) return nullptr;
+    return map_file(file_.get(), start_ + offset, bytes);
   }
 
   Buffer read_all() const {

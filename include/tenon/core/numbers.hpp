@@ -6,7 +6,7 @@
 #include <tenon/core/small_floats.hpp>
 #include <tenon/core/tensor.hpp>
 
-namespace tenon::detail {
+namespace tenon {
 
 // Calls `visit` with a value of the type, and returns true, if C++ has such a number.
 template <class Visit>
@@ -17,9 +17,13 @@ bool with_number_type(DataType type, const Visit& visit) {
          std::int16_t{}, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
 }
 
+namespace detail {
+
 constexpr bool is_packed_integer(DataType type) {
   return type.bits() < 6 && type != ElementType::float4e2m1;
 }
+
+}  // namespace detail
 
 // The bits of an element of at most a byte. One of six bits may lie across two bytes.
 inline unsigned read_code(const void* data, int bits, Index i) {
@@ -45,8 +49,8 @@ inline void write_code(void* data, int bits, Index i, unsigned code) {
           type, [&]<class T>(T) { value = ConvertTo<double>{}(static_cast<const T*>(data)[i]); }))
     return value;
   const unsigned code = read_code(data, type.bits(), i);
-  if (type == ElementType::float8e8m0) return decode_power_of_two(code);
-  if (!is_packed_integer(type)) return SmallFloat::of(type.element).decode(code);
+  if (type == ElementType::float8e8m0) return detail::decode_power_of_two(code);
+  if (!detail::is_packed_integer(type)) return detail::SmallFloat::of(type.element).decode(code);
   const bool is_signed = type == ElementType::int4 || type == ElementType::int2;
   const int range = 1 << type.bits();
   return static_cast<int>(code) - (is_signed && 2 * static_cast<int>(code) >= range ? range : 0);
@@ -65,10 +69,10 @@ inline Index read_integer(DataType type, const void* data, Index i) {
   if (with_number_type(type, [&]<class T>(T) { static_cast<T*>(data)[i] = ConvertTo<T>{}(value); }))
     return;
   write_code(data, type.bits(), i,
-             is_packed_integer(type) ? static_cast<unsigned>(ConvertTo<Index>{}(value))
+             detail::is_packed_integer(type) ? static_cast<unsigned>(ConvertTo<Index>{}(value))
              : type == ElementType::float8e8m0
-                 ? encode_power_of_two(value, narrowing)
-                 : SmallFloat::of(type.element).encode(value, narrowing.saturates));
+                 ? detail::encode_power_of_two(value, narrowing)
+                 : detail::SmallFloat::of(type.element).encode(value, narrowing.saturates));
 }
 
 // The nearest number that the type holds.
@@ -78,14 +82,18 @@ inline double rounded_to(DataType type, double value) {
   return read_number(type, element.data(), 0);
 }
 
+namespace detail {
+
 inline bool holds_numbers(DataType type) {
   return type.defined() && type.is_plain() && type != ElementType::complex64 &&
          type != ElementType::complex128;
 }
 
+}  // namespace detail
+
 inline Tensor converted(const Tensor& tensor, DataType type) {
   if (tensor.type() == type) return tensor;
-  if (!holds_numbers(tensor.type()) || !holds_numbers(type))
+  if (!detail::holds_numbers(tensor.type()) || !detail::holds_numbers(type))
     fail("cannot convert ", tensor, " to ", type);
   Tensor result{type, tensor.shape()};
   for (Index i = 0; i < tensor.size(); ++i)
@@ -93,4 +101,4 @@ inline Tensor converted(const Tensor& tensor, DataType type) {
   return result;
 }
 
-}  // namespace tenon::detail
+}  // namespace tenon

@@ -133,8 +133,8 @@ inline Index parse_choice(std::string_view key, std::string_view value,
     if (names[i] == value) return i;
     append_item(listed, names[i]);
   }
-  fail("option ", key, " takes one of ", listed, "; found ", Quoted{value}, ". Did you mean ",
-       Quoted{nearest(value, names)}, "?");
+  fail(ErrorCode::invalid_argument, "option ", key, " takes one of ", listed, "; found ",
+       Quoted{value}, ". Did you mean ", Quoted{nearest(value, names)}, "?");
 }
 
 inline bool parse_flag(std::string_view key, std::string_view value) {
@@ -154,7 +154,8 @@ inline Index parse_size(std::string_view key, std::string_view value) {
   const bool scaled = unit != std::string_view::npos;
   Index count = 0;
   if (!parse_number(value.substr(0, value.size() - (scaled ? 1 : 0)), count) || count < 0) {
-    fail("option ", key, " takes a size such as 4096 or 512M; found ", Quoted{value});
+    fail(ErrorCode::invalid_argument, "option ", key, " takes a size such as 4096 or 512M; found ",
+         Quoted{value});
   }
   return scaled ? checked_multiply(count, Index{1} << (10 * (unit + 1))) : count;
 }
@@ -166,10 +167,12 @@ inline OptionValue parse_option(const OptionInfo& option, std::string_view value
     case OptionInfo::Kind::size: return parse_size(option.key, value);
     case OptionInfo::Kind::count:
       if (int count = 0; parse_number(value, count)) return Index{count};
-      fail("option ", option.key, " takes a whole number; found ", Quoted{value});
+      fail(ErrorCode::invalid_argument, "option ", option.key, " takes a whole number; found ",
+           Quoted{value});
     case OptionInfo::Kind::real:
       if (double real = 0; parse_number(value, real)) return real;
-      fail("option ", option.key, " takes a number; found ", Quoted{value});
+      fail(ErrorCode::invalid_argument, "option ", option.key, " takes a number; found ",
+           Quoted{value});
     case OptionInfo::Kind::text: break;
   }
   return std::string{value};

@@ -29,12 +29,14 @@ class OutputFile {
     if (!std::filesystem::exists(path, ignored)) return;
     naming_file(path, [&] {
       if (!std::filesystem::is_regular_file(path, ignored))
-        fail("cannot write the file: something that is not a regular file has that name");
+        fail(ErrorCode::file,
+             "cannot write the file: something that is not a regular file has that name");
       if (FilesRead::contains(path))
-        fail("this command reads the file, so it will not write over it; give another name");
+        fail(ErrorCode::file,
+             "this command reads the file, so it will not write over it; give another name");
       const FilesRead only_looking;
       if (const InputFile old{path}; old.size() > 0 && !kind.includes(old)) {
-        fail("the file exists and is not ", kind.name,
+        fail(ErrorCode::file, "the file exists and is not ", kind.name,
              ", so it will not be replaced; give another name, or remove it first");
       }
     });
@@ -43,7 +45,7 @@ class OutputFile {
   // For the handler of a signal that ends the program.
   static void remove_unfinished() noexcept {
     for (const std::atomic<const char*>& name : unfinished_) {
-      if (const char* path = name.load()) unlink(path);
+      if (const char* path = name.load()) remove_file(path);
     }
   }
 
@@ -52,15 +54,12 @@ class OutputFile {
     check_target(path_, kind);
     for (int attempt = 0; file_ == nullptr; ++attempt) {
       temporary_ =
-          std::make_unique<Temporary>(text(path_.string(), ".part", getpid(), "-", attempt));
-      file_.reset(std::fopen(temporary_->path.c_str(), "wbxe"));
+          std::make_unique<Temporary>(text(path_.string(), ".part", process_id(), "-", attempt));
+      file_ = create_new_file(temporary_->path);
       if (file_ == nullptr && errno != EEXIST) refuse(last_system_error());
     }
     temporary_->exists = true;
-    if (struct stat old{}; stat(path_.c_str(), &old) == 0) {
-      [[maybe_unused]] const int ignored = fchown(fileno(file_.get()), old.st_uid, old.st_gid);
-      set_mode(old.st_mode & 0777U);
-    }
+    copy_owner_and_permissions(path_, file_.get());
   }
 
   void write(std::string_view bytes) {
@@ -70,9 +69,7 @@ class OutputFile {
 
   // Whoever may read the file may also run it.
   void make_executable() {
-    struct stat status {};
-    if (fstat(fileno(file_.get()), &status) != 0) refuse(last_system_error());
-    set_mode(status.st_mode | (status.st_mode & 0444U) >> 2);
+    if (!let_readers_execute(file_.get())) refuse(last_system_error());
   }
 
   // Ends the writing, and says where the file is until `commit`.
@@ -91,7 +88,7 @@ class OutputFile {
   struct Temporary {
     explicit Temporary(std::string name) : path{std::move(name)} { relist(nullptr, path.c_str()); }
     ~Temporary() {
-      if (exists) unlink(path.c_str());
+      if (exists) remove_file(path.c_str());
       relist(path.c_str(), nullptr);
     }
     Temporary(const Temporary&) = delete;
@@ -107,11 +104,8 @@ class OutputFile {
     bool exists = false;
   };
 
-  // A file system without permissions may refuse, and has then lost none.
-  void set_mode(mode_t mode) const { fchmod(fileno(file_.get()), mode); }
-
   [[noreturn]] void refuse(const std::string& reason) const {
-    fail(Quoted{path_.string()}, ": cannot write the file: ", reason);
+    fail(ErrorCode::file, Quoted{path_.string()}, ": cannot write the file: ", reason);
   }
 
   // No command writes more at once.
@@ -132,7 +126,8 @@ inline void write_file(const std::filesystem::path& path, const FileKind& kind,
 inline void make_folder(const std::filesystem::path& path) {
   std::error_code fault;
   std::filesystem::create_directories(path, fault);
-  if (fault) fail(Quoted{path.string()}, ": cannot make the folder: ", fault.message());
+  if (fault)
+    fail(ErrorCode::file, Quoted{path.string()}, ": cannot make the folder: ", fault.message());
 }
 
 }  // namespace tenon::detail

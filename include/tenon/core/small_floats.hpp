@@ -6,7 +6,7 @@
 #include <limits>
 #include <tenon/core/data_type.hpp>
 
-namespace tenon::detail {
+namespace tenon {
 
 // What happens to a number that a small float cannot hold.
 struct Narrowing {
@@ -15,6 +15,8 @@ struct Narrowing {
   bool saturates = true;
   Rounding rounding = Rounding::up;  // for float8e8m0 alone
 };
+
+namespace detail {
 
 struct SmallFloat {
   unsigned sign;
@@ -80,4 +82,6 @@ inline unsigned encode_power_of_two(double value, Narrowing narrowing) {
   return kept == code || narrowing.saturates ? kept : 0xff;
 }
 
-}  // namespace tenon::detail
+}  // namespace detail
+
+}  // namespace tenon

@@ -4,7 +4,9 @@
 #include <tenon/core/budget.hpp>
 #include <vector>
 
-namespace tenon::detail {
+namespace tenon {
+
+namespace detail {
 
 class StringArray {
  public:
@@ -27,11 +29,13 @@ class StringArray {
   std::vector<std::string> strings_;
 };
 
+}  // namespace detail
+
 // For wherever one long string could become many.
 inline void copy_string(const std::string& from, std::string& to) {
-  Budget::give_back(std::ssize(to));
-  Budget::take(std::ssize(from));
+  detail::Budget::give_back(std::ssize(to));
+  detail::Budget::take(std::ssize(from));
   to = from;
 }
 
-}  // namespace tenon::detail
+}  // namespace tenon

@@ -108,7 +108,7 @@ class Tensor {
     Tensor tensor{type_of<T>, shape};
     if constexpr (std::same_as<T, std::string>) {
       for (Index i = 0; i < tensor.size_; ++i)
-        detail::copy_string(values[i], static_cast<T*>(tensor.data_)[i]);
+        copy_string(values[i], static_cast<T*>(tensor.data_)[i]);
     } else {
       std::copy(values.begin(), values.end(), static_cast<T*>(tensor.data_));
     }
@@ -234,8 +234,7 @@ inline void copy_elements(DataType type, const void* from, void* to, Index count
     std::memcpy(to, from, type.bytes(count));
   } else if (type.is_tensor()) {
     for (Index i = 0; i < count; ++i)
-      detail::copy_string(static_cast<const std::string*>(from)[i],
-                          static_cast<std::string*>(to)[i]);
+      copy_string(static_cast<const std::string*>(from)[i], static_cast<std::string*>(to)[i]);
   } else {
     // A container's items never change, so they can be shared.
     *static_cast<std::vector<Tensor>*>(to) = *static_cast<const std::vector<Tensor>*>(from);

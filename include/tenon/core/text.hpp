@@ -38,15 +38,13 @@ struct Quoted {
   std::string_view name;
 };
 
-namespace detail {
-
 // The same without the quotes.
 [[gnu::noinline]] inline std::string printable(std::string_view name) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string out;
   while (!name.empty()) {
     const Character next = first_character(name);
-    if (next.bytes == 0 || is_control(next.code)) {
+    if (next.bytes == 0 || detail::is_control(next.code)) {
       const auto byte = static_cast<unsigned char>(name[0]);
       out += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
       name.remove_prefix(1);
@@ -58,11 +56,9 @@ namespace detail {
   return out;
 }
 
-}  // namespace detail
-
 inline void append_text(std::string& out, Quoted quoted) {
   out += '\'';
-  out += detail::printable(quoted.name);
+  out += printable(quoted.name);
   out += '\'';
 }
 

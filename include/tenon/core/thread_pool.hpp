@@ -4,8 +4,9 @@
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
-#include <tenon/core/fork.hpp>
 #include <tenon/core/threads.hpp>
+#include <tenon/platform/fork.hpp>
+#include <tenon/platform/processor.hpp>
 #include <thread>
 #include <vector>
 
@@ -49,14 +50,6 @@ class Workers {
   }
 
  private:
-  static void relax() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-  }
-
   void take_lanes() {
     for (int lane = unclaimed_.load(); lane > 0; lane = unclaimed_.load()) {
       if (!unclaimed_.compare_exchange_weak(lane, lane - 1)) continue;
@@ -70,7 +63,7 @@ class Workers {
     constexpr Index patience = 4096;
     for (Index turn = 0; unfinished_.load(std::memory_order_acquire) != 0; ++turn) {
       if (turn < patience) {
-        relax();
+        spin_pause();
       } else {
         std::this_thread::yield();
       }
@@ -83,7 +76,7 @@ class Workers {
     while (!stopping_.load()) {
       take_lanes();
       const auto deadline = std::chrono::steady_clock::now() + spin_;
-      while (!called() && std::chrono::steady_clock::now() < deadline) relax();
+      while (!called() && std::chrono::steady_clock::now() < deadline) spin_pause();
       if (called()) continue;
       std::unique_lock lock{mutex_};
       ++sleepers_;

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <exception>
 #include <tenon/core/budget.hpp>
-#include <tenon/core/denormals.hpp>
 #include <tenon/core/function_ref.hpp>
+#include <tenon/platform/denormals.hpp>
 
 namespace tenon {
 
@@ -48,7 +48,7 @@ class Threads {
   void for_each(Index tasks, FunctionRef<void(Index, int)> body) const {
     if (count_ > 1 && tasks > 1) return share(tasks, body);
     for (Index task = 0; task < tasks; ++task) {
-      detail::Budget::throw_if_stopped();
+      throw_if_cancelled();
       body(task, 0);
     }
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tenon::detail {
+namespace tenon {
 
 struct Character {
   char32_t code = 0;
@@ -32,6 +32,8 @@ inline void append_character(std::string& text, char32_t code) {
   for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
 }
 
+namespace detail {
+
 // Whether a terminal or an editor would act on it: a control, a line break, or a change of
 // direction.
 constexpr bool is_control(char32_t code) {
@@ -39,4 +41,6 @@ constexpr bool is_control(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-}  // namespace tenon::detail
+}  // namespace detail
+
+}  // namespace tenon

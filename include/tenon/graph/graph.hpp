@@ -55,7 +55,7 @@ inline std::string describe_type(const ValueInfo& info) {
   for (const Dimension& dimension : *info.dimensions) {
     append_item(list, dimension.is_fixed()     ? text(dimension.size)
                       : dimension.name.empty() ? "?"
-                                               : detail::printable(dimension.name));
+                                               : printable(dimension.name));
   }
   return text(info.type, "[", list, "]");
 }
@@ -75,6 +75,10 @@ struct Value : ValueInfo {
   }
 };
 
+namespace detail {
+class PartStep;
+}
+
 struct Node {
   std::string name{};
   std::string domain{};  // empty for ONNX's own
@@ -89,7 +93,34 @@ struct Node {
   // A node from a function's body has an opset of its own. Zero is the graph's.
   Index opset = 0;
   // The model's operator, if this node is only a part of what it expands to.
-  std::string whole{};
+  std::string expanded_from{};
+  // Pointwise nodes that have joined this one's epilogue, without their inputs and outputs.
+  std::vector<Node> epilogue{};
+  // Null unless the node stands for a part of the graph that a provider has taken.
+  std::shared_ptr<const detail::PartStep> part{};
+
+  // `no_value` past the last.
+  ValueId input(Index i) const { return i < std::ssize(inputs) ? inputs[i] : no_value; }
+
+  bool has(std::string_view attribute) const {
+    return find_attribute(attributes, attribute) != nullptr;
+  }
+  void erase(std::string_view attribute) {
+    std::erase_if(attributes, [&](const Attribute& old) { return old.name == attribute; });
+  }
+  void set(Attribute attribute) {
+    erase(attribute.name);
+    attributes.push_back(std::move(attribute));
+  }
+
+  // An operator outside ONNX's domain is named as in "com.example.Blend".
+  void set_operator(std::string_view qualified) {
+    const std::size_t start = qualified.rfind('.') + 1;
+    const std::string_view its_domain = qualified.substr(0, std::max<std::size_t>(start, 1) - 1);
+    if (its_domain != domain) opset = 0;
+    domain = its_domain;
+    op_type = qualified.substr(start);
+  }
 
   bool is(std::string_view onnx_operator) const {
     return domain.empty() && op_type == onnx_operator;
@@ -112,15 +143,15 @@ inline std::string name_or_number(const std::string& name, Index position) {
 
 // How a message names a node.
 inline std::string node_label(std::string_view name, Index position, std::string_view domain,
-                              std::string_view op_type, std::string_view whole = {}) {
-  const std::string type =
-      text(whole, whole.empty() ? "" : ", in its ", domain, domain.empty() ? "" : ".", op_type);
+                              std::string_view op_type, std::string_view expanded_from = {}) {
+  const std::string type = text(expanded_from, expanded_from.empty() ? "" : ", in its ", domain,
+                                domain.empty() ? "" : ".", op_type);
   return text("node ", name.empty() ? text("#", position) : text(Quoted{name}), " (",
-              detail::printable(type), ")");
+              printable(type), ")");
 }
 
 inline std::string node_label(const Node& node) {
-  return node_label(node.name, node.position, node.domain, node.op_type, node.whole);
+  return node_label(node.name, node.position, node.domain, node.op_type, node.expanded_from);
 }
 
 }  // namespace detail

@@ -71,7 +71,9 @@ class GraphBuilder {
   GraphBuilder& output(std::string name) { return output(ValueInfo{std::move(name)}); }
 
   // Checks the names and sorts the nodes. It leaves the builder empty.
-  Graph build() { return assemble(false); }
+  Graph build() {
+    return detail::classified_as(ErrorCode::invalid_model, [&] { return assemble(false); });
+  }
 
   // For a graph attribute. Names that it does not define refer to the enclosing graphs, whose IR
   // version and opsets it runs with.

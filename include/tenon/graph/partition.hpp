@@ -4,7 +4,7 @@
 #include <map>
 #include <queue>
 #include <set>
-#include <tenon/graph/partial_shapes.hpp>
+#include <tenon/graph/analyzed_graph.hpp>
 #include <tenon/graph/sort_nodes.hpp>
 
 namespace tenon::detail {
@@ -107,12 +107,11 @@ struct GraphPart {
 
 class PartExtractor {
  public:
-  PartExtractor(const Graph& graph, std::span<const KernelMatch> matches,
-                std::span<const int> owners)
-      : graph_{graph},
+  PartExtractor(const AnalyzedGraph& all, std::span<const int> owners)
+      : graph_{all.graph},
         owners_{owners},
-        shapes_{graph, matches},
-        producers_{find_producers(graph)} {}
+        known_{all.known},
+        producers_{find_producers(all.graph)} {}
 
   // `is_read_outside` is by value.
   GraphPart extract(const std::set<int>& nodes, const std::vector<bool>& is_read_outside) const {
@@ -186,11 +185,11 @@ class PartExtractor {
     const Value& value = graph_.values[id];
     if (value.is_constant()) return part.graph.add_value(value);
     ValueInfo info{value.name, value.type};
-    if (const Shape* shape = shapes_.fixed().slot(id).shape) {
-      info.dimensions.emplace(shape->begin(), shape->end());
-    } else if (const Rank rank = shapes_.rank(id); rank.exact) {
-      // What a file declares of a computed value is not checked, so it is not passed on.
-      info.dimensions = producers_[id] < 0 ? value.dimensions : std::vector<Dimension>(rank.least);
+    // What a file declares of a computed value is not checked, so it is not passed on.
+    if (const std::optional<Shape>& shape = known_[id].shape) {
+      info.dimensions = producers_[id] < 0 && value.type.is_tensor()
+                            ? value.dimensions
+                            : std::vector<Dimension>(shape->begin(), shape->end());
     }
     part.inputs.push_back(id);
     return part.graph.inputs.emplace_back(part.graph.add_value({std::move(info)}));
@@ -198,15 +197,13 @@ class PartExtractor {
 
   const Graph& graph_;
   std::span<const int> owners_;
-  PartialShapes shapes_;
+  std::span<const SymbolicValue> known_;
   std::vector<int> producers_;
 };
 
-inline std::vector<GraphPart> extract_parts(const Graph& graph,
-                                            std::span<const KernelMatch> matches,
-                                            std::span<const int> owners,
+inline std::vector<GraphPart> extract_parts(const AnalyzedGraph& all, std::span<const int> owners,
                                             std::span<const NodeGroup> groups) {
-  const PartExtractor extractor{graph, matches, owners};
+  const PartExtractor extractor{all, owners};
   std::vector<std::set<int>> members(groups.size());
   for (std::size_t i = 0; i < groups.size(); ++i)
     members[i] = extractor.with_shape_nodes(groups[i].nodes);

@@ -1,33 +1,9 @@
-// The part of `optimize` that leaves a standard model, with the opsets and types that it had.
+// The pipeline for a file, on a graph and on its subgraphs.
 #pragma once
 
-#include <tenon/graph/optimize.hpp>
+#include <tenon/graph/pipeline.hpp>
 
-namespace tenon::detail {
-
-// Folds a lowered copy, whose values have the same numbers, and takes over its constants.
-inline void fold_through_lowering(Graph& graph, const PassContext& context) {
-  Graph lowered = graph;
-  for (const Node& node : graph.nodes) {
-    std::copy_if(node.outputs.begin(), node.outputs.end(), std::back_inserter(lowered.outputs),
-                 [](ValueId id) { return id != no_value; });
-  }
-  lower(lowered, context, false);
-  fold_constants(lowered, context, Folding::for_a_file);
-  std::vector<bool> dropped(graph.nodes.size());
-  for (std::size_t i = 0; i < dropped.size(); ++i) {
-    const std::vector<ValueId>& outputs = graph.nodes[i].outputs;
-    dropped[i] = std::all_of(outputs.begin(), outputs.end(), [&](ValueId id) {
-      return id == no_value ||
-             (lowered.values[id].is_constant() && lowered.values[id].type.is_tensor());
-    });
-    for (const ValueId id : outputs) {
-      if (dropped[i] && id != no_value)
-        graph.values[id].initializer = lowered.values[id].initializer;
-    }
-  }
-  drop_nodes(graph, dropped);
-}
+namespace tenon::detail::inline TENON_MODE {
 
 // A subgraph's output must come from one of its own nodes.
 inline void give_outputs_nodes(Graph& subgraph) {
@@ -40,25 +16,18 @@ inline void give_outputs_nodes(Graph& subgraph) {
   }
 }
 
-inline void simplify(Graph& graph, const PassContext& context) {
-  const PassSwitches switches{context.environment.config};
-  const auto apply = [&](const Pass& pass) {
-    if (switches.allow(pass)) pass.rewrite(graph, context);
-  };
-  for (const Pass& pass : untyped_passes) apply(pass);
-  bind_graph(graph, context.table);
-  apply({"fold_constants", fold_through_lowering, true});
-  apply({"merge_duplicates", merge_duplicates, true});
-  apply({"remove_dead_nodes", remove_dead_nodes, true});
+inline void simplify(Graph& graph, const KernelTable& table, const KernelEnvironment& environment) {
+  const Pipeline pipeline{.table = table, .environment = environment, .is_for_a_file = true};
+  graph = run_pipeline(std::move(graph), pipeline).graph;
+  const std::vector<int> uses_before = graph.use_counts();
   for (Node& node : graph.nodes) {
     std::vector<std::shared_ptr<const Graph>> simplified;
     std::vector<ValueId> still_captured;
     auto captured = node.captures.begin();
     for_each_subgraph(graph, node, [&](const std::string& /*name*/, Graph subgraph) {
-      // The declared shapes may be those of the first turn alone.
       const std::vector<Value> declared = subgraph.values;
-      for (const ValueId id : subgraph.inputs) subgraph.values[id].dimensions.reset();
-      simplify(subgraph, context);
+      forget_input_dimensions(subgraph);
+      simplify(subgraph, table, environment);
       for (const ValueId id : subgraph.inputs)
         subgraph.values[id].dimensions = declared[id].dimensions;
       const std::vector<int> uses = subgraph.use_counts();
@@ -78,7 +47,8 @@ inline void simplify(Graph& graph, const PassContext& context) {
       if (subgraph_in(attribute) != nullptr) attribute.value = *next++;
     }
   }
-  apply({"remove_dead_nodes", remove_dead_nodes, true});
+  // What the subgraphs no longer capture may be dead.
+  if (graph.use_counts() != uses_before) graph = run_pipeline(std::move(graph), pipeline).graph;
 }
 
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_MODE

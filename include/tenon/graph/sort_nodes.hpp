@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <tenon/graph/graph.hpp>
 
 namespace tenon::detail {
@@ -14,21 +15,21 @@ inline std::vector<int> find_producers(const Graph& graph) {
   return producers;
 }
 
-// Puts each node after those that it reads from, and otherwise keeps their order. The search keeps
-// its own stack, since a chain of nodes can be far deeper than the call stack.
-inline void sort_nodes(Graph& graph) {
+// Puts each node of `order` after those that it reads from, and otherwise keeps that. The search
+// keeps its own stack, since a chain of nodes can be far deeper than the call stack.
+inline std::vector<int> topological_order(const Graph& graph, std::span<const int> order,
+                                          std::span<const int> producer) {
   enum class State : std::uint8_t { waiting, open, placed };
-  const std::vector<int> producer = find_producers(graph);
   std::vector<State> states(graph.nodes.size(), State::waiting);
-  std::vector<Node> sorted;
+  std::vector<int> sorted;
   sorted.reserve(graph.nodes.size());
   std::vector<int> stack;
-  for (int root = 0; root < std::ssize(graph.nodes); ++root) {
+  for (const int root : order) {
     stack.push_back(root);
     while (!stack.empty()) {
       const int top = stack.back();
       if (states[top] != State::waiting) {
-        if (states[top] == State::open) sorted.push_back(std::move(graph.nodes[top]));
+        if (states[top] == State::open) sorted.push_back(top);
         states[top] = State::placed;
         stack.pop_back();
         continue;
@@ -45,7 +46,21 @@ inline void sort_nodes(Graph& graph) {
       });
     }
   }
-  graph.nodes = std::move(sorted);
+  return sorted;
+}
+
+template <class Item>
+void keep_in_order(std::vector<Item>& items, std::span<const int> order) {
+  std::vector<Item> kept;
+  kept.reserve(order.size());
+  for (const int position : order) kept.push_back(std::move(items[position]));
+  items = std::move(kept);
+}
+
+inline void sort_nodes(Graph& graph) {
+  std::vector<int> given(graph.nodes.size());
+  std::iota(given.begin(), given.end(), 0);
+  keep_in_order(graph.nodes, topological_order(graph, given, find_producers(graph)));
 }
 
 }  // namespace tenon::detail

@@ -15,7 +15,7 @@ class UnsupportedNodes : public Error {
   };
 
   explicit UnsupportedNodes(std::vector<Entry> entries)
-      : Error{summary(entries)},
+      : Error{ErrorCode::unsupported, summary(entries)},
         entries_{std::make_shared<std::vector<Entry>>(std::move(entries))} {}
 
   // All of them. The message stops after the first few.

@@ -1,7 +1,7 @@
-// NumPy's .npz files: zip archives of .npy files. A program that uses this links zlib.
+// NumPy's .npz files: zip archives of .npy files. A program that uses this links `tenon::zip`.
 #pragma once
 
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/zip.hpp>
 
@@ -12,14 +12,15 @@ inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOpti
   constexpr std::string_view ending = ".npy";
   const Budget budget{memory_limit(config)};
   std::vector<NamedTensor> arrays;
-  for (const ZipMember& member : list_zip(file)) {
-    if (!member.name.ends_with(ending)) {
-      fail("expected a .npz file, but it is a zip archive that holds ", Quoted{member.name},
-           member.name.ends_with(".pkl") ? ", as a PyTorch checkpoint does" : "");
+  for (ZipReader zip{file}; zip.next();) {
+    const std::string name = zip.name();
+    if (!name.ends_with(ending)) {
+      fail("expected a .npz file, but it is a zip archive that holds ", Quoted{name},
+           name.ends_with(".pkl") ? ", as a PyTorch checkpoint does" : "");
     }
-    naming_file(member.name, [&] {
-      const Buffer content = member.extract();
-      arrays.push_back({member.name.substr(0, member.name.size() - ending.size()),
+    naming_file(name, [&] {
+      const Buffer content = zip.extract();
+      arrays.push_back({name.substr(0, name.size() - ending.size()),
                         read_npy(InputFile::in_memory(
                             {content.data(), static_cast<std::size_t>(content.size())}))});
     });

@@ -1,7 +1,7 @@
 // The one translation unit of tenon::onnx.
 #pragma once
 
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/io/onnx_containers.ipp>
 #include <tenon/io/onnx_folders.ipp>
@@ -11,14 +11,14 @@
 namespace tenon {
 namespace detail {
 
-Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
-                     const ConfigOptions& config) {
+inline Graph read_model(const InputFile& model, const ExternalFiles& external,
+                        const ConfigOptions& config) {
   // Every level takes some of the stack.
   constexpr int deepest = 256;
   const int nesting_limit = config[options::nesting_limit];
   if (nesting_limit > deepest)
-    fail("option ", options::nesting_limit.key, " takes at most ", deepest, "; found ",
-         nesting_limit);
+    fail(ErrorCode::invalid_argument, "option ", options::nesting_limit.key, " takes at most ",
+         deepest, "; found ", nesting_limit);
   const Budget budget{memory_limit(config)};
   // Outside an arena, protobuf leaks when an allocation fails.
   google::protobuf::Arena arena;
@@ -29,6 +29,12 @@ Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
   if (!external || !config[options::map_weights]) return graph_from(proto, external);
   return graph_from(proto,
                     [&](const std::filesystem::path& name) { return external(name).mappable(); });
+}
+
+Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,
+                     const ConfigOptions& config) {
+  return classified_as(ErrorCode::invalid_model,
+                       [&] { return read_model(model, external, config); });
 }
 
 NamedTensor load_onnx_value_from(const InputFile& file, DataType declared) {

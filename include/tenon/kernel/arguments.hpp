@@ -70,15 +70,15 @@ class Argument {
   Element& value() const { return begin()[only_position()]; }
 
   // An element of any real type, converted. These are slow, so keep them out of hot loops.
-  double number(Index position) const { return detail::read_number(type(), data(), position); }
-  Index integer(Index position) const { return detail::read_integer(type(), data(), position); }
+  double number(Index position) const { return read_number(type(), data(), position); }
+  Index integer(Index position) const { return read_integer(type(), data(), position); }
   double number() const { return number(only_position()); }
   Index integer() const { return integer(only_position()); }
   // Packed elements must be set in order.
   void set_number(Index position, double value) const
     requires Writable
   {
-    detail::write_number(type(), data(), position, value);
+    write_number(type(), data(), position, value);
   }
 
   // The address of an element, for a type that is not packed.

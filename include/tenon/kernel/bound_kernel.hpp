@@ -11,39 +11,38 @@ struct KernelPlan {
   bool idle = false;  // every output is empty, so the kernel is neither planned nor run
 };
 
-// Applies a shape rule. The input slots need shapes, and values where the schema says so.
-inline void infer_shapes(void (*rule)(ShapeContext&), const Attributes& attributes, Slots slots,
-                         std::span<Shape> outputs) {
-  std::fill(outputs.begin(), outputs.end(), Shape{});
-  ShapeContext context{attributes, slots, outputs};
-  rule(context);
-  for (const Shape& shape : outputs) shape.count();
-}
-
 class BoundKernel {
  public:
   // The slots need types, and have shapes and values as far as those never change.
   BoundKernel(const Schema& schema, void (*shape_rule)(ShapeContext&),
               const KernelFunctions& functions, Attributes attributes, Slots slots,
-              const KernelEnvironment& environment, std::vector<NamedSubgraph> subgraphs = {})
+              const KernelEnvironment& environment, InnerKernels inner = {})
       : schema_{&schema},
         shape_rule_{shape_rule},
         functions_{&functions},
         attributes_{std::move(attributes)},
-        subgraphs_{std::move(subgraphs)} {
+        inner_{std::move(inner)} {
+    for (const PointwiseStep& step : inner_.epilogue) {
+      if (!step.unmet.empty()) append_item(report_.unmet, step.unmet, "; ");
+    }
     if (functions.create == nullptr) return;
-    instance_ = functions.create(KernelInfo{attributes_, slots, environment, subgraphs_, report_});
+    instance_ =
+        functions.create(KernelInfo{schema, attributes_, slots, environment, inner_, report_});
   }
 
   const Schema& schema() const { return *schema_; }
   const Attributes& attributes() const { return attributes_; }
   const KernelReport& report() const { return report_; }
-  std::span<const NamedSubgraph> subgraphs() const { return subgraphs_; }
+  std::span<const NamedSubgraph> subgraphs() const { return inner_.subgraphs; }
   const void* instance() const { return instance_.get(); }
   auto run_function() const { return functions_->run; }
 
+  // The input slots need shapes, and values where the schema says so.
   void infer_shapes(Slots slots, std::span<Shape> outputs) const {
-    detail::infer_shapes(shape_rule_, attributes_, slots, outputs);
+    std::fill(outputs.begin(), outputs.end(), Shape{});
+    ShapeContext context{*schema_, attributes_, slots, outputs};
+    shape_rule_(context);
+    for (const Shape& shape : outputs) shape.count();
   }
 
   // The output slots now need shapes too, except late ones.
@@ -54,7 +53,7 @@ class BoundKernel {
       return !slot.present() || (slot.shape != nullptr && slot.size == 0);
     });
     if (plan.idle || functions_->plan == nullptr) return plan;
-    PlanContext context{attributes_, slots, threads};
+    PlanContext context{*schema_, attributes_, slots, threads};
     plan.state = functions_->plan(instance(), context);
     plan.scratch_bytes = context.scratch_bytes();
     return plan;
@@ -92,9 +91,32 @@ class BoundKernel {
   void (*shape_rule_)(ShapeContext&);
   const KernelFunctions* functions_;
   Attributes attributes_;
-  std::vector<NamedSubgraph> subgraphs_;
+  InnerKernels inner_;
   KernelReport report_;
   Erased instance_;
 };
+
+// Constructs the kernel of a node in an epilogue, which sees no shapes.
+inline PointwiseStep make_pointwise_step(const Schema& schema, const KernelFunctions& functions,
+                                         Attributes attributes,
+                                         const KernelEnvironment& environment) {
+  std::vector<Slot> slots(schema.inputs.size() + schema.outputs.size());
+  slots[0].type = slots[schema.inputs.size()].type = type_of<float>;
+  const Slots view{slots.data(), static_cast<int>(schema.inputs.size()),
+                   static_cast<int>(schema.outputs.size())};
+  const auto kernel = std::make_shared<const BoundKernel>(schema, nullptr, functions,
+                                                          std::move(attributes), view, environment);
+  // The node that it joins names the instruction set.
+  std::string_view own = kernel->report().variant;
+  const std::string isa = text(environment.cpu.isa);
+  if (own.starts_with(isa)) own.remove_prefix(std::min(own.size(), isa.size() + 1));
+  return {text("+", schema.name, own.empty() ? "" : " ", own),
+          kernel->report().unmet,
+          functions.expression == nullptr
+              ? ""
+              : functions.expression({schema, kernel->attributes(), view}),
+          functions.pointwise,
+          {kernel, kernel->instance()}};
+}
 
 }  // namespace tenon::detail

@@ -78,7 +78,7 @@ class FunctionBuilder : public NodeView {
 
   // A scalar of another value's type.
   [[gnu::noinline]] Value number(double value, Value like) {
-    return constant(detail::converted(Tensor::scalar(value), type(like)));
+    return constant(converted(Tensor::scalar(value), type(like)));
   }
 
   [[gnu::noinline]] Value cast(Value value, DataType to) {

@@ -64,6 +64,21 @@ class ArgumentFor {
 template <class Kernel>
 concept Plans = requires(const Kernel& kernel, PlanContext& context) { kernel.plan(context); };
 
+// Its `plan` lists the work, and a device layer runs that.
+template <class Kernel>
+concept RunsOnDevice = Kernel::runs_on_device;
+
+template <class Member, class Class>
+Class declaring_class(Member Class::*);
+
+// A class that inherits `pointwise` but has a `run` of its own may compute something else.
+template <class Kernel>
+concept HasPointwise = requires(const float* x, float* y) { Kernel::pointwise(x, y, Index{}); } ||
+                       (requires(const Kernel& kernel, const float* x, float* y) {
+                         kernel.pointwise(x, y, Index{});
+                       } && std::same_as<decltype(declaring_class(&Kernel::run)),
+                                         decltype(declaring_class(&Kernel::pointwise))>);
+
 // `Op::Kernel` is a plain class, or a template over the bound types and perhaps the pins.
 template <class Op, class Pins, class... Bound>
 constexpr auto kernel_class() {
@@ -106,6 +121,10 @@ class Adapter {
     return Erased{new Plan(instance(kernel).plan(context))};
   }
 
+  static void pointwise(const void* kernel, const float* x, float* y, Index count) {
+    instance(kernel).pointwise(x, y, count);
+  }
+
   template <class... PlanIfAny>
   static constexpr bool has_run() {
     if constexpr (requires(const Kernel& kernel, RunContext& context, PlanIfAny... plan,
@@ -124,6 +143,8 @@ class Adapter {
     if constexpr (!takes_info && !std::is_default_constructible_v<Kernel>) {
       static_assert(sizeof(error::kernel_is_not_constructible_from_kernel_info<Op, Kernel>));
       return false;
+    } else if constexpr (Plans<Kernel> && RunsOnDevice<Kernel>) {
+      return true;
     } else if constexpr (Plans<Kernel>) {
       return has_run<const decltype(std::declval<const Kernel&>().plan(
           std::declval<PlanContext&>()))&>();
@@ -151,7 +172,10 @@ class Adapter {
     if constexpr (is_sound()) {
       if constexpr (!stateless) result.create = &create;
       if constexpr (Plans<Kernel>) result.plan = &plan;
-      result.run = &run;
+      if constexpr (!RunsOnDevice<Kernel>) result.run = &run;
+      if constexpr (HasPointwise<Kernel>) result.pointwise = &pointwise;
+      if constexpr (requires { &Kernel::expression; } && RunsOnDevice<Kernel>)
+        result.expression = &Kernel::expression;
     }
     return result;
   }

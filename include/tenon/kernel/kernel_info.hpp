@@ -4,6 +4,7 @@
 #include <tenon/core/build.hpp>
 #include <tenon/core/options.hpp>
 #include <tenon/kernel/node_view.hpp>
+#include <tenon/kernel/pointwise.hpp>
 #include <tenon/kernel/subgraph.hpp>
 
 namespace tenon {
@@ -14,6 +15,13 @@ struct KernelReport {
   std::string variant;
   std::string unmet;
   std::vector<Index> released_inputs;
+  std::vector<std::pair<std::string_view, bool>> needs;  // by option key
+};
+
+// What a node holds that has kernels of its own.
+struct InnerKernels {
+  std::vector<NamedSubgraph> subgraphs{};
+  std::vector<PointwiseStep> epilogue{};
 };
 
 // What all the kernels of a session are built with.
@@ -26,12 +34,12 @@ struct KernelEnvironment {
 
 class KernelInfo : public NodeView {
  public:
-  KernelInfo(const Attributes& attributes, detail::Slots slots,
-             const detail::KernelEnvironment& environment,
-             std::span<const detail::NamedSubgraph> subgraphs, detail::KernelReport& report)
-      : NodeView{attributes, slots},
+  KernelInfo(const Schema& schema, const Attributes& attributes, detail::Slots slots,
+             const detail::KernelEnvironment& environment, const detail::InnerKernels& inner,
+             detail::KernelReport& report)
+      : NodeView{schema, attributes, slots},
         environment_{&environment},
-        subgraphs_{subgraphs},
+        inner_{&inner},
         report_{&report} {}
 
   // The session's final options.
@@ -62,10 +70,19 @@ class KernelInfo : public NodeView {
 
   // A graph attribute, ready to run. It lives as long as the kernel.
   const Subgraph& subgraph(std::string_view name) const {
-    for (const detail::NamedSubgraph& entry : subgraphs_) {
+    for (const detail::NamedSubgraph& entry : inner_->subgraphs) {
       if (entry.name == name) return *entry.subgraph;
     }
     fail("attribute ", Quoted{name}, " must be a graph, and needs a session to run");
+  }
+
+  // The pointwise nodes that have joined this one, in order. They live as long as the kernel.
+  std::span<const PointwiseStep> epilogue() const { return inner_->epilogue; }
+
+  // Says whether this node needs the code that `flag` guards. If none of a compiled model's nodes
+  // does, its header pins the flag to false, and that code is not linked.
+  void report_need(const Option<bool>& flag, bool is_needed) const {
+    report_->needs.emplace_back(flag.key, is_needed);
   }
 
   // Adds a word or two to the variant that `inspect` shows for the node.
@@ -81,7 +98,7 @@ class KernelInfo : public NodeView {
 
  private:
   const detail::KernelEnvironment* environment_;
-  std::span<const detail::NamedSubgraph> subgraphs_;
+  const detail::InnerKernels* inner_;
   detail::KernelReport* report_;
 };
 

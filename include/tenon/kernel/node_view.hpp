@@ -1,26 +1,45 @@
 #pragma once
 
+#include <tenon/core/option.hpp>
 #include <tenon/core/strides.hpp>
 #include <tenon/kernel/arguments.hpp>
 #include <tenon/kernel/attributes.hpp>
+#include <tenon/kernel/schema.hpp>
+#include <tenon/kernel/symbols.hpp>
 
 namespace tenon {
 
 // What a kernel may ask about its node before it runs. Arguments go by position.
 class NodeView {
  public:
-  NodeView(const Attributes& attributes, detail::Slots slots)
-      : attributes_{&attributes}, slots_{slots} {}
+  NodeView(const Schema& schema, const Attributes& attributes, detail::Slots slots)
+      : schema_{&schema}, attributes_{&attributes}, slots_{slots} {}
+
+  // Attributes alone, as a type deduction has them.
+  explicit NodeView(const Attributes& attributes)
+      : schema_{nullptr}, attributes_{&attributes}, slots_{} {}
 
   const Attributes& attributes() const { return *attributes_; }
+
+  // To ask for an attribute that the schema does not declare, or as another type, is an error.
   bool has_attribute(std::string_view name) const {
+    expect_declared(name, std::nullopt);
     return find_attribute(*attributes_, name) != nullptr;
   }
 
   // Lists and strings are views that stay valid as long as the kernel.
   template <class T>
   T attribute(std::string_view name, T fallback = {}) const {
+    expect_declared(name, detail::attribute_type_of<T>());
     return read_attribute<T>(*attributes_, name, std::move(fallback));
+  }
+
+  // For code that serves several operators, of which only some declare an attribute. Through this
+  // view, one that is not declared is just absent.
+  NodeView lenient() const {
+    NodeView view = *this;
+    view.schema_ = nullptr;
+    return view;
   }
 
   // The position in `choices` of a string attribute, whose default is the first.
@@ -46,24 +65,43 @@ class NodeView {
   const detail::Slots& slots() const { return slots_; }
 
  private:
+  [[gnu::noinline]] void expect_declared(std::string_view name,
+                                         std::optional<AttributeType> type) const {
+    if (schema_ == nullptr) return;
+    std::string declared;
+    for (const AttributeSpec& spec : schema_->attributes) {
+      if (spec.name != name) continue;
+      if (!type || type == spec.type) return;
+      fail(ErrorCode::invalid_operator, "the operator reads attribute ", Quoted{name}, " as ",
+           *type, ", but its schema declares ", spec.type);
+    }
+    for (const AttributeSpec& spec : schema_->attributes) append_item(declared, spec.name);
+    fail(ErrorCode::invalid_operator, "the operator reads attribute ", Quoted{name},
+         ", but its schema declares ", declared.empty() ? "none" : "only ", declared);
+  }
+
+  const Schema* schema_;  // null in a lenient view
   const Attributes* attributes_;
   detail::Slots slots_;
 };
 
-// A node whose input shapes are all known. Helpers that take one serve both a shape rule and a
-// kernel's `plan`.
+// A node with the shapes of its inputs. Helpers that take one serve both a shape rule and a
+// kernel's `plan`. While a session is built, asking for a shape or for values that are not known
+// yet ends the rule, and its outputs are then unknown too.
 class ShapedNode : public NodeView {
  public:
   using NodeView::NodeView;
 
   const Shape& shape(Index i) const {
     if (!has_input(i)) fail("input ", i, " is missing");
+    if (slots().inputs()[i].shape == nullptr) throw detail::NotKnownYet{};
     return *slots().inputs()[i].shape;
   }
 
   // The values of an input marked `Arg::decides_shape`.
   In<Any> values(Index i) const {
     if (!has_input(i) || !slots().inputs()[i].has_values()) {
+      if (is_symbolic()) throw detail::NotKnownYet{};
       fail("the values of input ", i, " are not known yet: mark it Arg::decides_shape");
     }
     return In<Any>{slots().inputs()[i]};
@@ -80,6 +118,37 @@ class ShapedNode : public NodeView {
     const In<Index> list = values(i).as<Index>();
     return {list.begin(), list.end()};
   }
+
+  // Whether some input's shape, or some value that decides a shape, is not known yet. It is never
+  // so in a run. A rule that can still say something then reads its inputs through those below.
+  bool is_symbolic() const { return !symbols_.empty(); }
+
+  bool has_values(Index i) const { return has_input(i) && slots().inputs()[i].has_values(); }
+  bool has_rank(Index i) const { return has_input(i) && (!is_symbolic() || symbols_[i]->shape); }
+
+  // A shape that may hold symbols. If the rank is unknown, the rule ends.
+  const Shape& symbolic_shape(Index i) const {
+    if (!is_symbolic() || !has_input(i)) return shape(i);
+    const std::optional<Shape>& known = symbols_[i]->shape;
+    if (!known) throw detail::NotKnownYet{};
+    return *known;
+  }
+
+  // The same for an input that must have this rank.
+  Shape symbolic_shape(Index i, Index rank) const {
+    Shape known = has_rank(i) ? symbolic_shape(i) : Shape::filled(rank, unknown_dim);
+    if (known.rank() != rank) fail("input ", i, " must have rank ", rank, ", found shape ", known);
+    return known;
+  }
+
+  // A list of int64 that may hold symbols. If its length is unknown, the rule ends.
+  Shape symbolic_ints(Index i) const {
+    if (!is_symbolic() || !has_input(i)) return Shape{ints(i)};
+    return symbols_[i]->elements.value_or(Shape::filled(shape(i).count(), unknown_dim));
+  }
+
+ protected:
+  std::span<const detail::SymbolicValue* const> symbols_;  // by input
 };
 
 }  // namespace tenon

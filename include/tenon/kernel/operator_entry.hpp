@@ -4,6 +4,10 @@
 #include <tenon/kernel/operator.hpp>
 #include <tenon/kernel/type_binding.hpp>
 
+namespace tenon {
+struct GraphRules;
+}
+
 namespace tenon::detail {
 
 // Owns an object of any type, or nothing.
@@ -28,7 +32,9 @@ class Erased {
 struct KernelFunctions {
   Erased (*create)(const KernelInfo&);               // null for a kernel with no state
   Erased (*plan)(const void* kernel, PlanContext&);  // null for a kernel with no plan
-  void (*run)(const void* kernel, const void* plan, RunContext&);
+  void (*run)(const void* kernel, const void* plan, RunContext&);  // null on a device
+  void (*pointwise)(const void* kernel, const float* x, float* y, Index count);
+  std::string (*expression)(const NodeView&);
 };
 
 // Which nodes an operator's kernels serve.
@@ -67,6 +73,7 @@ struct OperatorEntry : Coverage {
   bool (*accepts)(const KernelInfo&);  // null if every match of a pattern will do
   StridedView (*view)(const PlanContext&, Index output);  // null unless outputs can be views
   void (*expand)(FunctionBuilder&);  // a function has this, and one empty row of `kernels`
+  const GraphRules* rules;           // null unless the operator has some of its own
 };
 
 }  // namespace tenon::detail

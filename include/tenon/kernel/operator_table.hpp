@@ -6,6 +6,7 @@
 #include <boost/hana/tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <tenon/kernel/kernel_adapter.hpp>
+#include <tenon/kernel/pinned.hpp>
 #include <tenon/kernel/widening.hpp>
 
 namespace tenon::detail {
@@ -87,11 +88,27 @@ constexpr auto template_arguments(std::integer_sequence<int, Positions...>) {
       hana::basic_type<typename TemplateArgument<AllServed, Constraint, Positions>::Type>...>{};
 }
 
+// In place of an engine's pins, these two make a table that can list the kernels that a model
+// needs, at a small part of the build time. The second also has the kernels that folding usually
+// calls.
+struct SchemasOnly : Pinned<> {};
+struct UsualTypesOnly : Pinned<> {
+  template <class... Bound>
+  static constexpr bool builds =
+      ((std::same_as<Bound, Any> ||
+        (types<float, Float16, bool> | index_types).contains(data_type_of<Bound>)) &&
+       ...);
+};
+
 template <class Op, class Pins>
 struct KernelRows {
   template <class... Bound>
   static constexpr KernelFunctions row(const hana::tuple<hana::basic_type<Bound>...>& /*types*/) {
-    return AdapterFor<Op, Pins, Bound...>::functions();
+    if constexpr (requires { requires !Pins::template builds<Bound...>; }) {
+      return {};
+    } else {
+      return AdapterFor<Op, Pins, Bound...>::functions();
+    }
   }
 
   template <class... Combinations>
@@ -102,7 +119,7 @@ struct KernelRows {
 
 template <class Op, TypeSet Kept, class Pins, std::size_t... Constraints>
 constexpr auto make_kernels(std::index_sequence<Constraints...>) {
-  if constexpr (IsFunction<Op>) {
+  if constexpr (IsFunction<Op> || std::same_as<Pins, SchemasOnly>) {
     return std::array<KernelFunctions, (1 * ... * served_by<Op, Kept>[Constraints].kernels())>{};
   } else if constexpr (sizeof...(Constraints) == 0) {
     return KernelRows<Op, Pins>{}(hana::tuple<>{});
@@ -163,6 +180,17 @@ rule_or_body() {
   }
 }
 
+// Rules that are inherited from another operator are that one's alone. An operator that replaces
+// another must reach its own kernel, so no rule may rewrite it.
+template <class Op, bool Replaces>
+constexpr const GraphRules* rules_of() {
+  if constexpr (requires { Op::rules.belong_to(schema_of<Op>); } && !Replaces) {
+    return Op::rules.belong_to(schema_of<Op>) ? &Op::rules : nullptr;
+  } else {
+    return nullptr;
+  }
+}
+
 template <class Item>
 constexpr Coverage coverage_of() {
   const auto& served = served_by<typename Item::Op, Item::kept>;
@@ -177,6 +205,7 @@ inline constexpr OperatorEntry entry_of{coverage_of<Item>(),
                                         patterns_of<typename Item::Op>(),
                                         acceptance_of<typename Item::Op>(),
                                         view_of<typename Item::Op>(),
-                                        rule_or_body<typename Item::Op>().second};
+                                        rule_or_body<typename Item::Op>().second,
+                                        rules_of<typename Item::Op, Item::replaces>()};
 
 }  // namespace tenon::detail

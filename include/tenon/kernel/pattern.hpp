@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tenon/kernel/onnx_names.hpp>
 #include <tenon/kernel/schema.hpp>
 
 namespace tenon {
@@ -20,6 +21,8 @@ struct PatternTerm {
     scalar_attribute,    // any scalar constant, which becomes attribute `index`
     required_attribute,  // the node's attribute `name` equals `number`
     copied_attribute,    // the node's attribute `name`, if it has it, becomes attribute `index`
+    wildcard,            // any value, or an omitted input
+    ignored_attribute,   // the node may have the attribute `name`, with any value
     choice,              // any one of the terms that follow
     definition,          // names the term that follows; a match sets attribute `index`, if not -1
     reference,           // the value of the definition at position `index`
@@ -132,10 +135,12 @@ class PatternParser {
   constexpr void attributes() {
     do {
       const std::string_view name = word();
-      if (take('=')) {
-        add({Kind::required_attribute, name, number()});
-      } else {
+      if (!take('=')) {
         add({Kind::copied_attribute, name, 0, attribute_position(name)});
+      } else if (take('_')) {
+        add({Kind::ignored_attribute, name});
+      } else {
+        add({Kind::required_attribute, name, number()});
       }
     } while (take(','));
     if (!take('>')) pattern_is_malformed("a '>' is missing");
@@ -174,6 +179,7 @@ class PatternParser {
   }
 
   constexpr void leaf(std::string_view name) {
+    if (name == "_") return add({Kind::wildcard});
     for (int i = 0; i < pattern_.size; ++i) {
       if (pattern_.terms[i].kind == Kind::definition && pattern_.terms[i].name == name)
         return add({Kind::reference, name, 0, i});
@@ -189,6 +195,8 @@ class PatternParser {
     const bool shared = name == "shared";
     if (shared) name = word();
     if (peek() != '(' && peek() != '<') return leaf(name);
+    if (name.find('.') == std::string_view::npos && !is_onnx_operator(name))
+      pattern_is_malformed("ONNX has no such operator; write another with its domain and a dot");
     const int own = pattern_.size;
     add({node, name, 0, 0, shared});
     if (take('<')) attributes();

@@ -13,8 +13,8 @@ struct Scratch {
 
 class PlanContext : public ShapedNode {
  public:
-  PlanContext(const Attributes& attributes, detail::Slots slots, int threads)
-      : ShapedNode{attributes, slots}, threads_{threads} {}
+  PlanContext(const Schema& schema, const Attributes& attributes, detail::Slots slots, int threads)
+      : ShapedNode{schema, attributes, slots}, threads_{threads} {}
 
   const Shape& output_shape(Index i) const { return *slots().outputs()[i].shape; }
 

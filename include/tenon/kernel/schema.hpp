@@ -14,7 +14,7 @@ inline constexpr int max_constraints = 6;
 }  // namespace detail
 
 // The newest opset of ONNX's own domain that the built-in operators have been checked against.
-// After raising it, tests/programs/test_schemas.py lists the revisions that need work.
+// After raising it, tests/peers/test_schemas.py lists the revisions that need work.
 inline constexpr int newest_opset = 28;
 
 // The domain of operators that graph passes introduce.
@@ -62,6 +62,13 @@ enum class Trait : std::uint8_t {
   appends = 1 << 2,
   // Any type without a kernel may be computed in a wider one, as 16-bit floats always may.
   widens = 1 << 3,
+  // The order of two inputs does not matter, so a pattern matches either.
+  commutative = 1 << 4,
+  // It only picks or rearranges the elements of the inputs that have its output's constraint.
+  moves = 1 << 5,
+  // A small change of an input can make an output jump. A 16-bit float is then always rounded
+  // before the operator sees it.
+  discontinuous = 1 << 6,
 };
 
 struct Parameter {

@@ -7,8 +7,11 @@ namespace tenon {
 
 class ShapeContext : public ShapedNode {
  public:
-  ShapeContext(const Attributes& attributes, detail::Slots slots, std::span<Shape> outputs)
-      : ShapedNode{attributes, slots}, outputs_{outputs} {}
+  ShapeContext(const Schema& schema, const Attributes& attributes, detail::Slots slots,
+               std::span<Shape> outputs, std::span<const detail::SymbolicValue* const> symbols = {})
+      : ShapedNode{schema, attributes, slots}, outputs_{outputs} {
+    symbols_ = symbols;
+  }
 
   // An output that the rule does not set is a scalar, or a container.
   void set_output(Index i, const Shape& shape) {
@@ -19,14 +22,19 @@ class ShapeContext : public ShapedNode {
   std::span<Shape> outputs_;
 };
 
-inline void same_shape_as_input(ShapeContext& node) { node.set_output(0, node.shape(0)); }
+inline void same_shape_as_input(ShapeContext& node) { node.set_output(0, node.symbolic_shape(0)); }
 
 inline void broadcast_inputs(ShapeContext& node) {
   Shape shape;
   for (Index i = 0; i < node.input_count(); ++i) {
-    if (node.has_input(i)) shape = broadcast(shape, node.shape(i));
+    if (node.has_input(i)) shape = symbolic_broadcast(shape, node.symbolic_shape(i));
   }
   node.set_output(0, shape);
+}
+
+// For a symbolic node of which only this much can be said.
+inline void same_rank_as_input(ShapeContext& node) {
+  node.set_output(0, Shape::filled(node.symbolic_shape(0).rank(), unknown_dim));
 }
 
 // For an operator whose outputs are all scalars, containers or `Arg::late`.

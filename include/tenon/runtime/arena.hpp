@@ -11,7 +11,7 @@ class Arena {
  public:
   std::byte* data() const { return current_.data(); }
   Index size() const { return current_.size(); }
-  Index held_bytes() const { return current_.size() + spare_.size(); }
+  Index allocated_bytes() const { return current_.size() + spare_.size(); }
 
   // The content is lost, and `data()` may change.
   void fit(Index bytes) {

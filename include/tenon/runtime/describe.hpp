@@ -1,12 +1,13 @@
-// A program's nodes, as `Session::nodes` lists them.
+// A kernel graph's nodes, as `Session::nodes` lists them.
 #pragma once
 
-#include <tenon/runtime/compile.hpp>
+#include <tenon/runtime/placed_part.hpp>
+#include <tenon/runtime/subgraph_runner.hpp>
 
-namespace tenon::detail {
+namespace tenon::detail::inline TENON_MODE {
 
-inline NodeInfo describe_node(const Program& program, const Segment& segment,
-                              const ProgramNode& node) {
+inline NodeInfo describe_node(const KernelGraph& kernel_graph, const Segment& segment,
+                              const KernelNode& node) {
   const Schema& schema = node.kernel.schema();
   const KernelReport& report = node.kernel.report();
   NodeInfo info{name_or_number(node.name, node.position),
@@ -25,28 +26,28 @@ inline NodeInfo describe_node(const Program& program, const Segment& segment,
     const ValueId id = node.arguments.ids[i];
     if (id == no_value) continue;
     (node.arguments.is_output(i) ? info.outputs : info.inputs)
-        .push_back(program.values[segment.values[id].id].name);
+        .push_back(kernel_graph.values[segment.values[id].id].name);
   }
   return info;
 }
 
-inline void describe_nodes(const Program& program, const std::string& scope,
+inline void describe_nodes(const KernelGraph& kernel_graph, const std::string& scope,
                            std::vector<NodeInfo>& nodes) {
-  for (const Segment& segment : program.segments) {
-    for (const ProgramNode& node : segment.nodes) {
-      const Placement* placement = program.runtime->placement.get();
-      if (const auto* within = placement == nullptr ? nullptr : placement->nodes_within(node)) {
-        for (const NodeInfo& inner : *within) nodes.emplace_back(inner).name.insert(0, scope);
+  for (const Segment& segment : kernel_graph.segments) {
+    for (const KernelNode& node : segment.nodes) {
+      if (node.part != nullptr) {
+        for (const NodeInfo& inner : static_cast<const PlacedPart&>(*node.part).nodes)
+          nodes.emplace_back(inner).name.insert(0, scope);
         continue;
       }
-      nodes.push_back(describe_node(program, segment, node));
+      nodes.push_back(describe_node(kernel_graph, segment, node));
       const std::string name = nodes.back().name.insert(0, scope);
       for (const NamedSubgraph& inner : node.kernel.subgraphs()) {
-        describe_nodes(static_cast<const CompiledSubgraph&>(*inner.subgraph).program(),
+        describe_nodes(static_cast<const SubgraphRunner&>(*inner.subgraph).kernel_graph(),
                        text(name, "/", inner.name, "/"), nodes);
       }
     }
   }
 }
 
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_MODE

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <tenon/core/buffer.hpp>
-#include <tenon/core/fork.hpp>
+#include <tenon/platform/fork.hpp>
 #include <vector>
 
 namespace tenon::detail {
@@ -33,14 +33,14 @@ class Pool {
     const std::lock_guard lock{Forks::mutex_for(this)};
     const bool was_used = std::exchange(runs_seen_, runs_) != runs_;
     unused_outer_runs_ = was_used ? 0 : unused_outer_runs_ + 1;
-    return was_used && !idle_.empty() ? idle_.back().item->held_bytes() : 0;
+    return was_used && !idle_.empty() ? idle_.back().item->allocated_bytes() : 0;
   }
 
   void release_if_unused(Index bytes_in_use) {
     std::vector<Idle> released;  // destroyed after the lock
     const std::lock_guard lock{Forks::mutex_for(this)};
     const auto is_large = [&](const Idle& idle) {
-      return is_oversized(idle.item->held_bytes(), bytes_in_use);
+      return is_oversized(idle.item->allocated_bytes(), bytes_in_use);
     };
     if (unused_outer_runs_ >= runs_before_release &&
         std::any_of(idle_.begin(), idle_.end(), is_large))
@@ -55,10 +55,10 @@ class Pool {
 
   // An item shrinks as it is used, but one that a burst of large runs left behind may never be.
   std::unique_ptr<Item> take_oversized([[maybe_unused]] const Item& in_use) {
-    if constexpr (requires { in_use.held_bytes(); }) {
+    if constexpr (requires { in_use.allocated_bytes(); }) {
       for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
         if (runs_ - idle->last_run < runs_before_release) break;
-        if (!is_oversized(idle->item->held_bytes(), in_use.held_bytes())) continue;
+        if (!is_oversized(idle->item->allocated_bytes(), in_use.allocated_bytes())) continue;
         std::unique_ptr<Item> found = std::move(idle->item);
         idle_.erase(idle);
         return found;

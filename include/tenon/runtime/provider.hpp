@@ -8,11 +8,13 @@
 namespace tenon {
 namespace detail {
 
+class PlacedPart;
+
 // What a provider's own kind of binding needs to know.
 struct SessionLayout {
   const Signature* signature;
   std::vector<const Provider*> providers{};
-  const PlacedPart* whole = nullptr;  // the part that computes every output, if one does alone
+  const PlacedPart* only_part = nullptr;  // the part that computes every output, if one does alone
 };
 
 inline namespace TENON_MODE {

@@ -47,12 +47,13 @@ TENON_DEFINE SessionLayout layout_of(const Session& session) {
   const SessionState& state = SessionAccess::state(session);
   const auto* placement = static_cast<const ProviderPlacement*>(state.runtime.placement.get());
   if (placement == nullptr) return {&state.signature};
-  const Program& program = *state.program;
-  const auto is_computed = [&](ValueId id) { return program.values[id].computed; };
-  const bool is_whole = program.nodes.size() == 1 &&
-                        std::all_of(program.outputs.begin(), program.outputs.end(), is_computed);
+  const KernelGraph& kernel_graph = *state.kernel_graph;
+  const auto is_computed = [&](ValueId id) { return kernel_graph.values[id].computed; };
+  const bool is_alone =
+      kernel_graph.nodes.size() == 1 &&
+      std::all_of(kernel_graph.outputs.begin(), kernel_graph.outputs.end(), is_computed);
   return {&state.signature, placement->providers(),
-          is_whole ? ProviderPlacement::part_of(program.nodes[0]) : nullptr};
+          is_alone ? static_cast<const PlacedPart*>(kernel_graph.nodes[0].part.get()) : nullptr};
 }
 
 }  // namespace TENON_MODE
@@ -63,10 +64,12 @@ namespace tenon::inline TENON_MODE {
 TENON_DEFINE std::unique_ptr<Partition> make_cpu_partition(Graph part,
                                                            const ProviderContext& context,
                                                            std::string reason) {
-  if (context.config[options::disable_cpu_fallback]) fail(reason);
+  if (context.config[options::disable_cpu_fallback]) fail(ErrorCode::unsupported, reason);
+  // The passes that the session was given are not this one's.
+  ConfigOptions config = context.config;
+  config.set(options::disable_passes, detail::disabled_passes_of(context.kernels, context.config));
   return std::make_unique<detail::CpuPartition>(
-      Session{std::move(part), context.kernels, {context.config, context.executor}},
-      std::move(reason));
+      Session{std::move(part), context.kernels, {config, context.executor}}, std::move(reason));
 }
 
 }  // namespace tenon::inline TENON_MODE

@@ -34,6 +34,7 @@ struct ProviderKind {
   std::string_view name;
   std::span<const OptionInfo* const> options;
   ProviderChoice (*choose)(ConfigOptions);
+  std::span<const std::string_view> handles{};  // settings that only the C++ API can give
 };
 
 namespace detail {
@@ -58,7 +59,7 @@ inline const ProviderKind* find_provider(std::span<const ProviderKind> kinds,
     append_item(known, kind.name);
   }
   fail("provider ", Quoted{name}, " is not built in; this program has ", known,
-       ". To add opencl or openvino, name it in CMake's TENON_PROVIDERS, or after PROVIDERS in "
+       ". To add another, name it in CMake's TENON_PROVIDERS, or after PROVIDERS in "
        "tenon_add_engine");
 }
 
@@ -69,7 +70,7 @@ inline ProviderChoice choose_provider(std::span<const ProviderKind> kinds, std::
   try {
     for (const auto& [key, value] : options) {
       if (kind == nullptr) fail("expected no options, found ", Quoted{key});
-      if (key == "context" || key == "queue")
+      if (std::find(kind->handles.begin(), kind->handles.end(), key) != kind->handles.end())
         fail("option ", key, " is a native handle, which only the C++ API takes; found text");
       config.set_text(key, value, kind->options);
     }

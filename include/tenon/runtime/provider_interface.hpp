@@ -35,6 +35,37 @@ class Partition {
   virtual void describe(std::vector<NodeInfo>& /*nodes*/) const {}
 };
 
+// A part made ready for inputs of one set of shapes. Any number of runs share it.
+class PartitionPlan {
+ public:
+  virtual ~PartitionPlan() = default;
+  virtual std::span<const Shape> output_shapes() const = 0;
+  // The outputs have those shapes already, and lie where the session's plan has put them.
+  virtual void run(RunContext& context, std::span<const Tensor> inputs,
+                   std::span<Tensor> outputs) const = 0;
+};
+
+// A part whose output shapes follow from its inputs'. The session plans it along with the nodes
+// around it, so its outputs can lie in the arena.
+class PlannedPartition : public Partition {
+ public:
+  // Whether planning reads this input's elements. The others come without theirs.
+  virtual bool needs_values(Index /*input*/) const { return false; }
+
+  // Several threads may call at once, and may ask for the same shapes again.
+  virtual std::shared_ptr<const PartitionPlan> plan(std::span<const Tensor> inputs) const = 0;
+
+  // Plans and runs once, on the caller's thread. Each output must have its type already.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const final {
+    const std::shared_ptr<const PartitionPlan> once = plan(inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      outputs[i].reset(outputs[i].type(), once->output_shapes()[i]);
+    const Threads caller;
+    RunContext context{caller, {}, nullptr};
+    once->run(context, inputs, outputs);
+  }
+};
+
 // A provider either compiles subgraphs of standard ONNX, or has `kernels`. One with kernels is
 // offered the nodes that they serve, after functions are expanded and constants folded, and a
 // `DeviceProgram` plans its parts.
@@ -53,17 +84,5 @@ class Provider {
   // The device, driver and options. A cache that was written under another is stale.
   virtual std::string identity() const { return {}; }
 };
-
-namespace detail {
-
-struct PlacedPart {
-  std::string provider;
-  std::vector<std::string> inputs{};
-  std::vector<std::string> outputs{};
-  std::vector<NodeInfo> nodes{};
-  std::unique_ptr<Partition> partition{};
-};
-
-}  // namespace detail
 
 }  // namespace tenon

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <tenon/graph/graph_checksum.hpp>
-#include <tenon/graph/optimize.hpp>
 #include <tenon/graph/partition.hpp>
-#include <tenon/graph/sort_nodes.hpp>
+#include <tenon/graph/passes/remove_dead_nodes.hpp>
+#include <tenon/plan/kernel_graph.hpp>
+#include <tenon/runtime/cpu_fallback.hpp>
 #include <tenon/runtime/device_match.hpp>
-#include <tenon/runtime/partition_operator.hpp>
-#include <tenon/runtime/program.hpp>
+#include <tenon/runtime/placed_part.hpp>
 
 namespace tenon::detail {
 
@@ -26,44 +26,27 @@ class ProviderPlacement final : public Placement {
     for (const ProviderChoice& choice : choices) {
       if (!choice.create) break;  // the CPU, which takes all that is left
       try {
-        std::unique_ptr<Provider> provider = choice.create(context_);
+        std::unique_ptr<Provider> provider =
+            classified_as(ErrorCode::provider, [&] { return choice.create(context_); });
         KernelTable kernels{{provider->kernels()}, {}, host_.isas()};
         members_.push_back({choice.name, std::move(provider), std::move(kernels)});
       } catch (...) {
         rethrow_in(text("provider ", choice.name));
       }
     }
-    runtime.table.add(entries<Pinned<>, PartitionOperator>());
+
     for (const Member& member : members_) add_operators_of(member, runtime.table);
     if (context_.config[options::context_enable]) open_cache(graph);
   }
 
-  void optimize(Graph& graph) override {
-    for (const Node& node : graph.nodes) {
-      if (PartitionOperator::is(node)) fail(node_label(node), ": the operator is reserved");
-    }
-    const auto offer = [&](GraphForm form) {
-      place(graph, form);
-      if (form == GraphForm::lowered && context_.config[options::disable_cpu_fallback])
-        refuse_cpu_nodes(graph);
-    };
-    detail::optimize(graph, {runtime_.table, runtime_.environment}, context_.tracer, offer);
-    // A fusion may have brought in an operator that only a provider has.
-    if (find_without_kernel(graph) != nullptr) place(graph, GraphForm::lowered);
-    if (const Node* node = find_without_kernel(graph))
-      fail(node_label(*node), ": no provider takes it, and the CPU has no kernel for it");
-  }
-
-  const std::vector<NodeInfo>* nodes_within(const ProgramNode& node) const override {
-    const PlacedPart* part = part_of(node);
-    return part == nullptr ? nullptr : &part->nodes;
-  }
-
-  static const PlacedPart* part_of(const ProgramNode& node) {
-    const Schema& schema = node.kernel.schema();
-    return schema.domain == internal_domain && schema.name == "Partition"
-               ? &PartitionOperator::part_in(node.kernel.attributes())
-               : nullptr;
+  void offer(BoundGraph& graph, Offer offer) override {
+    if (offer == Offer::leftovers && find_without_kernel(graph) == nullptr) return;
+    place(graph, offer == Offer::standard ? Offer::standard : Offer::lowered);
+    if (offer == Offer::lowered && context_.config[options::disable_cpu_fallback])
+      refuse_cpu_nodes(graph.analyzed());
+    if (const Node* node = offer == Offer::leftovers ? find_without_kernel(graph) : nullptr)
+      fail(ErrorCode::unsupported, node_label(*node),
+           ": no provider takes it, and the CPU has no kernel for it");
   }
 
   std::vector<const Provider*> providers() const {
@@ -79,9 +62,7 @@ class ProviderPlacement final : public Placement {
     KernelTable kernels;
     int parts = 0;
 
-    GraphForm form() const {
-      return kernels.entries().empty() ? GraphForm::standard : GraphForm::lowered;
-    }
+    Offer form() const { return kernels.entries().empty() ? Offer::standard : Offer::lowered; }
   };
 
   // So that a node can be bound, and its outputs typed, although the CPU could not run it. One that
@@ -123,85 +104,85 @@ class ProviderPlacement final : public Placement {
     });
   }
 
-  const Node* find_without_kernel(Graph& graph) const {
-    const std::vector<KernelMatch> matches = bind_graph(graph, runtime_.table);
-    for (std::size_t i = 0; i < matches.size(); ++i) {
-      if (!PartitionOperator::is(graph.nodes[i]) && !is_hosts(*matches[i].entry))
-        return &graph.nodes[i];
+  const Node* find_without_kernel(const BoundGraph& graph) const {
+    for (const NodeId id : graph.nodes()) {
+      if (graph.node(id).part == nullptr && !is_hosts(*graph.match(id).entry))
+        return &graph.node(id);
     }
     return nullptr;
   }
 
-  std::vector<bool> shape_nodes(const Graph& graph, std::span<const KernelMatch> matches) const {
-    return find_shape_nodes(graph, matches,
+  std::vector<bool> shape_nodes(const AnalyzedGraph& all) const {
+    return find_shape_nodes(all.graph, all.matches,
                             [&](const OperatorEntry& entry) { return is_hosts(entry); });
   }
 
-  bool takes(const Member& member, const Graph& graph, const Node& node, const KernelMatch& on_host,
-             const FixedShapes& shapes) const {
-    if (PartitionOperator::is(node) ||
+  bool takes(const Member& member, const AnalyzedGraph& all, const Node& node,
+             const KernelMatch& on_host) const {
+    if (node.part != nullptr ||
         std::any_of(node.attributes.begin(), node.attributes.end(), subgraph_in))
       return false;
     // An operator that the user has replaced must reach the user's kernel.
     bool is_lost = on_host.entry->replaces && is_hosts(*on_host.entry);
-    if (member.form() == GraphForm::lowered) {
-      const KernelMatch own =
-          match_on_device(member.kernels, graph, node, shapes, runtime_.environment);
+    if (member.form() == Offer::lowered) {
+      const KernelMatch own = match_on_device(member.kernels, all, node, runtime_.environment);
       if (!own) return false;
       is_lost = is_lost && !own.entry->replaces;
     }
-    return !is_lost && member.provider->supports(graph, node);
+    return !is_lost && member.provider->supports(all.graph, node);
   }
 
   // A node that a provider with kernels will take later is kept from those that come after it.
-  std::vector<int> choose_owners(const Graph& graph, std::span<const KernelMatch> matches,
-                                 GraphForm form) const {
-    const PartialShapes shapes{graph, matches};
-    const std::vector<bool> is_shape_node = shape_nodes(graph, matches);
-    std::vector<int> owners(matches.size(), on_cpu);
+  std::vector<int> choose_owners(const AnalyzedGraph& all, Offer form) const {
+    const std::vector<bool> is_shape_node = shape_nodes(all);
+    std::vector<int> owners(all.matches.size(), on_cpu);
     for (std::size_t i = 0; i < owners.size(); ++i) {
       const auto first = std::find_if(members_.begin(), members_.end(), [&](const Member& member) {
-        if (member.form() == GraphForm::lowered && is_shape_node[i]) return true;
-        return member.form() >= form &&
-               takes(member, graph, graph.nodes[i], matches[i], shapes.fixed());
+        if (member.form() == Offer::lowered && is_shape_node[i]) return true;
+        return member.form() >= form && takes(member, all, all.graph.nodes[i], all.matches[i]);
       });
       if (first == members_.end() || first->form() != form) continue;
-      owners[i] = form == GraphForm::lowered && is_shape_node[i]
+      owners[i] = form == Offer::lowered && is_shape_node[i]
                       ? in_any_plan
                       : static_cast<int>(first - members_.begin());
     }
     return owners;
   }
 
-  void place(Graph& graph, GraphForm form) {
+  void place(BoundGraph& graph, Offer form) {
     const auto has_form = [&](const Member& member) { return member.form() == form; };
     if (std::none_of(members_.begin(), members_.end(), has_form)) return;
-    const std::vector<KernelMatch> matches = bind_graph(graph, runtime_.table);
-    const std::vector<int> owners = choose_owners(graph, matches, form);
+    const AnalyzedGraph& all = graph.analyzed();
+    const std::vector<int> owners = choose_owners(all, form);
     // A part with kernels is planned whole, before any of it runs.
-    const std::vector<NodeGroup> groups = group_nodes(graph, owners, [&](int node, Index input) {
-      return form == GraphForm::lowered &&
-             matches[node].entry->schema.input(input).is(Arg::decides_shape);
-    });
-    std::vector<GraphPart> parts = extract_parts(graph, matches, owners, groups);
-
-    std::vector<bool> dropped(owners.size());
-    for (std::size_t i = 0; i < owners.size(); ++i) dropped[i] = owners[i] >= 0;
-    drop_nodes(graph, dropped);
+    const std::vector<NodeGroup> groups =
+        group_nodes(all.graph, owners, [&](int node, Index input) {
+          return form == Offer::lowered && graph.schema(node).input(input).is(Arg::decides_shape);
+        });
+    std::vector<GraphPart> parts = extract_parts(all, owners, groups);
+    for (NodeId id = 0; id < std::ssize(owners); ++id) {
+      if (owners[id] >= 0) graph.remove(id);
+    }
     std::vector<std::shared_ptr<PlacedPart>> placed;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       Member& member = members_[groups[i].owner];
-      placed.push_back(std::make_shared<PlacedPart>(describe(member.name, parts[i].graph)));
-      graph.nodes.push_back({.name = text(member.name, "_", member.parts++),
+      std::vector<std::optional<Shape>> fixed;
+      for (const ValueId id : parts[i].outputs) {
+        const Shape* shape = all.slot(id).shape;
+        fixed.push_back(shape == nullptr ? std::nullopt : std::optional{*shape});
+      }
+      placed.push_back(std::make_shared<PlacedPart>(member.name, parts[i].graph, std::move(fixed)));
+      graph.insert(no_node, {.name = text(member.name, "_", member.parts++),
                              .domain = std::string{internal_domain},
                              .op_type = "Partition",
                              .inputs = std::move(parts[i].inputs),
                              .outputs = std::move(parts[i].outputs),
-                             .attributes = {PartitionOperator::carrying(placed.back())}});
+                             .part = placed.back()});
     }
-    sort_nodes(graph);
+    graph.settle();
     // The parts then hold their weights alone, and can free them as they pack them.
     remove_dead_nodes(graph, {runtime_.table, runtime_.environment});
+    graph.settle();
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const bool is_in_graph = placed[i].use_count() > 1;
       if (is_in_graph) compile(members_[groups[i].owner], std::move(parts[i].graph), *placed[i]);
@@ -210,40 +191,20 @@ class ProviderPlacement final : public Placement {
 
   static void compile(Member& member, Graph graph, PlacedPart& part) {
     try {
-      part.partition = member.provider->compile(std::move(graph));
+      classified_as(ErrorCode::provider,
+                    [&] { part.set_partition(member.provider->compile(std::move(graph))); });
     } catch (...) {
       rethrow_in(text("provider ", member.name));
     }
-    part.partition->describe(part.nodes);
-  }
-
-  static PlacedPart describe(const std::string& provider, const Graph& graph) {
-    const auto names = [&](const std::vector<ValueId>& ids) {
-      std::vector<std::string> all;
-      for (const ValueId id : ids) {
-        if (id != no_value) all.push_back(graph.values[id].name);
-      }
-      return all;
-    };
-    PlacedPart part{provider, names(graph.inputs), names(graph.outputs)};
-    for (const Node& node : graph.nodes) {
-      part.nodes.push_back({.name = name_or_number(node.name, node.position),
-                            .domain = node.domain,
-                            .op_type = node.op_type,
-                            .inputs = names(node.inputs),
-                            .outputs = names(node.outputs),
-                            .provider = provider});
-    }
-    return part;
   }
 
   // Nodes that only compute shapes are the planner's work, wherever the rest runs.
-  void refuse_cpu_nodes(Graph& graph) const {
-    const std::vector<bool> is_shape_node = shape_nodes(graph, bind_graph(graph, runtime_.table));
+  void refuse_cpu_nodes(const AnalyzedGraph& all) const {
+    const std::vector<bool> is_shape_node = shape_nodes(all);
     std::vector<const Node*> left;
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-      if (!is_shape_node[i] && !PartitionOperator::is(graph.nodes[i]))
-        left.push_back(&graph.nodes[i]);
+    for (std::size_t i = 0; i < is_shape_node.size(); ++i) {
+      if (!is_shape_node[i] && all.graph.nodes[i].part == nullptr)
+        left.push_back(&all.graph.nodes[i]);
     }
     refuse_cpu_fallback(left);
   }

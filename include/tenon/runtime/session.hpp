@@ -12,7 +12,9 @@
 
 namespace tenon {
 namespace detail {
+inline namespace TENON_MODE {
 struct SessionState;
+}
 class BindingState;
 struct SessionAccess;
 }  // namespace detail

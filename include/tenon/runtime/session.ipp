@@ -40,7 +40,7 @@ TENON_DEFINE std::optional<Index> Session::arena_bytes() const { return state_->
 
 TENON_DEFINE std::vector<NodeInfo> Session::nodes() const {
   std::vector<NodeInfo> nodes;
-  detail::describe_nodes(*state_->program, "", nodes);
+  detail::describe_nodes(*state_->kernel_graph, "", nodes);
   return nodes;
 }
 
@@ -48,7 +48,7 @@ TENON_DEFINE Outputs Session::run(std::span<const NamedTensor> inputs,
                                   const RunOptions& options) const {
   const detail::Signature& signature = state_->signature;
   const auto make = [&] {
-    return std::make_unique<detail::BindingState>(signature, *state_->program);
+    return std::make_unique<detail::BindingState>(signature, *state_->kernel_graph);
   };
   std::vector<NamedTensor> outputs;
   const auto work = [&](detail::BindingState& binding) {
@@ -71,7 +71,7 @@ TENON_DEFINE Outputs Session::run(std::span<const NamedTensor> inputs,
 
 TENON_DEFINE Binding::Binding(std::shared_ptr<const detail::SessionState> session)
     : session_{std::move(session)}, state_{detail::reporting_out_of_memory([&] {
-        return std::make_unique<detail::BindingState>(session_->signature, *session_->program);
+        return std::make_unique<detail::BindingState>(session_->signature, *session_->kernel_graph);
       })} {}
 
 TENON_DEFINE Binding::Binding(Binding&&) noexcept = default;

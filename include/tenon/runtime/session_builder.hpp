@@ -43,6 +43,12 @@ class SessionBuilder {
     return *this;
   }
 
+  // It runs on the model and on each subgraph, after the engine's own passes of that phase.
+  SessionBuilder& pass(std::string name, Phase phase, std::function<void(GraphEditor&)> rewrite) {
+    settings_.passes.push_back({std::move(name), phase, std::move(rewrite)});
+    return *this;
+  }
+
   // Providers are offered each node in the order of these calls, and the CPU takes the rest.
   SessionBuilder& provider(ProviderChoice choice) {
     settings_.providers.push_back(std::move(choice));

@@ -2,6 +2,7 @@
 
 #include <tenon/core/threads.hpp>
 #include <tenon/core/trace.hpp>
+#include <tenon/graph/editor.hpp>
 #include <tenon/runtime/provider_choice.hpp>
 
 namespace tenon {
@@ -12,6 +13,7 @@ struct SessionSettings {
   std::shared_ptr<Tracer> tracer{};
   std::function<void(LogLevel, std::string_view)> log{};
   std::vector<ProviderChoice> providers{};  // in order of preference; the CPU takes the rest
+  std::vector<Pass> passes{};
 };
 
 }  // namespace tenon

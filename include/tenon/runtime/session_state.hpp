@@ -1,13 +1,15 @@
 // What a session and its bindings share.
 #pragma once
 
-#include <tenon/core/machine.hpp>
+#include <tenon/core/memory_limit.hpp>
 #include <tenon/core/thread_pool.hpp>
 #include <tenon/runtime/binding_state.hpp>
-#include <tenon/runtime/compile.hpp>
+#include <tenon/runtime/construct.hpp>
+#include <tenon/runtime/cpu_fallback.hpp>
 #include <tenon/runtime/session_settings.hpp>
+#include <tenon/runtime/subgraph_runner.hpp>
 
-namespace tenon::detail {
+namespace tenon::detail::inline TENON_MODE {
 
 inline Runtime make_runtime(KernelTable table, SessionSettings settings, const Cpu& cpu) {
   const ConfigOptions& config = settings.config;
@@ -30,7 +32,8 @@ inline Runtime make_runtime(KernelTable table, SessionSettings settings, const C
           .tracer = std::move(settings.tracer),
           .log = std::move(settings.log),
           .memory_limit = memory_limit(config),
-          .flush_denormals = flush};
+          .flush_denormals = flush,
+          .passes = std::move(settings.passes)};
 }
 
 struct SessionState {
@@ -44,56 +47,60 @@ struct SessionState {
       refuse_cpu_fallback(all);
     }
     const DenormalFlush flush{runtime.flush_denormals};
-    traced(runtime.tracer.get(), "build", "build",
-           [&] { program = compile(std::move(graph), runtime); });
-    for (std::size_t i = 0; i < program->outputs.size(); ++i) {
-      signature.outputs[i].type = program->values[program->outputs[i]].type;
+    traced(runtime.tracer.get(), "build", "build", [&] {
+      kernel_graph = classified_as(ErrorCode::invalid_model,
+                                   [&] { return build_kernel_graph(std::move(graph), runtime); });
+    });
+    for (std::size_t i = 0; i < kernel_graph->outputs.size(); ++i) {
+      signature.outputs[i].type = kernel_graph->values[kernel_graph->outputs[i]].type;
     }
-    plan_fixed_shapes();
+    classified_as(ErrorCode::invalid_model, [&] { plan_fixed_shapes(); });
     if (runtime.log) {
       runtime.log(LogLevel::info,
-                  text("session built: ", program->nodes.size(), " nodes, ",
+                  text("session built: ", kernel_graph->nodes.size(), " nodes, ",
                        runtime.environment.cpu.isa, ", ", runtime.within_node.count(), " threads"));
     }
   }
 
   Runtime runtime;
   Signature signature;
-  std::unique_ptr<const Program> program;
+  std::unique_ptr<const KernelGraph> kernel_graph;
   std::optional<Index> arena_bytes;
   mutable Pool<BindingState> bindings;
 
  private:
   // Planning now reports a model's faults at load, and spares the first run the work.
   void plan_fixed_shapes() {
-    if (program->segments.empty()) {
+    if (kernel_graph->segments.empty()) {
       arena_bytes = 0;
       return;
     }
-    std::vector<Tensor> held(program->held_count);
-    for (std::size_t i = 0; i < program->inputs.size(); ++i) {
+    std::vector<Tensor> given(kernel_graph->standalone_count);
+    for (std::size_t i = 0; i < kernel_graph->inputs.size(); ++i) {
       const Value& input = signature.inputs[i];
       const std::optional<Shape> shape = input.fixed_shape();
       if (shape)
-        held[program->values[program->inputs[i]].held] =
+        given[kernel_graph->values[kernel_graph->inputs[i]].standalone] =
             Tensor::adopt(input.type, *shape, nullptr, nullptr);
     }
-    const Segment& segment = program->segments.front();
+    const Segment& segment = kernel_graph->segments.front();
     for (const int input : segment.inputs) {
       const SegmentValue& value = segment.values[input];
-      if (value.decides_shape || !held[program->values[value.id].held].defined()) return;
+      if (value.decides_shape || !given[kernel_graph->values[value.id].standalone].defined())
+        return;
     }
     PlanKey key;
-    const std::vector<Room> rooms(held.size());
-    make_plan_key(*program, segment, {held, rooms}, key);
-    const std::shared_ptr<const Plan> plan = plan_for(*program, segment, {held, rooms}, &key);
-    const auto has_subgraphs = [](const ProgramNode& node) {
+    const std::vector<Capacity> capacities(given.size());
+    make_plan_key(*kernel_graph, segment, {given, capacities}, key);
+    const std::shared_ptr<const Plan> plan =
+        plan_for(*kernel_graph, segment, {given, capacities}, &key);
+    const auto has_subgraphs = [](const KernelNode& node) {
       return !node.kernel.subgraphs().empty();
     };
-    if (program->segments.size() == 1 && runtime.placement == nullptr &&
+    if (kernel_graph->segments.size() == 1 && runtime.placement == nullptr &&
         std::none_of(segment.nodes.begin(), segment.nodes.end(), has_subgraphs))
       arena_bytes = plan->arena_bytes;
   }
 };
 
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_MODE

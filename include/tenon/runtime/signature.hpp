@@ -13,6 +13,11 @@ inline void check_input(const ValueInfo& input, const Tensor& value) {
   }
 }
 
+inline void expect_fed(const ValueInfo& input, const Tensor& value) {
+  if (!value.defined())
+    fail("input ", Quoted{input.name}, " (", describe_type(input), ") is missing");
+}
+
 struct Signature {
   explicit Signature(const Graph& graph) : ir_version{graph.ir_version} {
     for (const ValueId id : graph.inputs) {

@@ -1,76 +1,47 @@
-// The memory of one run at a time, and the loop that runs a program in it. A run with the shapes
-// of the one before neither allocates nor locks.
+// The memory of one run at a time, and the loop that runs a kernel graph in it. A run with the
+// shapes of the one before neither allocates nor locks.
 #pragma once
 
+#include <tenon/plan/planner.hpp>
 #include <tenon/runtime/arena.hpp>
-#include <tenon/runtime/planner.hpp>
+#include <tenon/runtime/pool.hpp>
 
 namespace tenon::detail {
 
-// The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
-inline std::shared_ptr<const Plan> plan_for(const Program& program, const Segment& segment,
-                                            const HeldTensors& held, const PlanKey* key) {
-  std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);
-  if (plan != nullptr) return plan;
-  traced(program.runtime->tracer.get(), "plan", "plan", [&] {
-    plan = std::make_shared<const Plan>(Planner{program, segment, held}.plan());
-  });
-  if (key != nullptr) segment.plans.add(*key, plan);
-  return plan;
-}
-
-// Returns false if the inputs that decide shapes are too large to make a key of.
-inline bool make_plan_key(const Program& program, const Segment& segment, const HeldTensors& held,
-                          PlanKey& key) {
-  constexpr Index most_bytes = 4096;
-  key.clear();
-  for (const int input : segment.inputs) {
-    const SegmentValue& value = segment.values[input];
-    const Tensor& tensor = held.tensors[program.values[value.id].held];
-    key.push_back(held.rooms[program.values[value.id].held].axis);
-    key.push_back(tensor.shape().rank());
-    key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
-    if (!value.decides_shape || tensor.size() == 0) continue;
-    if (!tensor.type().is_plain() || tensor.bytes() > most_bytes) return false;
-    const std::size_t filled = key.size();
-    key.resize(filled + divide_up(tensor.bytes(), sizeof(Index)));
-    std::memcpy(&key[filled], tensor.data(), tensor.bytes());
-  }
-  return true;
-}
-
 class Workspace {
  public:
-  explicit Workspace(const Program& program)
-      : program_{&program},
-        held_(program.held_count),
-        rooms_(program.held_count),
-        targets_(program.held_count),
-        donors_(program.held_count, -1),
-        states_(program.segments.size()) {}
+  explicit Workspace(const KernelGraph& kernel_graph)
+      : kernel_graph_{&kernel_graph},
+        standalone_(kernel_graph.standalone_count),
+        capacities_(kernel_graph.standalone_count),
+        targets_(kernel_graph.standalone_count),
+        donors_(kernel_graph.standalone_count, -1),
+        states_(kernel_graph.segments.size()) {}
 
   // Where an input goes before a run, and where a computed output is after it.
-  Tensor& held(ValueId id) { return held_[program_->values[id].held]; }
+  Tensor& standalone(ValueId id) { return standalone_[kernel_graph_->values[id].standalone]; }
 
-  Room& room(ValueId id) { return rooms_[program_->values[id].held]; }
+  Capacity& capacity(ValueId id) { return capacities_[kernel_graph_->values[id].standalone]; }
 
   const Tensor& value(ValueId id) const {
-    const ProgramValue& value = program_->values[id];
-    return value.held < 0 ? value.constant : held_[value.held];
+    const KernelValue& value = kernel_graph_->values[id];
+    return value.standalone < 0 ? value.constant : standalone_[value.standalone];
   }
 
   // Asks for a computed value to be written straight into `target`, if that has the right shape.
-  void direct(ValueId id, const Tensor* target) { targets_[program_->values[id].held] = target; }
+  void direct(ValueId id, const Tensor* target) {
+    targets_[kernel_graph_->values[id].standalone] = target;
+  }
 
   // Lets a computed value overwrite an input, where the plan allows and no other tensor shares it.
   void donate(ValueId input, ValueId output) {
-    donors_[program_->values[output].held] = program_->values[input].held;
+    donors_[kernel_graph_->values[output].standalone] = kernel_graph_->values[input].standalone;
   }
 
   Index arena_bytes() const { return arena_.size(); }
-  Index held_bytes() const {
-    Index bytes = arena_.held_bytes();
-    for (const Tensor& tensor : held_)
+  Index allocated_bytes() const {
+    Index bytes = arena_.allocated_bytes();
+    for (const Tensor& tensor : standalone_)
       bytes += tensor.defined() && !tensor.borrowed() ? tensor.bytes() : 0;
     return bytes;
   }
@@ -78,12 +49,13 @@ class Workspace {
   void run() {
     for (std::size_t i = 0; i < states_.size(); ++i) {
       SegmentState& state = states_[i];
-      choose_plan(program_->segments[i], state);
+      choose_plan(kernel_graph_->segments[i], state);
       attach_memory(state);
       execute(state);
-      for (const Plan::HeldOutput& output : state.plan->held_outputs) {
-        if (!held_[output.held].defined())
-          fail(output.node->label(), ": the kernel did not allocate a late output");
+      for (const Plan::StandaloneOutput& output : state.plan->standalone_outputs) {
+        if (!standalone_[output.standalone].defined())
+          fail(ErrorCode::invalid_operator, output.node->label(),
+               ": the kernel did not allocate a late output");
       }
     }
     arena_.end_run();
@@ -98,11 +70,11 @@ class Workspace {
   };
 
   void choose_plan(const Segment& segment, SegmentState& state) {
-    const bool keyed = make_plan_key(*program_, segment, {held_, rooms_}, key_);
+    const bool keyed = make_plan_key(*kernel_graph_, segment, {standalone_, capacities_}, key_);
     if (keyed && state.plan != nullptr && key_ == state.key) return;
     state.plan = nullptr;
     std::shared_ptr<const Plan> plan =
-        plan_for(*program_, segment, {held_, rooms_}, keyed ? &key_ : nullptr);
+        plan_for(*kernel_graph_, segment, {standalone_, capacities_}, keyed ? &key_ : nullptr);
     state.key = key_;
     state.slots = plan->slots;
     state.arena.reset();
@@ -113,49 +85,54 @@ class Workspace {
     const Plan& plan = *state.plan;
     arena_.fit(plan.arena_bytes);
     if (state.arena != arena_.data()) {
-      for (const Plan::Patch& patch : plan.in_arena)
-        state.slots[patch.slot].data = arena_.data() + patch.source;
-      for (const Plan::Patch& patch : plan.late)
-        state.slots[patch.slot].data = &held_[patch.source];
+      for (std::size_t i = 0; i < plan.locations.size(); ++i) {
+        const Location& location = plan.locations[i];
+        if (location.space == Location::Space::arena)
+          state.slots[i].data = arena_.data() + location.offset;
+        if (location.space == Location::Space::late_tensor)
+          state.slots[i].data = &standalone_[location.index];
+      }
       state.arena = arena_.data();
     }
-    for (const Plan::HeldOutput& output : plan.held_outputs) {
+    for (const Plan::StandaloneOutput& output : plan.standalone_outputs) {
       try {
         provide(output);
       } catch (...) {
         rethrow_in(output.node->label());
       }
     }
-    for (const Plan::Patch& patch : plan.in_held) {
-      state.slots[patch.slot].data =
-          static_cast<std::byte*>(const_cast<void*>(held_[patch.source].data())) + patch.skip;
+    for (const int slot : plan.slots_in_tensors) {
+      const Location& location = plan.locations[slot];
+      state.slots[slot].data =
+          static_cast<std::byte*>(const_cast<void*>(standalone_[location.index].data())) +
+          location.offset;
     }
   }
 
-  void provide(const Plan::HeldOutput& output) {
-    Tensor& tensor = held_[output.held];
-    rooms_[output.held] = output.room;
+  void provide(const Plan::StandaloneOutput& output) {
+    Tensor& tensor = standalone_[output.standalone];
+    capacities_[output.standalone] = output.capacity;
     if (output.shape == nullptr) return tensor.clear();
-    if (const Tensor* target = targets_[output.held];
+    if (const Tensor* target = targets_[output.standalone];
         target != nullptr && target->shape() == *output.shape) {
       tensor = *target;
       return;
     }
-    if (output.may_overwrite >= 0 && output.may_overwrite == donors_[output.held]) {
-      const Tensor& donor = held_[output.may_overwrite];
+    if (output.may_overwrite >= 0 && output.may_overwrite == donors_[output.standalone]) {
+      const Tensor& donor = standalone_[output.may_overwrite];
       if (tensor.data() == donor.data()) tensor = {};
       if (donor.exclusive() && !donor.read_only()) {
         tensor = donor.with_shape(*output.shape);
         return;
       }
     }
-    if (!output.room.is_spare()) return tensor.reset(output.type, *output.shape);
-    tensor.reset(output.type, output.room.capacity(*output.shape));
+    if (!output.capacity.is_spare()) return tensor.reset(output.type, *output.shape);
+    tensor.reset(output.type, output.capacity.of(*output.shape));
     tensor = tensor.with_shape(*output.shape);
   }
 
   void run_step(const Step& step, const Slot* slots) const {
-    const Runtime& runtime = *program_->runtime;
+    const Runtime& runtime = *kernel_graph_->runtime;
     RunContext context{runtime.within_node,
                        {slots + step.first_slot, step.input_count, step.output_count},
                        arena_.data() + step.scratch_offset};
@@ -172,16 +149,16 @@ class Workspace {
     }
   }
 
-  [[gnu::noinline]] void trace_step(const ProgramNode& node, FunctionRef<void()> work) const {
+  [[gnu::noinline]] void trace_step(const KernelNode& node, FunctionRef<void()> work) const {
     const std::string number = node.name.empty() ? text("#", node.position) : std::string{};
-    traced(program_->runtime->tracer.get(), "node", node.name.empty() ? number : node.name, work,
-           node.kernel.schema().name);
+    traced(kernel_graph_->runtime->tracer.get(), "node", node.name.empty() ? number : node.name,
+           work, node.kernel.schema().name);
   }
 
   void execute(const SegmentState& state) const {
     const std::span<const Step> steps = state.plan->steps;
     const Slot* slots = state.slots.data();
-    const Threads& across = program_->runtime->across_nodes;
+    const Threads& across = kernel_graph_->runtime->across_nodes;
     if (across.count() == 1) {
       for (const Step& step : steps) run_step(step, slots);
       return;
@@ -192,9 +169,9 @@ class Workspace {
     }
   }
 
-  const Program* program_;
-  std::vector<Tensor> held_;
-  std::vector<Room> rooms_;
+  const KernelGraph* kernel_graph_;
+  std::vector<Tensor> standalone_;
+  std::vector<Capacity> capacities_;
   std::vector<const Tensor*> targets_;
   std::vector<int> donors_;
   std::vector<SegmentState> states_;

@@ -13,7 +13,7 @@ namespace detail {
 inline std::vector<double> as_doubles(const Tensor& tensor) {
   std::vector<double> values(tenon::detail::holds_numbers(tensor.type()) ? tensor.size() : 0);
   for (Index i = 0; i < std::ssize(values); ++i)
-    values[i] = tenon::detail::read_number(tensor.type(), tensor.data(), i);
+    values[i] = read_number(tensor.type(), tensor.data(), i);
   return values;
 }
 

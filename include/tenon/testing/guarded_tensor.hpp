@@ -1,9 +1,6 @@
 // Tensors that end at an unmapped page, so that reading or writing past them faults at once.
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <tenon/core/tensor.hpp>
 
 namespace tenon::testing {
@@ -12,15 +9,10 @@ class GuardedBytes {
  public:
   // Filled with 0xff, which is NaN as any float.
   explicit GuardedBytes(Index bytes) {
-    const Index page = sysconf(_SC_PAGESIZE);
-    const Index usable = round_up(bytes, page);
-    const Index mapped = usable + 2 * page;
-    void* start = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) fail("cannot map ", mapped, " bytes");
-    mapping_ = {start, [mapped](void* memory) { munmap(memory, mapped); }};
-    std::byte* first = static_cast<std::byte*>(start) + page;
-    if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0)
-      fail("cannot unprotect ", usable, " bytes");
+    const Index usable = round_up(bytes, tenon::detail::page_bytes());
+    mapping_ = tenon::detail::map_between_guards(usable);
+    if (mapping_ == nullptr) fail(ErrorCode::out_of_memory, "cannot map ", usable, " bytes");
+    auto* first = static_cast<std::byte*>(mapping_.get());
     std::memset(first, 0xff, usable);
     data_ = first + usable - bytes;
   }

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstring>
 #include <map>
-#include <tenon/compute/peak.hpp>
+#include <tenon/compute/simd/peak.hpp>
 #include <tenon/core/buffer.hpp>
 #include <tenon/core/function_ref.hpp>
 

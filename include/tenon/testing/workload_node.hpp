@@ -46,7 +46,7 @@ inline Tensor make_values(const Workload::Input& input, DataType type) {
                                                         : 0.5 + percent / 100;
     if (!type.is_plain()) tensor.mutable_view<std::string>()[i] = text(percent);
     if (tenon::detail::holds_numbers(type))
-      tenon::detail::write_number(type, tensor.mutable_data(), i, given.empty() ? noise : given[i]);
+      write_number(type, tensor.mutable_data(), i, given.empty() ? noise : given[i]);
   }
   return tensor;
 }

@@ -3,116 +3,111 @@
 // and those that nothing reads are left for `remove_dead_nodes`.
 #pragma once
 
-#include <tenon/graph/passes/channels_last_forms.hpp>
+#include <tenon/graph/bound_graph.hpp>
+#include <tenon/graph/pipeline.hpp>
 #include <utility>
 
 namespace tenon::detail {
 
 class ChannelsLastRewrite {
  public:
-  ChannelsLastRewrite(Graph& graph, const PassContext& context)
-      : graph_{graph},
-        context_{context},
-        matches_{bind_graph(graph, context.table)},
-        shapes_{graph, matches_},
-        twins_(graph.values.size()) {}
+  explicit ChannelsLastRewrite(BoundGraph& graph)
+      : graph_{graph}, variants_(graph.graph().values.size()) {}
 
   void run() {
-    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (!convert(nodes[i], *matches_[i].entry)) graph_.nodes.push_back(std::move(nodes[i]));
-    }
+    for (const NodeId id : graph_.nodes()) convert(id);
   }
 
  private:
   // The same value in channels-last layout.
-  struct Twin {
+  struct Variant {
     ValueId id = no_value;
     Index rank = 0;
     bool native = false;  // computed in that layout, not transposed into it
   };
 
-  bool can_transpose(ValueId id) const {
-    return context_.holds(graph_, "", "Transpose", {graph_.values[id].type});
-  }
-
   // The rank of the node's data if it should move, and otherwise zero.
-  Index rank_to_convert(const Node& node, std::span<const ValueId> data) const {
-    if (const ValueId w = convolution_weights(node); w != no_value) {
-      const Index rank =
-          graph_.values[w].is_constant() ? graph_.values[w].initializer.shape().rank() : 0;
-      return rank >= 3 ? rank : 0;
+  Index rank_to_convert(NodeId id, std::span<const ValueId> data) const {
+    if (const Index input = graph_.rules(id).filters_input; input >= 0) {
+      const Tensor* filters = graph_.constant(graph_.node(id).input(input));
+      return filters != nullptr && filters->shape().rank() >= 3 ? filters->shape().rank() : 0;
     }
     // One input must be channels-last already. The others have its rank, or are constants that
     // broadcast within it.
     Index rank = 0;
-    for (const ValueId id : data)
-      rank = id != no_value && twins_[id].native ? twins_[id].rank : rank;
-    const auto fits = [&](ValueId id) {
-      if (id == no_value) return true;
-      if (twins_[id].native) return twins_[id].rank == rank;
-      const Rank own = shapes_.rank(id);
-      return own.is(rank) ||
-             (graph_.values[id].is_constant() && own.least < rank && !node.is("Concat"));
+    for (const ValueId input : data)
+      rank = input != no_value && variants_[input].native ? variants_[input].rank : rank;
+    const auto fits = [&](ValueId input) {
+      if (input == no_value) return true;
+      if (variants_[input].native) return variants_[input].rank == rank;
+      const Tensor* constant = graph_.constant(input);
+      return graph_.rank(input) == rank ||
+             (constant != nullptr && constant->shape().rank() < rank &&
+              graph_.schema(id).is(Trait::elementwise));
     };
-    return std::all_of(data.begin(), data.end(), fits) ? rank : 0;
+    return rank > 0 && std::all_of(data.begin(), data.end(), fits) ? rank : 0;
   }
 
-  bool convert(const Node& original, const OperatorEntry& entry) {
-    if (entry.replaces || original.inputs.empty() || original.inputs[0] == no_value) return false;
-    const bool is_elementwise = entry.schema.is(Trait::elementwise);
-    const std::size_t data = is_elementwise || original.is("Concat") ? original.inputs.size() : 1;
-    const Index rank = rank_to_convert(original, std::span{original.inputs}.first(data));
-    if (rank == 0) return false;
-    Node node = original;
-    if (!is_elementwise &&
-        !(ChannelsLastForm{graph_, rank}.rewrite(node) && context_.holds(graph_, node)))
-      return false;
-    const auto is_stuck = [&](ValueId id) {
-      return id != no_value && !is_single_constant(graph_, id) && !can_transpose(id);
+  void convert(NodeId id) {
+    const Schema& schema = graph_.schema(id);
+    const auto rule = graph_.rules(id).channels_last;
+    const bool is_elementwise = schema.is(Trait::elementwise);
+    if ((rule == nullptr && !is_elementwise) || graph_.match(id).entry->replaces ||
+        graph_.node(id).input(0) == no_value)
+      return;
+    const std::size_t data =
+        is_elementwise || schema.input(0).is(Arg::variadic) ? graph_.node(id).inputs.size() : 1;
+    const Index rank = rank_to_convert(id, std::span{graph_.node(id).inputs}.first(data));
+    if (rank == 0) return;
+    Node node = graph_.node(id);
+    if (rule != nullptr && !(rule({graph_, node, rank}) && graph_.can_run(node))) return;
+    const auto is_stuck = [&](ValueId value) {
+      return value != no_value && !graph_.is_single_constant(value) &&
+             !graph_.can_run(transpose(node, {}, value, no_value, {}));
     };
     if (std::any_of(node.inputs.data(), node.inputs.data() + data, is_stuck) ||
         std::any_of(node.outputs.begin(), node.outputs.end(), is_stuck))
-      return false;
+      return;
 
-    for (ValueId& id : std::span{node.inputs}.first(data)) {
-      if (id != no_value) id = twin_of(id, rank, node);
+    for (ValueId& input : std::span{node.inputs}.first(data)) {
+      if (input != no_value) input = variant_of(input, rank, id);
     }
-    while (!node.outputs.empty() && node.outputs.back() == no_value) node.outputs.pop_back();
-    for (ValueId& id : node.outputs) id = id == no_value ? id : new_twin(id, rank, true);
-    graph_.nodes.push_back(node);
+    const std::vector<ValueId> outputs = node.outputs;
+    for (ValueId& output : node.outputs)
+      output = output == no_value ? output : new_variant(output, rank, true);
+    graph_.insert(id, node);
     std::vector<Index> back{0, rank - 1};
     for (Index axis = 1; axis < rank - 1; ++axis) back.push_back(axis);
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] != no_value)
-        graph_.nodes.push_back(
-            transpose(node, "/to_channels_first", node.outputs[i], original.outputs[i], back));
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] != no_value)
+        graph_.insert(id, transpose(node, "/to_channels_first", node.outputs[i], outputs[i], back));
     }
-    return true;
+    graph_.remove(id);
   }
 
-  ValueId twin_of(ValueId id, Index rank, const Node& reader) {
-    if (twins_[id].rank == rank) return twins_[id].id;
+  ValueId variant_of(ValueId id, Index rank, NodeId reader) {
+    if (variants_[id].rank == rank) return variants_[id].id;
     ValueId source = id;
-    if (const Tensor constant = graph_.values[id].initializer; graph_.values[id].is_constant()) {
-      if (constant.size() == 1) return id;
-      Shape shape = Shape::filled(std::max<Index>(rank - constant.shape().rank(), 0), 1);
-      shape.append(constant.shape().dims());
-      source = graph_.add_value(
-          {{graph_.values[id].name + "/reshaped", constant.type()}, constant.with_shape(shape)});
+    if (const Tensor* constant = graph_.constant(id)) {
+      if (constant->size() == 1) return id;
+      Shape shape = Shape::filled(std::max<Index>(rank - constant->shape().rank(), 0), 1);
+      shape.append(constant->shape().dims());
+      source =
+          graph_.add_value({{graph_.value(id).name + "/reshaped"}, constant->with_shape(shape)});
     }
     std::vector<Index> order{0};
     for (Index axis = 2; axis < rank; ++axis) order.push_back(axis);
     order.push_back(1);
-    const ValueId twin = new_twin(id, rank, false);
-    graph_.nodes.push_back(transpose(reader, "/to_channels_last", source, twin, std::move(order)));
-    return twin;
+    const ValueId variant = new_variant(id, rank, false);
+    graph_.insert(reader, transpose(graph_.node(reader), "/to_channels_last", source, variant,
+                                    std::move(order)));
+    return variant;
   }
 
-  ValueId new_twin(ValueId id, Index rank, bool native) {
-    const Value& value = graph_.values[id];
-    twins_[id] = {graph_.add_value({{value.name + "/channels_last", value.type}}), rank, native};
-    return twins_[id].id;
+  ValueId new_variant(ValueId id, Index rank, bool native) {
+    const Value& value = graph_.value(id);
+    variants_[id] = {graph_.add_value({{value.name + "/channels_last", value.type}}), rank, native};
+    return variants_[id].id;
   }
 
   static Node transpose(const Node& cause, std::string_view suffix, ValueId from, ValueId to,
@@ -125,19 +120,12 @@ class ChannelsLastRewrite {
             .position = cause.position};
   }
 
-  Graph& graph_;
-  const PassContext& context_;
-  std::vector<KernelMatch> matches_;
-  PartialShapes shapes_;
-  std::vector<Twin> twins_;  // by original value
+  BoundGraph& graph_;
+  std::vector<Variant> variants_;  // by original value
 };
 
-inline void use_channels_last(Graph& graph, const PassContext& context) {
-  const auto is_conv = [](const Node& node) { return convolution_weights(node) != no_value; };
-  if (std::any_of(graph.nodes.begin(), graph.nodes.end(), is_conv) &&
-      context.is_untouched("Transpose")) {
-    ChannelsLastRewrite{graph, context}.run();
-  }
+inline void use_channels_last(BoundGraph& graph, const Pipeline& /*pipeline*/) {
+  ChannelsLastRewrite{graph}.run();
 }
 
 }  // namespace tenon::detail

@@ -1,139 +1,95 @@
-// A product or a convolution, then a bias, an Add, and a clamp or an activation become one node,
-// where each step is the only reader of the one before.
+// A node that takes an epilogue absorbs what follows it, in this order: a bias, an addend, a clamp,
+// and any pointwise nodes. Each must be the only reader of the one before.
 #pragma once
 
-#include <limits>
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/bound_graph.hpp>
+#include <tenon/graph/pipeline.hpp>
 
 namespace tenon::detail {
 
 class EpilogueFusion {
  public:
-  EpilogueFusion(Graph& graph, const PassContext& context)
-      : graph_{graph},
-        context_{context},
-        uses_{graph.use_counts()},
-        producers_{sole_producers(graph)} {}
+  EpilogueFusion(BoundGraph& graph, const KernelTable* device) : graph_{graph}, device_{device} {}
 
-  // The fused node takes the last step's place, so all that it reads is ready.
   void run() {
-    std::vector<bool> dropped(graph_.nodes.size());
-    for (Node& step : graph_.nodes) {
-      const bool is_add = context_.is_standard(step, "Add");
-      for (std::size_t side = 0; side < std::min<std::size_t>(step.inputs.size(), is_add ? 2 : 1);
-           ++side) {
-        const ValueId sums = step.inputs[side];
-        if (sums == no_value || producers_[sums] < 0 || uses_[sums] != 1) continue;
-        std::optional<Node> fused = open_form(graph_.nodes[producers_[sums]]);
-        if (!fused || !(is_add ? add(*fused, step.inputs[1 - side]) : activate(*fused, step)) ||
-            !context_.holds(graph_, *fused))
-          continue;
-        dropped[producers_[sums]] = true;
-        fused->outputs = step.outputs;
-        step = std::move(*fused);
-        break;
-      }
+    for (const NodeId step : graph_.nodes()) {
+      if (!join(step, 0) && graph_.is(step, "Add")) join(step, 1);
     }
-    drop_nodes(graph_, dropped);
   }
 
  private:
-  // In each fused operator, W or B is the second input, the bias the third, and Z the last.
-  static constexpr std::size_t bias = 2;
+  // Each step copies the node, so a chain without end would take quadratic time.
+  static constexpr std::size_t most_steps = 16;
 
-  static bool is_internal(const Node& node, std::string_view op_type) {
-    return node.domain == internal_domain && node.op_type == op_type;
-  }
-
-  // Zero unless B is a constant matrix.
-  Index columns(const Node& product) const {
-    const Value& b = graph_.values[product.inputs[1]];
-    if (!b.is_constant() || b.initializer.shape().rank() != 2) return 0;
-    return b.initializer.shape()[read_attribute(product.attributes, "transB", false) ? 0 : 1];
-  }
-
-  bool is_bias(const Node& product, ValueId id) const {
-    return graph_.values[id].is_constant() &&
-           graph_.values[id].initializer.shape() == Shape{columns(product)};
-  }
-
-  // The node as a fused one with all its inputs, if that can take another step.
-  std::optional<Node> open_form(const Node& node) const {
-    const bool is_quantized = is_internal(node, "QuantizedMatMul");
-    const bool is_plain =
-        context_.is_standard(node, "MatMul") || context_.is_standard(node, "Gemm");
-    if (!is_quantized && !is_plain && !is_internal(node, "FusedConv") &&
-        !is_internal(node, "FusedMatMul"))
-      return {};
-    for (const char* name : {"min", "max", "activation", "beta", "transA"}) {
-      if (find_attribute(node.attributes, name) != nullptr) return {};
-    }
-    Node fused = node;
-    fused.inputs.resize(is_quantized ? 8 : 4, no_value);
-    if (!is_plain) return fused;
-    if (columns(node) == 0 ||
-        (fused.inputs[bias] != no_value && !is_bias(node, fused.inputs[bias])))
-      return {};
-    fused.domain = internal_domain;
-    fused.op_type = "FusedMatMul";
-    return fused;
-  }
-
-  bool add(Node& fused, ValueId addend) const {
-    if (fused.inputs.back() != no_value) return false;
-    (fused.inputs[bias] == no_value && columns(fused) > 0 && is_bias(fused, addend)
-         ? fused.inputs[bias]
-         : fused.inputs.back()) = addend;
+  // The fused node takes the step's place, so all that it reads is ready.
+  bool join(NodeId step, Index side) {
+    const ValueId sums = graph_.node(step).input(side);
+    const NodeId source = graph_.producer(sums);
+    if (source == no_node || graph_.uses(sums) != 1 || graph_.rules(source).epilogue == nullptr)
+      return false;
+    Node fused = graph_.node(source);
+    const std::optional<EpilogueInputs> inputs = graph_.rules(source).epilogue(graph_, fused);
+    if (!inputs || fused.has("activation")) return false;
+    fused.inputs.resize(inputs->addend + 1, no_value);
+    const bool is_linear = fused.epilogue.empty() && !fused.has("min") && !fused.has("max");
+    const bool joins = graph_.is(step, "Add")
+                           ? is_linear && add(fused, *inputs, graph_.node(step).inputs[1 - side])
+                           : (is_linear && clamp(fused, step)) || apply(fused, step);
+    if (!joins || !graph_.can_run(fused)) return false;
+    fused.outputs = {graph_.node(step).outputs[0]};
+    graph_.remove(source);
+    graph_.replace(step, std::move(fused));
     return true;
   }
 
-  bool activate(Node& fused, const Node& step) const {
-    const std::optional<Attributes> attributes = activation_attributes(step);
-    if (attributes)
-      fused.attributes.insert(fused.attributes.end(), attributes->begin(), attributes->end());
-    return attributes.has_value();
+  bool add(Node& fused, const EpilogueInputs& inputs, ValueId addend) const {
+    if (fused.inputs[inputs.addend] != no_value) return false;
+    const Tensor* constant = graph_.constant(addend);
+    const bool is_bias = inputs.columns > 0 && fused.inputs[inputs.bias] == no_value &&
+                         constant != nullptr && constant->shape() == Shape{inputs.columns};
+    fused.inputs[is_bias ? inputs.bias : inputs.addend] = addend;
+    return true;
   }
 
-  std::optional<Attributes> activation_attributes(const Node& node) const {
-    const auto named = [](const char* name) { return Attributes{{"activation", name}}; };
-    if (is_internal(node, "FusedSilu")) return named("Silu");
-    if (is_internal(node, "FusedGelu"))
-      return named(read_attribute(node.attributes, "by_tanh", false) ? "GeluTanh" : "Gelu");
-    if (!context_.is_standard(node, node.op_type)) return {};
-    if (node.is("Relu")) return Attributes{{"min", 0.0F}};
-    if (node.is("Clip")) return clip_limits(node);
-    if (node.is("HardSwish")) return named("HardSwish");
-    if (node.is("LeakyRelu"))
-      return Attributes{{"activation", "LeakyRelu"},
-                        {"slope", read_attribute(node.attributes, "alpha", 0.01F)}};
-    if (!node.is("Gelu")) return {};
-    const auto form = read_attribute<std::string_view>(node.attributes, "approximate", "none");
-    if (form != "none" && form != "tanh") return {};
-    return named(form == "tanh" ? "GeluTanh" : "Gelu");
+  bool clamp(Node& fused, NodeId step) const {
+    const auto rule = graph_.rules(step).clamp;
+    const std::optional<ClampLimits> limits =
+        rule == nullptr ? std::nullopt : rule(graph_, graph_.node(step));
+    if (!limits) return false;
+    if (limits->low != ClampLimits{}.low) fused.set({"min", limits->low});
+    if (limits->high != ClampLimits{}.high) fused.set({"max", limits->high});
+    return true;
   }
 
-  std::optional<Attributes> clip_limits(const Node& clip) const {
-    // Opsets before 11 keep them in attributes.
-    Attributes limits{
-        {"min", read_attribute(clip.attributes, "min", std::numeric_limits<float>::lowest())},
-        {"max", read_attribute(clip.attributes, "max", std::numeric_limits<float>::max())}};
-    for (std::size_t i = 1; i < clip.inputs.size(); ++i) {
-      if (clip.inputs[i] == no_value) continue;
-      const Value& limit = graph_.values[clip.inputs[i]];
-      if (!is_single_constant(graph_, clip.inputs[i]) || limit.type != type_of<float>) return {};
-      limits[i - 1].value = limit.initializer.view<float>()[0];
-    }
-    return limits;
+  bool apply(Node& fused, NodeId id) const {
+    Node step = graph_.node(id);
+    const auto present = [](const std::vector<ValueId>& ids) {
+      return std::ssize(ids) - std::count(ids.begin(), ids.end(), no_value);
+    };
+    const auto is_float = [&](ValueId value) {
+      return value != no_value && graph_.value(value).type == type_of<float>;
+    };
+    if (present(step.inputs) != 1 || present(step.outputs) != 1 || !is_float(step.inputs[0]) ||
+        !is_float(step.outputs[0]) || !graph_.schema(id).is(Trait::elementwise) ||
+        graph_.match(id).entry->replaces || fused.epilogue.size() == most_steps)
+      return false;
+    step.opset = graph_.opset(step);
+    step.inputs.clear();
+    step.outputs.clear();
+    const KernelMatch match = match_step(device_ == nullptr ? graph_.table() : *device_, step);
+    if (!match || (device_ == nullptr ? match.functions->pointwise == nullptr
+                                      : match.functions->expression == nullptr))
+      return false;
+    fused.epilogue.push_back(std::move(step));
+    return true;
   }
 
-  Graph& graph_;
-  const PassContext& context_;
-  std::vector<int> uses_;
-  std::vector<int> producers_;
+  BoundGraph& graph_;
+  const KernelTable* device_;
 };
 
-inline void fuse_epilogues(Graph& graph, const PassContext& context) {
-  EpilogueFusion{graph, context}.run();
+inline void fuse_epilogues(BoundGraph& graph, const Pipeline& pipeline) {
+  EpilogueFusion{graph, pipeline.device}.run();
 }
 
 }  // namespace tenon::detail

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/passes/lower.hpp>
 #include <tenon/graph/pattern_matcher.hpp>
 
 namespace tenon::detail {
 
 class PatternRewrite {
  public:
-  PatternRewrite(Graph& graph, const PassContext& context)
-      : graph_{graph},
-        context_{context},
-        matches_{bind_graph(graph, context.table)},
-        shapes_{graph, matches_},
-        matcher_{graph, context, matches_, shapes_},
-        dropped_(graph.nodes.size()) {}
+  PatternRewrite(BoundGraph& graph, const KernelEnvironment& environment)
+      : graph_{graph}, environment_{environment} {}
 
   struct Fusion {
     const OperatorEntry* entry;
@@ -23,76 +18,90 @@ class PatternRewrite {
   };
 
   // From the last node back, so that a pattern is tried before those inside it.
-  void run(std::span<const Fusion> fusions) {
-    for (int root = static_cast<int>(graph_.nodes.size()) - 1; root >= 0; --root) {
+  void run(std::span<const Fusion> fusions, std::span<PatternReport> reports) {
+    for (NodeId root = last_node(); root >= 0; --root) {
       for (const Fusion& fusion : fusions) {
-        if (dropped_[root]) break;
+        if (!graph_.contains(root)) break;
+        const PatternMatcher matcher{graph_, *fusion.pattern, fusion.entry->schema};
         const auto take = [&](const PatternMatch& match) {
           return replace(root, *fusion.entry, match);
         };
-        if (matcher_.match(*fusion.pattern, fusion.entry->schema, root, take)) break;
+        if (!matcher.match(root, take)) continue;
+        for (PatternReport& report : reports) report.fused += report.entry == fusion.entry ? 1 : 0;
+        break;
       }
     }
-    drop_nodes(graph_, dropped_);
+  }
+
+  // Tries an operator's patterns at every node, and changes nothing.
+  void explain(PatternReport& report) const {
+    const OperatorEntry& entry = *report.entry;
+    for (NodeId root = last_node(); root >= 0; --root) {
+      for (const Pattern& pattern : entry.patterns) {
+        const PatternMatcher matcher{graph_, pattern, entry.schema, &report};
+        matcher.match(root, [&](const PatternMatch& match) {
+          const char* refusal = obstacle(entry, fused_node(root, entry.schema, match));
+          PatternMatch whole = match;
+          whole.terms += refusal == nullptr ? 2 : 1;
+          return matcher.miss(whole, refusal != nullptr
+                                         ? refusal
+                                         : "it matches, but another pattern took the nodes first");
+        });
+      }
+    }
   }
 
  private:
-  bool replace(int root, const OperatorEntry& entry, const PatternMatch& match) {
-    const Schema& schema = entry.schema;
-    const Node& last = graph_.nodes[root];
-    Node fused{.name = last.name,
-               .domain = std::string{schema.domain},
-               .op_type = std::string{schema.name},
-               .inputs = match.inputs,
-               .outputs = {last.outputs[0]},
-               .attributes = match.attributes,
-               .position = last.position};
-    const Index imported = opset_of(graph_, schema.domain);
-    const Index opset = imported == 0 ? schema.opsets.last : imported;
-    if (!is_accepted(entry, fused) || !is_served(entry, fused, opset)) return false;
-    if (imported == 0) graph_.opsets.push_back({fused.domain, opset});
-    matcher_.note_replaced(match, fused, dropped_);
-    graph_.nodes[root] = std::move(fused);
+  NodeId last_node() const { return static_cast<NodeId>(graph_.graph().nodes.size()) - 1; }
+
+  Node fused_node(NodeId root, const Schema& schema, const PatternMatch& match) const {
+    const Node& last = graph_.node(root);
+    return {.name = last.name,
+            .domain = std::string{schema.domain},
+            .op_type = std::string{schema.name},
+            .inputs = match.inputs,
+            .outputs = {last.outputs[0]},
+            .attributes = match.attributes,
+            .position = last.position};
+  }
+
+  // Null if the node can stand for what was matched.
+  const char* obstacle(const OperatorEntry& entry, const Node& fused) const {
+    if (!graph_.analyzed().is_accepted(entry, fused, environment_))
+      return "it matches, but the operator's `accepts` refuses the inputs";
+    for (const AttributeSpec& spec : entry.schema.attributes) {
+      if (spec.required && !fused.has(spec.name))
+        return "it matches, but gives no value to a required attribute";
+    }
+    const KernelMatch kernel = graph_.find_kernel(fused);
+    const Index imported = graph_.opset(fused);
+    if (!kernel || (imported != 0 && !entry.schema.opsets.contains(imported)) ||
+        kernel.output_type(0) != graph_.value(fused.outputs[0]).type)
+      return "it matches, but the operator has no kernel for these types at this opset";
+    return nullptr;
+  }
+
+  // A node whose shape is still read stays for that.
+  bool replace(NodeId root, const OperatorEntry& entry, const PatternMatch& match) {
+    Node fused = fused_node(root, entry.schema, match);
+    if (obstacle(entry, fused) != nullptr) return false;
+    const std::vector<ValueId> inputs = graph_.node(root).inputs;
+    graph_.replace(root, std::move(fused));
+    for (const ValueId input : inputs) graph_.prune(input);
     return true;
   }
 
-  bool is_accepted(const OperatorEntry& entry, const Node& fused) const {
-    if (entry.accepts == nullptr) return true;
-    const NodeArguments arguments{fused, entry.schema};
-    const std::vector<Slot> slots = shapes_.fixed().slots(arguments);
-    KernelReport unused;
-    return entry.accepts(KernelInfo{
-        fused.attributes, arguments.over(slots.data()), context_.environment, {}, unused});
-  }
-
-  bool is_served(const OperatorEntry& entry, const Node& fused, Index opset) const {
-    if (!entry.schema.opsets.contains(opset)) return false;
-    for (const AttributeSpec& spec : entry.schema.attributes) {
-      if (spec.required && find_attribute(fused.attributes, spec.name) == nullptr) return false;
-    }
-    std::vector<DataType> types;
-    types.reserve(fused.inputs.size());
-    for (const ValueId id : fused.inputs) types.push_back(shapes_.fixed().slot(id).type);
-    const KernelMatch kernel =
-        match_kernel(context_.table, {fused.domain, fused.op_type, opset, types, fused.attributes});
-    return kernel && kernel.output_type(0) == graph_.values[fused.outputs[0]].type;
-  }
-
-  Graph& graph_;
-  const PassContext& context_;
-  std::vector<KernelMatch> matches_;
-  PartialShapes shapes_;
-  PatternMatcher matcher_;
-  std::vector<bool> dropped_;
+  BoundGraph& graph_;
+  const KernelEnvironment& environment_;
 };
 
-inline void fuse_patterns(Graph& graph, const PassContext& context) {
+inline void fuse_patterns(BoundGraph& graph, const Pipeline& pipeline) {
   // A user's operators go first, and then the larger patterns.
   const auto precedence = [](const PatternRewrite::Fusion& fusion) {
     return std::pair{fusion.entry->schema.domain != internal_domain, fusion.pattern->size};
   };
   std::vector<PatternRewrite::Fusion> fusions;
-  for (const OperatorEntry* entry : context.table.entries()) {
+  for (const OperatorEntry* entry : pipeline.table.entries()) {
     for (const Pattern& pattern : entry->patterns) {
       const PatternRewrite::Fusion fusion{entry, &pattern};
       const auto is_earlier = [&](const auto& other) {
@@ -101,7 +110,12 @@ inline void fuse_patterns(Graph& graph, const PassContext& context) {
       fusions.insert(std::partition_point(fusions.begin(), fusions.end(), is_earlier), fusion);
     }
   }
-  if (!fusions.empty()) PatternRewrite{graph, context}.run(fusions);
+  PatternRewrite rewrite{graph, pipeline.environment};
+  for (PatternReport& report : pipeline.reports) rewrite.explain(report);
+  rewrite.run(fusions, pipeline.reports);
+  // A pattern's operator may be a function.
+  graph.settle();
+  lower(graph, pipeline);
 }
 
 }  // namespace tenon::detail

@@ -2,7 +2,8 @@
 // every layer, each time from constants of their own.
 #pragma once
 
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/bound_graph.hpp>
+#include <tenon/graph/pipeline.hpp>
 #include <unordered_map>
 
 namespace tenon::detail {
@@ -51,29 +52,34 @@ class Fingerprint {
   std::string bytes;
 };
 
-inline void merge_duplicates(Graph& graph, const PassContext& context) {
-  const std::vector<KernelMatch> matches = bind_graph(graph, context.table);
-  Forwarding forwarding{graph};
+// It does nothing if one of the outputs is omitted, or is an output of the graph.
+inline void merge_into(BoundGraph& graph, NodeId duplicate, NodeId first) {
+  const std::vector<ValueId>& from = graph.node(duplicate).outputs;
+  const std::vector<ValueId>& to = graph.node(first).outputs;
+  const auto can_forward = [&](ValueId a, ValueId b) {
+    return a != no_value && b != no_value && !graph.links(a).is_output;
+  };
+  if (!std::equal(from.begin(), from.end(), to.begin(), to.end(), can_forward)) return;
+  for (std::size_t i = 0; i < from.size(); ++i) graph.forward(from[i], to[i]);
+  graph.remove(duplicate);
+}
+
+inline void merge_duplicates(BoundGraph& graph, const Pipeline& /*pipeline*/) {
   std::unordered_map<std::string, int> firsts;
-  for (const ValueId id : graph.constant_initializers()) {
+  for (const ValueId id : graph.graph().constant_initializers()) {
     Fingerprint print;
-    if (!print.add(graph.values[id].initializer)) continue;
-    const ValueId first = firsts.try_emplace(std::move(print.bytes), id).first->second;
-    forwarding.replace({&id, 1}, {&first, 1});
+    if (print.add(graph.value(id).initializer))
+      graph.forward(id, firsts.try_emplace(std::move(print.bytes), id).first->second);
   }
   firsts.clear();
-  std::vector<bool> dropped(graph.nodes.size());
-  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
-    Node& node = graph.nodes[i];
-    forwarding.apply(node);
+  for (const NodeId id : graph.nodes()) {
+    const Node& node = graph.node(id);
     Fingerprint print;
-    if (!context.is_standard(node, node.op_type) ||
-        !can_run_early(node, matches[i].entry->schema) || !print.add(node))
+    if (!graph.is(id, node.op_type) || !can_run_early(node, graph.schema(id)) || !print.add(node))
       continue;
-    const auto [first, is_new] = firsts.try_emplace(std::move(print.bytes), i);
-    dropped[i] = !is_new && forwarding.replace(node.outputs, graph.nodes[first->second].outputs);
+    const auto [first, is_new] = firsts.try_emplace(std::move(print.bytes), id);
+    if (!is_new) merge_into(graph, id, first->second);
   }
-  drop_nodes(graph, dropped);
 }
 
 }  // namespace tenon::detail

@@ -1,21 +1,19 @@
 #pragma once
 
-#include <tenon/graph/passes/pass.hpp>
+#include <tenon/graph/bound_graph.hpp>
+#include <tenon/graph/pipeline.hpp>
 
 namespace tenon::detail {
 
 // Makes an Identity's readers read its input. One that names a graph output stays.
-inline void remove_identity(Graph& graph, const PassContext& context) {
-  Forwarding forwarding{graph};
-  std::vector<bool> dropped(graph.nodes.size());
-  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    Node& node = graph.nodes[i];
-    forwarding.apply(node);
-    if (!context.is_standard(node, "Identity") || !node.attributes.empty()) continue;
+inline void remove_identity(BoundGraph& graph, const Pipeline& /*pipeline*/) {
+  for (const NodeId id : graph.nodes()) {
+    const Node& node = graph.node(id);
+    if (!graph.is(id, "Identity") || !node.attributes.empty()) continue;
     if (node.inputs.size() != 1 || node.outputs.size() != 1) continue;
-    dropped[i] = forwarding.replace(node.outputs, node.inputs);
+    if (node.inputs[0] == no_value || node.outputs[0] == no_value) continue;
+    if (graph.forward(node.outputs[0], node.inputs[0])) graph.remove(id);
   }
-  drop_nodes(graph, dropped);
 }
 
 }  // namespace tenon::detail

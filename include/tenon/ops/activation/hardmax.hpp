@@ -8,9 +8,10 @@ namespace detail {
 // The axis means what Softmax's does.
 template <bool Flattens>
 struct HardmaxOperator {
-  static constexpr auto schema = tenon::schema(
-      "Hardmax", Flattens ? opsets(1, 12) : opsets(13, newest_opset), input("input", "T"),
-      output("output", "T"), constraint("T", float_types), attribute<Index>("axis"));
+  static constexpr auto schema =
+      tenon::schema("Hardmax", Flattens ? opsets(1, 12) : opsets(13, newest_opset),
+                    input("input", "T"), output("output", "T"), constraint("T", float_types),
+                    attribute<Index>("axis"), Trait::discontinuous);
 
   static void expand(FunctionBuilder& f) {
     const auto given = f.attribute<Index>("axis", Flattens ? 1 : -1);

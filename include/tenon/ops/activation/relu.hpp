@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/vector_kernels.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -7,6 +8,12 @@ namespace tenon::ops::inline TENON_ABI {
 struct Relu {
   static constexpr auto schema =
       unary_schema("Relu", opsets(6, newest_opset), float_types | signed_types);
+
+  static std::optional<ClampLimits> clamp(const GraphEditor& /*graph*/, const Node& /*node*/) {
+    return {{.low = 0}};
+  }
+  static constexpr auto rules = graph_rules(schema, {.clamp = clamp});
+
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_float_types | signed_types);
 

@@ -15,6 +15,8 @@ class ActivationKernel {
     map_(context.threads(), x.data(), y.data(), x.size());
   }
 
+  void pointwise(const T* x, T* y, Index count) const { map_(x, y, count); }
+
  protected:
   template <template <Activations> class Function>
   void choose(const KernelInfo& info) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <tenon/compute/softmax.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/math/softmax.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -17,13 +18,30 @@ struct SoftmaxOperator {
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static Index axis(const ShapedNode& node) {
-    return checked_axis(node.attribute<Index>("axis", Flattens ? 1 : -1), node.shape(0).rank());
+    return checked_axis(node.attribute<Index>("axis", Flattens ? 1 : -1),
+                        node.symbolic_shape(0).rank());
   }
 
   static void shape(ShapeContext& node) {
     axis(node);
     same_shape_as_input(node);
   }
+
+  // The last axis becomes -1.
+  static void normalize(GraphEditor& graph, NodeId id) {
+    Node node = graph.node(id);
+    const auto axis = read_attribute<Index>(node.attributes, "axis", Flattens ? 1 : -1);
+    if (axis != -1 && graph.rank(node.inputs[0]).value_or(0) - 1 != axis) return;
+    node.set({"axis", -1});
+    graph.replace(id, std::move(node));
+  }
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    return !Flattens && form.move_axis("axis", -1);
+  }
+
+  static constexpr auto rules =
+      graph_rules(schema, {.normalize = normalize, .channels_last = channels_last});
 
   template <class T>
   class Kernel {
@@ -37,7 +55,7 @@ struct SoftmaxOperator {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : softmax_{compute::resolve<compute::detail::SoftmaxRows<Logarithm>, T>(info.cpu())} {
+        : softmax_{compute::resolve<compute::SoftmaxRows<Logarithm>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -68,7 +86,7 @@ struct SoftmaxOperator {
     }
 
    private:
-    compute::RoutinePointer<compute::detail::SoftmaxRows<Logarithm>, T> softmax_;
+    compute::RoutinePointer<compute::SoftmaxRows<Logarithm>, T> softmax_;
   };
 };
 

@@ -13,6 +13,7 @@ struct PRelu {
       kernel_types(native_float_types | index_types | types<std::uint32_t, std::uint64_t>);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     expect_broadcasts_to("slope", node.shape(1), node.shape(0));
     same_shape_as_input(node);
   }
@@ -28,8 +29,9 @@ struct PRelu {
 };
 
 struct ThresholdedRelu : FloatFunction {
-  static constexpr auto schema = unary_schema("ThresholdedRelu", opsets(1, newest_opset),
-                                              float_types, attribute<float>("alpha"));
+  static constexpr auto schema =
+      unary_schema("ThresholdedRelu", opsets(1, newest_opset), float_types,
+                   attribute<float>("alpha"), Trait::discontinuous);
 
   struct Function {
     explicit Function(const KernelInfo& info) : alpha{info.attribute("alpha", 1.0F)} {}
@@ -43,7 +45,7 @@ struct ThresholdedRelu : FloatFunction {
 struct Shrink : FloatFunction {
   static constexpr auto schema =
       unary_schema("Shrink", opsets(9, newest_opset), numeric_types, attribute<float>("bias"),
-                   attribute<float>("lambd"), Trait::widens);
+                   attribute<float>("lambd"), Trait::widens, Trait::discontinuous);
 
   struct Function {
     explicit Function(const KernelInfo& info)

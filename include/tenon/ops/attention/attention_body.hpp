@@ -34,7 +34,7 @@ class AttentionBody {
   }
 
   Value attend() const {
-    const float cap = f_.attribute<float>("softcap");
+    const float cap = f_.lenient().attribute<float>("softcap");
     const bool is_plain = cap <= 0 && !shown_ && !sink && f_.type(q) == type_of<float> &&
                           f_.type(v) == type_of<float>;
     if (is_plain && f_.holds("tenon.FusedAttention"))
@@ -74,8 +74,8 @@ class AttentionBody {
 
  private:
   Value scale() const {
-    const float given = f_.attribute<float>("scale");
-    return given != 0 || (may_scale_by_zero && f_.has_attribute("scale"))
+    const float given = f_.lenient().attribute<float>("scale");
+    return given != 0 || (may_scale_by_zero && f_.lenient().has_attribute("scale"))
                ? f_.number(given, q)
                : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
   }

@@ -22,10 +22,10 @@ struct CausalConv {
 
   static void shape(ShapeContext& node) {
     const Shape& x = node.shape(0);
-    const bool is_last = node.attribute("channels_last", false);
+    const bool is_last = node.lenient().attribute("channels_last", false);
     expect_rank("input", x, is_last ? std::max<Index>(x.rank(), 3) : 3);
     expect_rank("weight", node.shape(1), 3);
-    const auto dilation = node.attribute<Index>("dilation", 1);
+    const auto dilation = node.lenient().attribute<Index>("dilation", 1);
     if (dilation < 1) fail("attribute 'dilation' must be positive, found ", dilation);
     const Index channels = is_last ? x.count(2, x.rank()) : x[1];
     const Index taps = std::max<Index>(node.shape(1)[2], 1);
@@ -46,8 +46,8 @@ struct CausalConv {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : dilation_{info.attribute<Index>("dilation", 1)},
-          is_last_{info.attribute("channels_last", false)} {
+        : dilation_{info.lenient().attribute<Index>("dilation", 1)},
+          is_last_{info.lenient().attribute("channels_last", false)} {
       for (const char* name : {"state_window", "state_length", "state_update_capacity",
                                "input_channels", "input_channel_offset"})
         refuse_attribute(info, name);

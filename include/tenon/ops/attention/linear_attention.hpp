@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/rank_one.hpp>
+#include <tenon/compute/gemm/rank_one.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -62,8 +62,8 @@ struct LinearAttention {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : product_{compute::resolve<compute::detail::AddWeightedRows, T>(info.cpu())},
-          update_{compute::resolve<compute::detail::AddOuterProduct, T>(info.cpu())} {
+        : product_{compute::resolve<compute::AddWeightedRows, T>(info.cpu())},
+          update_{compute::resolve<compute::AddOuterProduct, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -107,8 +107,8 @@ struct LinearAttention {
     }
 
    private:
-    compute::RoutinePointer<compute::detail::AddWeightedRows, T> product_;
-    compute::RoutinePointer<compute::detail::AddOuterProduct, T> update_;
+    compute::RoutinePointer<compute::AddWeightedRows, T> product_;
+    compute::RoutinePointer<compute::AddOuterProduct, T> update_;
   };
 };
 

@@ -55,6 +55,7 @@ struct Rotary {
   };
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     [[maybe_unused]] const Layout checked{node};
     same_shape_as_input(node);
   }

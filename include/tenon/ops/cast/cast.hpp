@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/cast/number_text.hpp>
 #include <tenon/ops/common/elementwise.hpp>
 
@@ -16,6 +17,22 @@ struct Casting {
       required_attribute<Index>("to"), attribute<bool>("saturate"),
       attribute<std::string_view>("round_mode"), Trait::elementwise);
   static constexpr auto shape = same_shape_as_input;
+
+  static void normalize(GraphEditor& graph, NodeId id) {
+    drop_defaults(graph, id, {{"saturate", 1}});
+    const ValueId from = graph.node(id).inputs[0];
+    const ValueId to = graph.node(id).outputs[0];
+    if (graph.value(from).type == graph.value(to).type && graph.forward(to, from)) graph.remove(id);
+  }
+
+  // Weights in 16 bits are widened, so that kernels can pack them.
+  static Folding folding(const GraphEditor& graph, const Node& node) {
+    const bool widens = types<Float16, BFloat16>.contains(graph.value(node.inputs[0]).type) &&
+                        graph.value(node.outputs[0]).type == type_of<float>;
+    return widens ? Folding::whatever_its_size : Folding::usual;
+  }
+
+  static constexpr auto rules = graph_rules(schema, {.normalize = normalize, .folding = folding});
 };
 
 // One kernel for all the casts from or to a string or a type of 8 bits or fewer that C++ lacks.
@@ -23,7 +40,7 @@ class RareCastKernel {
  public:
   explicit RareCastKernel(const KernelInfo& info)
       : narrowing_{info.attribute("saturate", true),
-                   static_cast<tenon::detail::Narrowing::Rounding>(
+                   static_cast<Narrowing::Rounding>(
                        info.choice("round_mode", {"up", "down", "nearest"}))} {}
 
   void run(RunContext& context, In<Any> x, Out<Any> y) const {
@@ -35,20 +52,20 @@ class RareCastKernel {
         divide_up(x.size(), together), 16 * together, [&](Index begin, Index end) {
           for (Index i = begin * together; i < std::min(end * together, x.size()); ++i) {
             if (!y.type().is_plain()) {
-              tenon::detail::copy_string(number_as_text(x, i), y.as<std::string>()[i]);
+              copy_string(number_as_text(x, i), y.as<std::string>()[i]);
             } else if (!x.type().is_plain()) {
               write_parsed(x.as<std::string>()[i], y, i, narrowing_);
             } else if (integers.contains(x.type()) && integers.contains(y.type())) {
               write_wrapped(x.integer(i), y, i);
             } else {
-              tenon::detail::write_number(y.type(), y.data(), i, x.number(i), narrowing_);
+              write_number(y.type(), y.data(), i, x.number(i), narrowing_);
             }
           }
         });
   }
 
  private:
-  tenon::detail::Narrowing narrowing_;
+  Narrowing narrowing_;
 };
 
 }  // namespace detail

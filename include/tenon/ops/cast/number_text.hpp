@@ -26,7 +26,7 @@ inline std::string number_as_text(In<Any> x, Index i) {
 // Keeps the low bits, for any integer type.
 inline void write_wrapped(std::uint64_t value, Out<Any> y, Index i) {
   if (y.type().bits() < 8)
-    return tenon::detail::write_code(y.data(), y.type().bits(), i, static_cast<unsigned>(value));
+    return write_code(y.data(), y.type().bits(), i, static_cast<unsigned>(value));
   std::memcpy(y.at(i), &value, y.type().bits() / 8);
 }
 
@@ -39,8 +39,7 @@ inline double beyond_range(std::string_view spelling) {
   return std::copysign(is_tiny ? 0 : HUGE_VAL, spelling[0] == '-' ? -1 : 1);
 }
 
-inline void write_parsed(std::string_view spelling, Out<Any> y, Index i,
-                         tenon::detail::Narrowing narrowing) {
+inline void write_parsed(std::string_view spelling, Out<Any> y, Index i, Narrowing narrowing) {
   std::string_view rest = spelling.substr(0, spelling.find_last_not_of(" \t\r\n") + 1);
   rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
   if (rest.starts_with('+') && !rest.starts_with("+-")) rest.remove_prefix(1);
@@ -58,7 +57,7 @@ inline void write_parsed(std::string_view spelling, Out<Any> y, Index i,
   }
   double number = 0;
   if (!reads_as(number)) fail("element ", i, " must spell a number, found ", Quoted{spelling});
-  tenon::detail::write_number(y.type(), y.data(), i, number, narrowing);
+  write_number(y.type(), y.data(), i, number, narrowing);
 }
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

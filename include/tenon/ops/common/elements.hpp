@@ -1,7 +1,7 @@
 // For kernels that move elements of any type but the packed ones.
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {

@@ -2,7 +2,7 @@
 // build on them too.
 #pragma once
 
-#include <tenon/compute/strided_walk.hpp>
+#include <tenon/compute/movement/strided_walk.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -54,8 +54,12 @@ void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
 // A whole kernel for a function of one plain value, which has no state.
 template <class T, class Function>
 struct ScalarKernel {
-  static void run(RunContext& context, In<T> x, Out<T> y) {
+  void run(RunContext& context, In<T> x, Out<T> y) const {
     map_scalars<Function>(context.threads(), x.data(), y.data(), x.size());
+  }
+
+  void pointwise(const T* x, T* y, Index count) const {
+    std::transform(x, x + count, y, Function{});
   }
 };
 

@@ -1,21 +1,29 @@
 // The steps that the `fuse_epilogues` pass moves into a product or a convolution:
-// Y = activation(clip(sums + bias + Z, min, max)).
+// Y = steps(clip(sums + bias + Z, min, max)), where the steps are any pointwise operators.
 #pragma once
 
 #include <tenon/compute/activations.hpp>
-#include <tenon/compute/epilogue.hpp>
-#include <tenon/compute/strided_walk.hpp>
+#include <tenon/compute/gemm/epilogue.hpp>
+#include <tenon/compute/movement/strided_walk.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 
-namespace tenon::ops::inline TENON_ABI::detail {
+namespace tenon::ops::inline TENON_ABI {
 
-// It adds Z, as the last input.
+namespace detail {
+
+// False in a compiled model that has no such attribute, so that their code is not linked.
+inline constexpr Option<bool> named_activations{"code.named_activations", true, ""};
+
+}  // namespace detail
+
+// A schema with Z as its last input, and the epilogue's attributes. A node that is written by hand
+// can name an `activation` in place of the steps.
 template <class... Parts>
-consteval auto with_epilogue(std::string_view name, const Parts&... parts) {
-  return schema(name, opsets(1, 1), domain(internal_domain), parts...,
-                input<float>("Z", Arg::optional | Arg::reusable), attribute<float>("min"),
-                attribute<float>("max"), attribute<std::string_view>("activation"),
-                attribute<float>("slope"));
+consteval auto with_epilogue(std::string_view name, OpsetRange opsets, const Parts&... parts) {
+  return schema(name, opsets, parts..., input<float>("Z", Arg::optional | Arg::reusable),
+                attribute<float>("min"), attribute<float>("max"),
+                attribute<std::string_view>("activation"), attribute<float>("slope"));
 }
 
 class FusedEpilogue {
@@ -31,25 +39,23 @@ class FusedEpilogue {
       : z_input_{z_input},
         clamp_{info.attribute("min", compute::least<float>),
                info.attribute("max", compute::greatest<float>)},
-        add_row_{compute::resolve<compute::detail::ZipRow<compute::Plus>>(info.cpu())},
+        add_row_{compute::resolve<compute::ZipRow<compute::Plus>>(info.cpu())},
         clamp_pass_{info.cpu(), clamp_} {
     if (info.has_input(z_input)) info.report_variant("+add");
     if (clamp_.limits()) info.report_variant("+clamp");
     const Index kind =
         info.choice("activation", {"", "LeakyRelu", "HardSwish", "Gelu", "GeluTanh", "Silu"});
-    if (kind == 0) return;
-    info.report_variant(text("+", info.attribute<std::string_view>("activation")));
-    if (kind == 1) activation_ = {info.cpu(), compute::LeakyRelu{info.attribute("slope", 0.01F)}};
-    if (kind == 2) activation_ = {info.cpu(), compute::HardSwish{}};
-    Pinned::template select<options::activations>(info.config(), [&](auto mode) {
-      if (kind == 3) activation_ = {info.cpu(), compute::Gelu<mode()>{}};
-      if (kind == 4) activation_ = {info.cpu(), compute::GeluTanh<mode()>{}};
-      if (kind == 5) activation_ = {info.cpu(), compute::Silu<mode()>{}};
-    });
+    info.report_need(detail::named_activations, kind != 0);
+    if constexpr (Pinned::template allows<detail::named_activations, true>) {
+      if (kind != 0) choose_activation<Pinned>(info, kind);
+    }
+    for (const PointwiseStep& step : info.epilogue()) info.report_variant(step.variant);
+    if (!info.epilogue().empty()) activation_.emplace(apply_steps, info.epilogue());
   }
 
   static void set_output(ShapeContext& node, const Shape& sums, Index z_input) {
-    node.set_output(0, node.has_input(z_input) ? broadcast(sums, node.shape(z_input)) : sums);
+    node.set_output(
+        0, node.has_input(z_input) ? symbolic_broadcast(sums, node.symbolic_shape(z_input)) : sums);
   }
 
   Plan plan(PlanContext& node, const Shape& sums) const {
@@ -76,11 +82,28 @@ class FusedEpilogue {
   }
 
  private:
+  template <class Pinned>
+  void choose_activation(const KernelInfo& info, Index kind) {
+    info.report_variant(text("+", info.attribute<std::string_view>("activation")));
+    if (kind == 1) activation_ = {info.cpu(), compute::LeakyRelu{info.attribute("slope", 0.01F)}};
+    if (kind == 2) activation_ = {info.cpu(), compute::HardSwish{}};
+    Pinned::template select<options::activations>(info.config(), [&](auto mode) {
+      if (kind == 3) activation_ = {info.cpu(), compute::Gelu<mode()>{}};
+      if (kind == 4) activation_ = {info.cpu(), compute::GeluTanh<mode()>{}};
+      if (kind == 5) activation_ = {info.cpu(), compute::Silu<mode()>{}};
+    });
+  }
+
+  static void apply_steps(const void* steps, const float* x, float* y, Index count) {
+    for (const PointwiseStep& step : *static_cast<const std::span<const PointwiseStep>*>(steps))
+      step(std::exchange(x, y), y, count);
+  }
+
   Index z_input_;
   compute::Clamp<float> clamp_;
-  compute::detail::ZipPointer<float> add_row_;
+  compute::ZipPointer<float> add_row_;
   compute::Map<float> clamp_pass_;
   std::optional<compute::Map<float>> activation_;
 };
 
-}  // namespace tenon::ops::inline TENON_ABI::detail
+}  // namespace tenon::ops::inline TENON_ABI

@@ -21,8 +21,8 @@ class Lookup {
 
  private:
   static std::uint64_t bits_of(DataType type, const void* data, Index i) {
-    if (integer_types.contains(type)) return tenon::detail::read_integer(type, data, i);
-    const double value = tenon::detail::read_number(type, data, i) + 0.0;
+    if (integer_types.contains(type)) return read_integer(type, data, i);
+    const double value = read_number(type, data, i) + 0.0;
     return std::isnan(value) ? UINT64_MAX : std::bit_cast<std::uint64_t>(value);
   }
 
@@ -37,7 +37,7 @@ class Lookup {
                                       : bits_of(keys_.type(), keys_.data(), key) == bits))
         return place;
       // Keys can be chosen to collide, and then take quadratic time.
-      if (probe % 1024 == 0) tenon::detail::Budget::throw_if_stopped();
+      if (probe % 1024 == 0) throw_if_cancelled();
     }
   }
 

@@ -1,10 +1,10 @@
 // The right-hand sides of float products: packed once if they are constant, and otherwise per run.
 #pragma once
 
-#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/gemm/gemm.hpp>
 #include <tenon/kernel/operator.hpp>
 
-namespace tenon::ops::inline TENON_ABI::detail {
+namespace tenon::ops::inline TENON_ABI {
 
 // Picks the `Gemm` that `gemm.precision` asks for, and reports it. `obstacle` says why the node
 // cannot use bf16, if it cannot.
@@ -22,14 +22,6 @@ compute::Gemm choose_gemm(const KernelInfo& info, bool constant_weights,
   });
   info.report_variant(text(info.cpu().isa, " ", gemm.name()));
   return gemm;
-}
-
-// Reports the variant of a product that is not float.
-inline void report_eigen_product(const KernelInfo& info) {
-  info.report_variant("eigen");
-  if (info.config()[options::gemm_precision] == Precision::bf16) {
-    info.report_unmet(options::gemm_precision, "the inputs are not float32");
-  }
 }
 
 // One or more matrices of one size.
@@ -70,10 +62,22 @@ class PackedWeights {
   bool is_packed_ = false;
 };
 
+namespace detail {
+
+// Reports the variant of a product that is not float.
+inline void report_eigen_product(const KernelInfo& info) {
+  info.report_variant("eigen");
+  if (info.config()[options::gemm_precision] == Precision::bf16) {
+    info.report_unmet(options::gemm_precision, "the inputs are not float32");
+  }
+}
+
 // `data + offset`, where the data of a released input may be null.
 template <class T>
 const T* offset_or_null(const T* data, Index offset) {
   return data == nullptr ? nullptr : data + offset;
 }
 
-}  // namespace tenon::ops::inline TENON_ABI::detail
+}  // namespace detail
+
+}  // namespace tenon::ops::inline TENON_ABI

@@ -1,8 +1,8 @@
 // Reduces any set of axes, for the Reduce and global pooling operators.
 #pragma once
 
-#include <tenon/compute/reduce.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/math/reduce.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 #include <utility>
 
@@ -42,8 +42,8 @@ template <class T, class Functor, bool Averages>
 class Reducer {
  public:
   explicit Reducer(const KernelInfo& info)
-      : rows_{compute::resolve<compute::detail::ReduceRows<Functor>, T>(info.cpu())},
-        columns_{compute::resolve<compute::detail::ReduceColumns<Functor>, T>(info.cpu())} {
+      : rows_{compute::resolve<compute::ReduceRows<Functor>, T>(info.cpu())},
+        columns_{compute::resolve<compute::ReduceColumns<Functor>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -79,8 +79,8 @@ class Reducer {
 
  private:
   void reduce_columns(const T* x, T* y, Index columns, const ReductionPlan& plan) const {
-    using compute::detail::block_terms;
-    if constexpr (compute::detail::sums_floats<Functor, T>) {
+    using compute::block_terms;
+    if constexpr (compute::sums_floats<Functor, T>) {
       constexpr Index widest = 1024;
       for (; plan.length > block_terms && columns > 0;
            columns -= widest, x += widest, y += widest) {
@@ -99,8 +99,8 @@ class Reducer {
     columns_(x, y, columns, plan.length, plan.inner);
   }
 
-  compute::RoutinePointer<compute::detail::ReduceRows<Functor>, T> rows_;
-  compute::RoutinePointer<compute::detail::ReduceColumns<Functor>, T> columns_;
+  compute::RoutinePointer<compute::ReduceRows<Functor>, T> rows_;
+  compute::RoutinePointer<compute::ReduceColumns<Functor>, T> columns_;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

@@ -1,8 +1,8 @@
 // Whole kernels for an elementwise function that is written once for any vector.
 #pragma once
 
-#include <tenon/compute/functors.hpp>
 #include <tenon/compute/map.hpp>
+#include <tenon/compute/math/functors.hpp>
 #include <tenon/ops/common/elementwise.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -21,6 +21,8 @@ class UnaryKernel {
     map_(context.threads(), x.data(), y.data(), x.size());
   }
 
+  void pointwise(const T* x, T* y, Index count) const { map_(x, y, count); }
+
  private:
   static Function make([[maybe_unused]] const KernelInfo& info) {
     if constexpr (std::is_constructible_v<Function, const KernelInfo&>) {
@@ -38,7 +40,7 @@ template <class T, class Function>
 class BinaryKernel : public Broadcasting {
  public:
   explicit BinaryKernel(const KernelInfo& info)
-      : row_{compute::resolve<compute::detail::ZipRow<Function>, T>(info.cpu())} {
+      : row_{compute::resolve<compute::ZipRow<Function>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -48,7 +50,7 @@ class BinaryKernel : public Broadcasting {
   }
 
  private:
-  compute::detail::ZipPointer<T> row_;
+  compute::ZipPointer<T> row_;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

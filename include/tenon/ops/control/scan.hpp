@@ -81,7 +81,7 @@ class Scanner {
   }
 
   static std::vector<Index> list(const NodeView& node, std::string_view name, Index size) {
-    const auto given = node.attribute<Ints>(name);
+    const auto given = node.lenient().attribute<Ints>(name);
     if (given.empty()) return std::vector<Index>(size);
     if (std::ssize(given) != size)
       fail("attribute ", Quoted{name}, " must be ", size, " numbers, found ", given);

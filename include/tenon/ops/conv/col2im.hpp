@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/scalar.hpp>
+#include <tenon/compute/simd/scalar.hpp>
 #include <tenon/ops/conv/block_grid.hpp>
 
 namespace tenon::ops::inline TENON_ABI {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/fused_epilogue.hpp>
 #include <tenon/ops/conv/conv_core.hpp>
+#include <tenon/ops/conv/fold_into_conv.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -17,15 +19,18 @@ inline Workload conv_workload(const Shape& x) {
 // It transposes its input and output. An engine that also holds FusedConv and Transpose does that
 // once for a whole run of convolutions.
 struct Conv {
-  static constexpr auto schema = detail::conv_schema(
-      "Conv", opsets(1, newest_opset), input("X", "T"), input("W", "T"),
-      input("B", "T", Arg::optional), output("Y", "T"), constraint("T", float_types));
-  static constexpr auto built_for = kernel_types(types<float>);
-  static constexpr auto layout = detail::Layout::channels_first;
+  static constexpr auto schema =
+      conv_schema("Conv", opsets(1, newest_opset), input("X", "T"), input("W", "T"),
+                  input("B", "T", Arg::optional), output("Y", "T"), constraint("T", float_types));
 
-  static void shape(ShapeContext& node) {
-    node.set_output(0, detail::conv_window(node, layout).output_shape(node.shape(1)[0]));
-  }
+  static bool channels_last(const ChannelsLastForm& form) { return form.become("tenon.FusedConv"); }
+  static constexpr auto rules = graph_rules(
+      schema, {.channels_last = channels_last, .filters_input = 1, .pass = detail::fold_into_conv});
+
+  static constexpr auto built_for = kernel_types(types<float>);
+  static constexpr auto layout = ImageLayout::channels_first;
+
+  static void shape(ShapeContext& node) { node.set_output(0, conv_output_shape(node, layout)); }
 
   static Workload workload() { return detail::conv_workload({1, 64, 56, 56}); }
 
@@ -33,14 +38,14 @@ struct Conv {
   class Kernel {
    public:
     struct Plan {
-      detail::ConvCore::Plan core;
+      ConvCore::Plan core;
       detail::LayoutAdapter adapter;
     };
 
     explicit Kernel(const KernelInfo& info) : core_{info, Pinned{}, layout} {}
 
     Plan plan(PlanContext& node) const {
-      return {core_.plan(node, detail::conv_window(node, layout)), {node, layout}};
+      return {core_.plan(node, conv_window(node, layout)), {node, layout}};
     }
 
     void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> b,
@@ -51,22 +56,28 @@ struct Conv {
     }
 
    private:
-    detail::ConvCore core_;
+    ConvCore core_;
   };
 };
 
 // Conv and an epilogue, with X, Z and Y channels-last. W is laid out as for Conv.
 struct FusedConv {
-  static constexpr auto schema = detail::with_epilogue(
-      "FusedConv", input("X", "T"), input("W", "T"), input("B", "T", Arg::optional),
-      output("Y", "T"), constraint("T", types<float>), attribute<std::string_view>("auto_pad"),
-      attribute<Ints>("dilations"), attribute<Ints>("pads"), attribute<Ints>("strides"),
-      attribute<Index>("group"), attribute<Ints>("kernel_shape"));
-  static constexpr auto layout = detail::Layout::channels_last;
+  static constexpr auto schema = with_epilogue(
+      "FusedConv", opsets(1, 1), domain(internal_domain), input("X", "T"), input("W", "T"),
+      input("B", "T", Arg::optional), output("Y", "T"), constraint("T", types<float>),
+      attribute<std::string_view>("auto_pad"), attribute<Ints>("dilations"),
+      attribute<Ints>("pads"), attribute<Ints>("strides"), attribute<Index>("group"),
+      attribute<Ints>("kernel_shape"));
+
+  static std::optional<EpilogueInputs> epilogue(const GraphEditor& /*graph*/, Node& /*node*/) {
+    return {{.addend = 3}};
+  }
+  static constexpr auto rules = graph_rules(schema, {.epilogue = epilogue});
+
+  static constexpr auto layout = ImageLayout::channels_last;
 
   static void shape(ShapeContext& node) {
-    detail::FusedEpilogue::set_output(
-        node, detail::conv_window(node, layout).output_shape(node.shape(1)[0]), 3);
+    FusedEpilogue::set_output(node, conv_output_shape(node, layout), 3);
   }
 
   static Workload workload() { return detail::conv_workload({1, 56, 56, 64}); }
@@ -75,15 +86,15 @@ struct FusedConv {
   class Kernel {
    public:
     struct Plan {
-      detail::ConvCore::Plan core;
-      detail::FusedEpilogue::Plan epilogue;
+      ConvCore::Plan core;
+      FusedEpilogue::Plan epilogue;
     };
 
     explicit Kernel(const KernelInfo& info)
         : core_{info, Pinned{}, layout}, epilogue_{info, Pinned{}, 3} {}
 
     Plan plan(PlanContext& node) const {
-      const detail::SlidingWindow sliding = detail::conv_window(node, layout);
+      const SlidingWindow sliding = conv_window(node, layout);
       return {core_.plan(node, sliding),
               epilogue_.plan(node, sliding.output_shape(node.shape(1)[0]))};
     }
@@ -97,8 +108,8 @@ struct FusedConv {
     }
 
    private:
-    detail::ConvCore core_;
-    detail::FusedEpilogue epilogue_;
+    ConvCore core_;
+    FusedEpilogue epilogue_;
   };
 };
 

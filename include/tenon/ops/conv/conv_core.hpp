@@ -1,21 +1,26 @@
 // A channels-last convolution of floats, with its weights and its choice of algorithm.
 #pragma once
 
-#include <tenon/compute/winograd.hpp>
+#include <tenon/compute/conv/winograd.hpp>
 #include <tenon/ops/common/packed_weights.hpp>
 #include <tenon/ops/conv/conv_window.hpp>
 
-namespace tenon::ops::inline TENON_ABI::detail {
+namespace tenon::ops::inline TENON_ABI {
+
+namespace detail {
+
+// False in a compiled model that has no such convolution, so that their code is not linked.
+inline constexpr Option<bool> narrow_groups{"code.narrow_groups", true, ""};
 
 // The side of the Winograd tile that should be fastest, or zero if none beats direct convolution.
 // The choice never depends on the number of threads.
-inline Index best_winograd_side(const compute::detail::FilterShape& filters,
-                                const std::optional<Shape>& x, Layout layout, bool forced) {
+inline Index best_winograd_side(const compute::FilterShape& filters, const std::optional<Shape>& x,
+                                ImageLayout layout, bool forced) {
   if (!forced && std::min(filters.filters, filters.channels()) < 16) return 0;
   // Where the image's size is unknown, many channels suggest that it is small.
   if (!x || x->rank() != 4) return std::min(filters.filters, filters.channels()) >= 512 ? 2 : 4;
-  const Index height = (*x)[layout == Layout::channels_first ? 2 : 1];
-  const Index width = (*x)[layout == Layout::channels_first ? 3 : 2];
+  const Index height = (*x)[layout == ImageLayout::channels_first ? 2 : 1];
+  const Index width = (*x)[layout == ImageLayout::channels_first ? 3 : 2];
   // Fetching a weight from memory takes about as long as multiplying it by so many tiles.
   constexpr double fetch = 10;
   const auto cost = [&](Index side) {
@@ -27,22 +32,28 @@ inline Index best_winograd_side(const compute::detail::FilterShape& filters,
   return forced || cost(side) < 0.8 * cost(1) ? side : 0;
 }
 
+}  // namespace detail
+
+// The input X is first, and W is second.
 class ConvCore {
  public:
   struct Plan {
-    compute::detail::Window window;
+    compute::Window window;
     Index batch;
-    compute::detail::FilterShape filters;
-    compute::detail::Convolution convolution{};
+    compute::FilterShape filters;
+    compute::Convolution convolution{};
     Scratch<float> scratch{};
     Scratch<std::byte> packed{};
   };
 
   template <class Pinned>
-  ConvCore(const KernelInfo& info, Pinned /*pins*/, Layout layout) : cpu_{info.cpu()} {
+  ConvCore(const KernelInfo& info, Pinned /*pins*/, ImageLayout layout)
+      : cpu_{info.cpu()},
+        may_be_narrow_{Pinned::template allows<detail::narrow_groups, true>},
+        make_{make<Pinned::template allows<detail::narrow_groups, true>>} {
     const std::optional<Shape> w = info.fixed_shape(1);
-    const std::optional<compute::detail::FilterShape> filters =
-        w ? std::optional{filter_shape(info, *w)} : std::nullopt;
+    const std::optional<compute::FilterShape> filters =
+        w ? std::optional{filters_of(info, *w)} : std::nullopt;
     const bool is_narrow = filters && filters->has_narrow_groups();
     const OptionalIn<float> constant = info.constant<float>(1);
     gemm_ = choose_gemm<Pinned>(info, constant.has_value(),
@@ -50,30 +61,31 @@ class ConvCore {
                                     ? ""
                                     : "only a 1x1 convolution has a bf16 kernel");
     if (is_narrow) info.report_variant("depthwise");
+    info.report_need(detail::narrow_groups, is_narrow || !filters);
     Pinned::template select<options::conv_algorithm>(info.config(), [&](auto algorithm) {
       if constexpr (algorithm() != ConvAlgorithm::direct)
         try_winograd(info, layout, algorithm() == ConvAlgorithm::winograd);
     });
     if (!constant || !filters || constant->size() == 0) return;
     if (!winograd_) {
-      packed_ = Buffer{compute::detail::packed_filter_bytes(gemm_, *filters)};
-      compute::detail::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
+      packed_ = Buffer{compute::packed_filter_bytes(gemm_, *filters)};
+      compute::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
     }
     info.report_variant("packed");
     info.release(1);
   }
 
   Plan plan(PlanContext& node, const SlidingWindow& sliding) const {
-    Plan plan{sliding.window, sliding.batch, filter_shape(node, node.shape(1))};
+    Plan plan{sliding.window, sliding.batch, filters_of(node, node.shape(1))};
     if (winograd_) {
       plan.scratch =
           node.scratch<float>(winograd_->scratch_floats(plan.window, plan.batch, node.threads()));
       return plan;
     }
-    plan.convolution = {cpu_, gemm_, plan.filters, plan.window, plan.batch};
+    plan.convolution = make_(cpu_, gemm_, plan);
     plan.scratch = node.scratch<float>(plan.convolution.scratch_floats());
     plan.packed = node.scratch<std::byte>(
-        packed_.size() > 0 ? 0 : compute::detail::most_packed_filter_bytes(plan.filters));
+        packed_.size() > 0 ? 0 : compute::most_packed_filter_bytes(plan.filters));
     return plan;
   }
 
@@ -84,12 +96,24 @@ class ConvCore {
       return (*winograd_)(context.threads(), plan.window, plan.batch, x, y, epilogue, scratch);
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
     if (packed_.size() == 0)
-      compute::detail::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
+      compute::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
     plan.convolution(context.threads(), x, packed, y, epilogue, scratch);
   }
 
  private:
-  void try_winograd(const KernelInfo& info, Layout layout, bool forced) {
+  template <bool MayBeNarrow>
+  static compute::Convolution make(const Cpu& cpu, const compute::Gemm& gemm, const Plan& plan) {
+    if constexpr (MayBeNarrow) return {cpu, gemm, plan.filters, plan.window, plan.batch};
+    return {gemm, plan.filters, plan.window, plan.batch};
+  }
+
+  compute::FilterShape filters_of(const NodeView& node, const Shape& w) const {
+    compute::FilterShape filters = detail::filter_shape(node, w);
+    filters.may_be_narrow = may_be_narrow_;
+    return filters;
+  }
+
+  void try_winograd(const KernelInfo& info, ImageLayout layout, bool forced) {
     const auto is_ones = [&](std::string_view name) {
       const auto values = info.attribute<Ints>(name);
       return std::count(values.begin(), values.end(), 1) == std::ssize(values);
@@ -103,10 +127,10 @@ class ConvCore {
             "it needs constant 3x3 weights in one group, without strides or dilations");
       return;
     }
-    const compute::detail::FilterShape filters = filter_shape(info, w->shape());
-    const Index side = best_winograd_side(filters, info.fixed_shape(0), layout, forced);
+    const compute::FilterShape filters = filters_of(info, w->shape());
+    const Index side = detail::best_winograd_side(filters, info.fixed_shape(0), layout, forced);
     if (side == 0) return;
-    compute::detail::ChannelShares shares{filters, w->data()};
+    compute::ChannelShares shares{filters, w->data()};
     if (!shares.suit_winograd) {
       if (forced)
         info.report_unmet(options::conv_algorithm,
@@ -118,9 +142,11 @@ class ConvCore {
   }
 
   Cpu cpu_;
+  bool may_be_narrow_;
+  compute::Convolution (*make_)(const Cpu&, const compute::Gemm&, const Plan&);
   compute::Gemm gemm_;
   Buffer packed_;
-  std::optional<compute::detail::Winograd> winograd_;
+  std::optional<compute::Winograd> winograd_;
 };
 
-}  // namespace tenon::ops::inline TENON_ABI::detail
+}  // namespace tenon::ops::inline TENON_ABI

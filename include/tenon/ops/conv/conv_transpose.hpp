@@ -3,8 +3,9 @@
 #pragma once
 
 #include <numeric>
-#include <tenon/compute/convolution.hpp>
+#include <tenon/compute/conv/convolution.hpp>
 #include <tenon/ops/conv/conv_window.hpp>
+#include <tenon/ops/conv/fold_into_conv.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -20,17 +21,17 @@ class ConvPhases {
   };
 
   struct Phase {
-    std::array<Taps, compute::detail::Window::max_axes> axes;
-    compute::detail::FilterShape filters;
+    std::array<Taps, compute::Window::max_axes> axes;
+    compute::FilterShape filters;
     Index offset;  // among the packed bytes
   };
 
   ConvPhases(const NodeView& node, const Shape& w) {
-    const compute::detail::FilterShape swapped = filter_shape(node, w);
+    const compute::FilterShape swapped = filter_shape(node, w);
     filters = {checked_multiply(w[1], swapped.groups), swapped.group_filters(), swapped.taps,
                swapped.groups};
     const Shape kernel = kernel_of(node, w);
-    if (kernel.rank() > compute::detail::Window::max_axes || filters.taps == 0)
+    if (kernel.rank() > compute::Window::max_axes || filters.taps == 0)
       fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
     const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
     const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
@@ -64,30 +65,30 @@ class ConvPhases {
           type_of<float>,
           {filters.groups, group_filters, filters.group_channels, z.count, y.count, x.count},
           view}({}, w, spare);
-      compute::detail::pack_filters({}, gemm, phase.filters, spare, packed + phase.offset);
+      compute::pack_filters({}, gemm, phase.filters, spare, packed + phase.offset);
     }
   }
 
-  compute::detail::FilterShape filters;
-  compute::detail::Window window;  // with no sizes or padding
+  compute::FilterShape filters;
+  compute::Window window;  // with no sizes or padding
   std::vector<Phase> phases;
   Index packed_bytes = 0;
 
  private:
   // With its step in a plan.
   static constexpr Index phase_bytes =
-      sizeof(Phase) + sizeof(compute::detail::Convolution) + sizeof(compute::StridedCopy);
+      sizeof(Phase) + sizeof(compute::Convolution) + sizeof(compute::StridedCopy);
 
   void add_phases(Phase phase, Index number) {
-    if (number == compute::detail::Window::max_axes) {
+    if (number == compute::Window::max_axes) {
       phase.filters.taps = phase.axes[0].count * phase.axes[1].count * phase.axes[2].count;
       phase.offset = packed_bytes;
-      packed_bytes = checked_add(
-          packed_bytes,
-          round_up(compute::detail::most_packed_filter_bytes(phase.filters), buffer_alignment));
+      packed_bytes =
+          checked_add(packed_bytes,
+                      round_up(compute::most_packed_filter_bytes(phase.filters), buffer_alignment));
       return phases.push_back(phase);
     }
-    const compute::detail::WindowAxis& axis = window.axes[number];
+    const compute::WindowAxis& axis = window.axes[number];
     const Index period = axis.stride / std::gcd(axis.stride, axis.dilation);
     for (Index first = 0; first < std::min(period, axis.kernel); ++first) {
       phase.axes[number] = {first, std::min(period, axis.kernel),
@@ -98,8 +99,8 @@ class ConvPhases {
 };
 
 // Gives the window its sizes, and the padding that is cut from the start of the output.
-inline compute::detail::Window transposed_window(const ShapedNode& node, Layout layout,
-                                                 compute::detail::Window window) {
+inline compute::Window transposed_window(const ShapedNode& node, ImageLayout layout,
+                                         compute::Window window) {
   using Padding = SlidingWindow::Padding;
   const Index axes = node.shape(1).rank() - 2;
   expect_rank("X", node.shape(0), axes + 2);
@@ -110,8 +111,8 @@ inline compute::detail::Window transposed_window(const ShapedNode& node, Layout 
   if (!wanted.empty() && std::ssize(wanted) != axes && std::ssize(wanted) != axes + 2)
     fail("attribute 'output_shape' must be ", axes, " numbers, found ", wanted);
   for (Index i = 0; i < axes; ++i) {
-    compute::detail::WindowAxis& axis = window.axes.end()[i - axes];
-    axis.input = node.shape(0)[i + (layout == Layout::channels_first ? 2 : 1)];
+    compute::WindowAxis& axis = window.axes.end()[i - axes];
+    axis.input = node.shape(0)[i + (layout == ImageLayout::channels_first ? 2 : 1)];
     const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1 + extra[i]);
     const Index full = checked_add(checked_multiply(axis.input - 1, axis.stride), span);
     const bool is_same = padding == Padding::same_upper || padding == Padding::same_lower;
@@ -130,9 +131,9 @@ inline compute::detail::Window transposed_window(const ShapedNode& node, Layout 
   return window;
 }
 
-template <Layout L>
+template <ImageLayout L>
 struct ConvTransposeOperator {
-  static constexpr bool is_last = L == Layout::channels_last;
+  static constexpr bool is_last = L == ImageLayout::channels_last;
   static constexpr auto schema =
       conv_schema(is_last ? "ChannelsLastConvTranspose" : "ConvTranspose",
                   opsets(1, is_last ? 1 : newest_opset), domain(is_last ? internal_domain : ""),
@@ -142,8 +143,15 @@ struct ConvTransposeOperator {
   static constexpr auto built_for = kernel_types(types<float>);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) {
+      const Shape& w = node.shape(1);
+      expect_least_rank("W", w, 3);
+      return node.set_output(
+          0,
+          symbolic_image(node, L, w.rank(), checked_multiply(w[1], filter_shape(node, w).groups)));
+    }
     const ConvPhases phases{node, node.shape(1)};
-    const compute::detail::Window window = transposed_window(node, L, phases.window);
+    const compute::Window window = transposed_window(node, L, phases.window);
     Shape y = node.shape(0);
     Index& channels = y[is_last ? y.rank() - 1 : 1];
     if (channels != node.shape(1)[0])
@@ -168,7 +176,7 @@ struct ConvTransposeOperator {
    public:
     struct Step {
       Index offset;
-      compute::detail::Convolution convolution;
+      compute::Convolution convolution;
       compute::StridedCopy scatter;
     };
 
@@ -197,7 +205,7 @@ struct ConvTransposeOperator {
 
     Plan plan(PlanContext& node) const {
       Plan plan{{node, node.shape(1)}, {node, L}};
-      const compute::detail::Window window = transposed_window(node, L, plan.phases.window);
+      const compute::Window window = transposed_window(node, L, plan.phases.window);
       const Index filters = plan.phases.filters.filters;
       const Shape y{node.shape(0)[0], window.depth().output, window.height().output,
                     window.width().output, filters};
@@ -245,19 +253,19 @@ struct ConvTransposeOperator {
    private:
     // A phase's own convolution, the part of its output that is kept, and where that goes.
     struct Stretches {
-      compute::detail::Window window;
+      compute::Window window;
       Shape kept;
       StridedView source;
       StridedView target;
     };
 
-    static Stretches stretches(const compute::detail::Window& whole, const ConvPhases::Phase& phase,
+    static Stretches stretches(const compute::Window& whole, const ConvPhases::Phase& phase,
                                const Shape& y) {
       Stretches part{{}, y, {}, {y.strides()}};
       Shape computed = y;
       Shape skipped = Shape::filled(y.rank(), 0);
-      for (Index i = 0; i < compute::detail::Window::max_axes; ++i) {
-        const compute::detail::WindowAxis& axis = whole.axes[i];
+      for (Index i = 0; i < compute::Window::max_axes; ++i) {
+        const compute::WindowAxis& axis = whole.axes[i];
         const ConvPhases::Taps& taps = phase.axes[i];
         const Index dilation = axis.dilation / std::gcd(axis.stride, axis.dilation);
         const Index reach = (taps.count - 1) * dilation;
@@ -295,7 +303,14 @@ struct ConvTransposeOperator {
 
 }  // namespace detail
 
-struct ConvTranspose : detail::ConvTransposeOperator<detail::Layout::channels_first> {};
-struct ChannelsLastConvTranspose : detail::ConvTransposeOperator<detail::Layout::channels_last> {};
+struct ConvTranspose : detail::ConvTransposeOperator<ImageLayout::channels_first> {
+  static bool channels_last(const ChannelsLastForm& form) {
+    return form.become("tenon.ChannelsLastConvTranspose");
+  }
+  static constexpr auto rules = graph_rules(
+      schema, {.channels_last = channels_last, .filters_input = 1, .pass = detail::fold_into_conv});
+};
+
+struct ChannelsLastConvTranspose : detail::ConvTransposeOperator<ImageLayout::channels_last> {};
 
 }  // namespace tenon::ops::inline TENON_ABI

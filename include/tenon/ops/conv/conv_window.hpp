@@ -1,10 +1,10 @@
 // The shapes and attributes that every convolution has.
 #pragma once
 
-#include <tenon/compute/window_rows.hpp>
+#include <tenon/compute/conv/window_rows.hpp>
 #include <tenon/ops/conv/layout_adapter.hpp>
 
-namespace tenon::ops::inline TENON_ABI::detail {
+namespace tenon::ops::inline TENON_ABI {
 
 template <class... Parts>
 consteval auto conv_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
@@ -12,7 +12,9 @@ consteval auto conv_schema(std::string_view name, OpsetRange opsets, const Parts
                        parts...);
 }
 
-inline compute::detail::FilterShape filter_shape(const NodeView& node, const Shape& w) {
+namespace detail {
+
+inline compute::FilterShape filter_shape(const NodeView& node, const Shape& w) {
   expect_least_rank("W", w, 3);
   const auto groups = node.attribute<Index>("group", 1);
   if (groups < 1 || w[0] % groups != 0)
@@ -27,11 +29,14 @@ inline Shape kernel_of(const NodeView& node, const Shape& w) {
   return kernel;
 }
 
-inline SlidingWindow conv_window(const ShapedNode& node, Layout layout, Index w_input = 1,
+}  // namespace detail
+
+// It checks X, which is the first input, against the weights and the bias.
+inline SlidingWindow conv_window(const ShapedNode& node, ImageLayout layout, Index w_input = 1,
                                  Index bias_input = 2) {
   const Shape& w = node.shape(w_input);
-  const compute::detail::FilterShape filters = filter_shape(node, w);
-  const SlidingWindow sliding{node, layout, kernel_of(node, w).dims()};
+  const compute::FilterShape filters = detail::filter_shape(node, w);
+  const SlidingWindow sliding{node, layout, detail::kernel_of(node, w).dims()};
   if (sliding.channels != checked_multiply(filters.group_channels, filters.groups)) {
     fail("W of shape ", w, " in ", filters.groups, " groups expects ", filters.channels(),
          " channels, but X has ", sliding.channels);
@@ -40,4 +45,14 @@ inline SlidingWindow conv_window(const ShapedNode& node, Layout layout, Index w_
   return sliding;
 }
 
-}  // namespace tenon::ops::inline TENON_ABI::detail
+// It may hold symbols.
+inline Shape conv_output_shape(const ShapedNode& node, ImageLayout layout, Index w_input = 1,
+                               Index bias_input = 2) {
+  if (!node.is_symbolic())
+    return conv_window(node, layout, w_input, bias_input).output_shape(node.shape(w_input)[0]);
+  const Shape& w = node.symbolic_shape(w_input);
+  expect_least_rank("W", w, 3);
+  return symbolic_image(node, layout, w.rank(), w[0]);
+}
+
+}  // namespace tenon::ops::inline TENON_ABI

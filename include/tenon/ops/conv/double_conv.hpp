@@ -17,7 +17,7 @@ struct DoubleConvolution {
   static Workload workload() { return {{Shape{1, 16, 16, 16}, Workload::weights({16, 16, 3, 3})}}; }
 
   struct Plan {
-    compute::detail::Window window;  // from the larger image to the smaller
+    compute::Window window;  // from the larger image to the smaller
     Index groups;
   };
 
@@ -25,10 +25,10 @@ struct DoubleConvolution {
   struct Kernel {
     static Plan plan(PlanContext& node) {
       const auto groups = node.attribute<Index>("group", 1);
-      if (!Transposed) return {conv_window(node, Layout::channels_first).window, groups};
-      compute::detail::Window window =
-          transposed_window(node, Layout::channels_first, ConvPhases{node, node.shape(1)}.window);
-      for (compute::detail::WindowAxis& axis : window.axes) std::swap(axis.input, axis.output);
+      if (!Transposed) return {conv_window(node, ImageLayout::channels_first).window, groups};
+      compute::Window window = transposed_window(node, ImageLayout::channels_first,
+                                                 ConvPhases{node, node.shape(1)}.window);
+      for (compute::WindowAxis& axis : window.axes) std::swap(axis.input, axis.output);
       return {window, groups};
     }
 
@@ -53,16 +53,15 @@ struct DoubleConvolution {
       });
     }
 
-    static void add_channel(const compute::detail::Window& window, const T* x, const T* weights,
-                            T* y) {
-      const compute::detail::WindowAxis& width = window.width();
+    static void add_channel(const compute::Window& window, const T* x, const T* weights, T* y) {
+      const compute::WindowAxis& width = window.width();
       for (Index line = 0; line < window.output_lines(); ++line) {
-        compute::detail::WindowLine{window, line}.for_each_input_line(
+        compute::WindowLine{window, line}.for_each_input_line(
             [&](Index first_pixel, Index first_tap) {
               for (Index i = 0; i < width.output; ++i) {
-                if (i % 64 == 0) tenon::detail::Budget::throw_if_stopped();
+                if (i % 64 == 0) throw_if_cancelled();
                 const Index small = line * width.output + i;
-                const compute::detail::IndexRange taps = width.taps(i);
+                const compute::IndexRange taps = width.taps(i);
                 for (Index tap = taps.begin; tap < taps.end; ++tap) {
                   const Index large = first_pixel + width.source(i, tap);
                   y[Transposed ? large : small] +=

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/reduction.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -20,7 +21,7 @@ struct GlobalPool {
   }
 
   static void shape(ShapeContext& node) {
-    Shape y = node.shape(0);
+    Shape y = node.symbolic_shape(0);
     expect_least_rank("X", y, 2);
     for (Index axis = 2; axis < y.rank(); ++axis) y[ChannelsLast ? axis - 1 : axis] = 1;
     node.set_output(0, y);
@@ -41,7 +42,13 @@ struct GlobalPool {
 
 }  // namespace detail
 
-struct GlobalAveragePool : detail::GlobalPool<compute::Plus, true> {};
+struct GlobalAveragePool : detail::GlobalPool<compute::Plus, true> {
+  static bool channels_last(const ChannelsLastForm& form) {
+    return form.become("tenon.ChannelsLastGlobalAveragePool");
+  }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+};
+
 struct ChannelsLastGlobalAveragePool : detail::GlobalPool<compute::Plus, true, true> {};
 struct GlobalMaxPool : detail::GlobalPool<compute::Maximum, false> {};
 

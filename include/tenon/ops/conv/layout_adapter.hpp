@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/ops/conv/sliding_window.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -8,7 +8,8 @@ namespace tenon::ops::inline TENON_ABI::detail {
 // Lets a channels-last routine serve a node of either layout, by way of scratch.
 class LayoutAdapter {
  public:
-  LayoutAdapter(PlanContext& node, Layout layout) : transposes_{layout == Layout::channels_first} {
+  LayoutAdapter(PlanContext& node, ImageLayout layout)
+      : transposes_{layout == ImageLayout::channels_first} {
     if (!transposes_) return;
     const Shape& x = node.shape(0);
     const Shape& y = node.output_shape(0);

@@ -17,7 +17,7 @@ inline void expand_lp_norm(FunctionBuilder& f,
 
 }  // namespace detail
 
-struct SumPool : detail::PoolOperator<detail::Layout::channels_first, compute::Plus, false> {
+struct SumPool : detail::PoolOperator<ImageLayout::channels_first, compute::Plus, false> {
   static constexpr auto schema =
       detail::pool_schema("SumPool", opsets(1, 1), native_float_types, domain(internal_domain));
 };

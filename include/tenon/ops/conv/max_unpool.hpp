@@ -17,9 +17,9 @@ struct MaxUnpool {
     Shape y = node.shape(0);
     expect_least_rank("X", y, 3);
     const Index axes = y.rank() - 2;
-    const Shape kernel = detail::SlidingWindow::list(node, "kernel_shape", axes, 1);
-    const Shape strides = detail::SlidingWindow::list(node, "strides", axes, 1);
-    const Shape pads = detail::SlidingWindow::list(node, "pads", 2 * axes, 0);
+    const Shape kernel = SlidingWindow::list(node, "kernel_shape", axes, 1);
+    const Shape strides = SlidingWindow::list(node, "strides", axes, 1);
+    const Shape pads = SlidingWindow::list(node, "pads", 2 * axes, 0);
     for (Index i = 0; i < axes; ++i)
       y[2 + i] = checked_add(checked_multiply(y[2 + i] - 1, strides[i]),
                              kernel[i] - pads[i] - pads[axes + i]);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <tenon/compute/pool.hpp>
+#include <tenon/compute/conv/pool.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/conv/layout_adapter.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -15,47 +16,54 @@ consteval auto pool_schema(std::string_view name, OpsetRange opsets, TypeSet typ
 }
 
 struct PoolPlan {
-  compute::detail::Pooling pooling;
+  compute::Pooling pooling;
   LayoutAdapter adapter;
 };
 
-template <Layout L, class Functor, bool Averages = std::same_as<Functor, compute::Plus>>
+template <ImageLayout L, class Functor, bool Averages = std::same_as<Functor, compute::Plus>>
 struct PoolOperator {
   static SlidingWindow sliding_window(const ShapedNode& node) {
     return {node, L, node.attribute<Ints>("kernel_shape")};
   }
 
   static Workload workload() {
-    return {{L == Layout::channels_last ? Shape{1, 56, 56, 64} : Shape{1, 64, 56, 56}},
+    return {{L == ImageLayout::channels_last ? Shape{1, 56, 56, 64} : Shape{1, 64, 56, 56}},
             {{"kernel_shape", {3, 3}}, {"strides", {2, 2}}}};
   }
 
-  static void shape(ShapeContext& node) {
+  static Shape output_shape(const ShapedNode& node) {
+    if (node.is_symbolic())
+      return symbolic_image(node, L, std::ssize(node.attribute<Ints>("kernel_shape")) + 2);
     const SlidingWindow sliding = sliding_window(node);
-    for (Index i = 0; i < node.output_count(); ++i)
-      node.set_output(i, sliding.output_shape(sliding.channels));
+    return sliding.output_shape(sliding.channels);
+  }
+
+  static void shape(ShapeContext& node) {
+    for (Index i = 0; i < node.output_count(); ++i) node.set_output(i, output_shape(node));
   }
 
   template <class T>
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : pool_{compute::resolve<compute::detail::PoolLines<Functor>, T>(info.cpu())} {
+        : pool_{compute::resolve<compute::PoolLines<Functor>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
     static PoolPlan plan(PlanContext& node) {
-      using enum compute::detail::PoolDivisor;
+      using enum compute::PoolDivisor;
       const SlidingWindow sliding = sliding_window(node);
-      const auto average = node.attribute("count_include_pad", false) ? pixels_and_padding : pixels;
+      const auto average = Averages && node.lenient().attribute("count_include_pad", false)
+                               ? pixels_and_padding
+                               : pixels;
       // Vectors run across the channels, which is worth two transposes if there are several.
-      const bool by_channels = L == Layout::channels_last || sliding.channels >= 4;
+      const bool by_channels = L == ImageLayout::channels_last || sliding.channels >= 4;
       return {{sliding.window, by_channels ? sliding.channels : 1, Averages ? average : none},
-              {node, by_channels ? L : Layout::channels_last}};
+              {node, by_channels ? L : ImageLayout::channels_last}};
     }
 
     void run(RunContext& context, const PoolPlan& plan, In<T> x, Out<T> y) const {
-      const compute::detail::Pooling& pooling = plan.pooling;
+      const compute::Pooling& pooling = plan.pooling;
       const Index line = pooling.window.width().output * pooling.channels;
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
         context.threads().for_ranges(
@@ -65,26 +73,25 @@ struct PoolOperator {
     }
 
    private:
-    compute::RoutinePointer<compute::detail::PoolLines<Functor>, T> pool_;
+    compute::RoutinePointer<compute::PoolLines<Functor>, T> pool_;
   };
 };
 
 // Where each maximum of a channels-first pooling came from, as a position in the whole input.
 template <class T>
-void locate_maxima(const compute::detail::Window& window, bool column_major, In<T> x, Out<T> y,
+void locate_maxima(const compute::Window& window, bool column_major, In<T> x, Out<T> y,
                    Out<Index> indices) {
-  const compute::detail::WindowAxis& width = window.width();
+  const compute::WindowAxis& width = window.width();
   for (Index i = 0; i < y.size(); ++i) {
-    if (i % 64 == 0) tenon::detail::Budget::throw_if_stopped();
-    const compute::detail::IndexRange taps = width.taps(i % width.output);
+    if (i % 64 == 0) throw_if_cancelled();
+    const compute::IndexRange taps = width.taps(i % width.output);
     Index found = -1;
-    compute::detail::WindowLine{window, i / width.output}.for_each_input_line(
-        [&](Index first, Index) {
-          for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
-            const Index pixel = first + width.source(i % width.output, tap);
-            if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
-          }
-        });
+    compute::WindowLine{window, i / width.output}.for_each_input_line([&](Index first, Index) {
+      for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
+        const Index pixel = first + width.source(i % width.output, tap);
+        if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
+      }
+    });
     if (column_major && found >= 0) {
       const Index pixel = found % window.input_pixels();
       const Index line = pixel / width.input;
@@ -101,17 +108,26 @@ inline constexpr TypeSet max_pool_types = float_types | types<std::int8_t, std::
 }  // namespace detail
 
 struct MaxPool {
-  using Values = detail::PoolOperator<detail::Layout::channels_first, compute::Maximum>;
+  using Values = detail::PoolOperator<ImageLayout::channels_first, compute::Maximum>;
 
   static constexpr auto schema = detail::pool_schema(
       "MaxPool", opsets(1, newest_opset), detail::max_pool_types,
       output<Index>("Indices", Arg::optional), attribute<bool>("storage_order"));
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    if (form.node.outputs.size() > 1 && form.node.outputs[1] != no_value) return false;
+    form.node.outputs.resize(1);
+    form.node.erase("storage_order");
+    return form.become("tenon.ChannelsLastMaxPool");
+  }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
   static constexpr auto shape = Values::shape;
   static constexpr auto built_for =
       kernel_types(native_float_types | types<std::int8_t, std::uint8_t>);
 
   static Workload workload() {
-    return detail::PoolOperator<detail::Layout::channels_first, compute::Maximum>::workload();
+    return detail::PoolOperator<ImageLayout::channels_first, compute::Maximum>::workload();
   }
 
   template <class T>
@@ -131,20 +147,25 @@ struct MaxPool {
   };
 };
 
-struct AveragePool : detail::PoolOperator<detail::Layout::channels_first, compute::Plus> {
+struct AveragePool : detail::PoolOperator<ImageLayout::channels_first, compute::Plus> {
   static constexpr auto schema = detail::pool_schema(
       "AveragePool", opsets(1, newest_opset), float_types, attribute<bool>("count_include_pad"));
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    return form.become("tenon.ChannelsLastAveragePool");
+  }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
   static constexpr auto built_for = kernel_types(native_float_types);
 };
 
-struct ChannelsLastMaxPool : detail::PoolOperator<detail::Layout::channels_last, compute::Maximum> {
+struct ChannelsLastMaxPool : detail::PoolOperator<ImageLayout::channels_last, compute::Maximum> {
   static constexpr auto schema =
       detail::pool_schema("ChannelsLastMaxPool", opsets(1, 1),
                           types<float, std::int8_t, std::uint8_t>, domain(internal_domain));
 };
 
-struct ChannelsLastAveragePool
-    : detail::PoolOperator<detail::Layout::channels_last, compute::Plus> {
+struct ChannelsLastAveragePool : detail::PoolOperator<ImageLayout::channels_last, compute::Plus> {
   static constexpr auto schema =
       detail::pool_schema("ChannelsLastAveragePool", opsets(1, 1), types<float>,
                           domain(internal_domain), attribute<bool>("count_include_pad"));

@@ -1,13 +1,12 @@
 // Reads the attributes that convolution and pooling share.
 #pragma once
 
-#include <tenon/compute/window.hpp>
+#include <tenon/compute/conv/window.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
-namespace detail {
 
-enum class Layout : std::uint8_t { channels_first, channels_last };
+enum class ImageLayout : std::uint8_t { channels_first, channels_last };
 
 template <class... Parts>
 consteval auto window_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
@@ -18,14 +17,14 @@ consteval auto window_schema(std::string_view name, OpsetRange opsets, const Par
 // A window laid over the node's first input.
 class SlidingWindow {
  public:
-  SlidingWindow(const ShapedNode& node, Layout layout, Ints kernel)
+  SlidingWindow(const ShapedNode& node, ImageLayout layout, Ints kernel)
       : layout_{layout}, axes_{std::ssize(kernel)} {
     const Shape& x = node.shape(0);
-    if (axes_ < 1 || axes_ > compute::detail::Window::max_axes)
+    if (axes_ < 1 || axes_ > compute::Window::max_axes)
       fail("expected a kernel of 1 to 3 dimensions, found ", kernel);
     expect_rank("X", x, axes_ + 2);
     batch = x[0];
-    channels = x[layout == Layout::channels_first ? 1 : axes_ + 1];
+    channels = x[layout == ImageLayout::channels_first ? 1 : axes_ + 1];
     const Padding padding = read_padding(node);
     const Shape strides = list(node, "strides", axes_, 1);
     const Shape dilations = list(node, "dilations", axes_, 1);
@@ -34,9 +33,8 @@ class SlidingWindow {
       fail("expected a kernel with no empty dimension, found ", kernel);
     Shape padded{batch, channels};
     for (Index i = 0; i < axes_; ++i) {
-      compute::detail::WindowAxis& axis =
-          window.axes[compute::detail::Window::max_axes - axes_ + i];
-      axis = {.input = x[i + (layout == Layout::channels_first ? 2 : 1)],
+      compute::WindowAxis& axis = window.axes[compute::Window::max_axes - axes_ + i];
+      axis = {.input = x[i + (layout == ImageLayout::channels_first ? 2 : 1)],
               .kernel = kernel[i],
               .stride = strides[i],
               .dilation = dilations[i]};
@@ -44,7 +42,7 @@ class SlidingWindow {
         axis.pad_begin = pads[i];
         axis.pad_end = pads[axes_ + i];
       }
-      fit(axis, padding, node.attribute("ceil_mode", false));
+      fit(axis, padding, node.lenient().attribute("ceil_mode", false));
       padded.push_back(axis.padded());
       // An empty image is all padding, so that no window walks along its other axes.
       if (x.count() == 0) axis.pad_end += std::exchange(axis.input, 0);
@@ -57,14 +55,14 @@ class SlidingWindow {
 
   Shape output_shape(Index output_channels) const {
     Shape shape{batch};
-    if (layout_ == Layout::channels_first) shape.push_back(output_channels);
-    for (const compute::detail::WindowAxis& axis : std::span{window.axes}.last(axes_))
+    if (layout_ == ImageLayout::channels_first) shape.push_back(output_channels);
+    for (const compute::WindowAxis& axis : std::span{window.axes}.last(axes_))
       shape.push_back(axis.output);
-    if (layout_ == Layout::channels_last) shape.push_back(output_channels);
+    if (layout_ == ImageLayout::channels_last) shape.push_back(output_channels);
     return shape;
   }
 
-  compute::detail::Window window;
+  compute::Window window;
   Index batch;
   Index channels;
 
@@ -90,7 +88,7 @@ class SlidingWindow {
   }
 
  private:
-  static void fit(compute::detail::WindowAxis& axis, Padding padding, bool rounds_up) {
+  static void fit(compute::WindowAxis& axis, Padding padding, bool rounds_up) {
     const Index span = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1);
     if (padding == Padding::same_upper || padding == Padding::same_lower) {
       axis.output = divide_up(axis.input, axis.stride);
@@ -110,10 +108,20 @@ class SlidingWindow {
       --axis.output;
   }
 
-  Layout layout_;
+  ImageLayout layout_;
   Index axes_;
 };
 
-}  // namespace detail
+// The output for a symbolic node: it has the first input's batch, and its channels unless others
+// are given.
+inline Shape symbolic_image(const ShapedNode& node, ImageLayout layout, Index rank,
+                            std::optional<Index> channels = {}) {
+  const Shape x = node.symbolic_shape(0, rank);
+  const Index axis = layout == ImageLayout::channels_first ? 1 : rank - 1;
+  Shape y = Shape::filled(rank, unknown_dim);
+  y[0] = x[0];
+  y[axis] = channels.value_or(x[axis]);
+  return y;
+}
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tenon/compute/attention.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/attention/attention.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/ops/linear/matmul_shapes.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -131,8 +131,7 @@ struct FusedAttention {
       const bool is_even = heads % plan.lanes == 0 || heads >= Index{4} * plan.lanes;
       plan.part_queries =
           is_even ? queries : std::min(queries, round_up(divide_up(queries, plan.lanes), 24));
-      plan.lane_bytes =
-          compute::detail::Attention::scratch_bytes(plan.part_queries, depth, keys, y.back());
+      plan.lane_bytes = compute::Attention::scratch_bytes(plan.part_queries, depth, keys, y.back());
       plan.scratch = node.scratch<std::byte>(checked_multiply(plan.lanes, plan.lane_bytes));
       return plan;
     }
@@ -153,23 +152,22 @@ struct FusedAttention {
             context.throw_if_cancelled();
             const Index i = task / parts;
             const Index first = task % parts * plan.part_queries;
-            const compute::detail::AttentionHead head{
-                plan.matrix(0, all_queries, i),
-                plan.matrix(1, k.data(), i),
-                plan.matrix(2, v.data(), i),
-                y.data() + i * queries * y.shape().back(),
-                factor,
-                {plan.matrix(4, choices, i), hides_, number(fill),
-                 plan.matrix(3, data_or_null(mask), i)},
-                zeroes_nan_,
-                zeroes_hidden_};
+            const compute::AttentionHead head{plan.matrix(0, all_queries, i),
+                                              plan.matrix(1, k.data(), i),
+                                              plan.matrix(2, v.data(), i),
+                                              y.data() + i * queries * y.shape().back(),
+                                              factor,
+                                              {plan.matrix(4, choices, i), hides_, number(fill),
+                                               plan.matrix(3, data_or_null(mask), i)},
+                                              zeroes_nan_,
+                                              zeroes_hidden_};
             attention_(head.some_queries(first, std::min(plan.part_queries, queries - first)),
                        queries > 2, context.scratch(plan.scratch) + lane * plan.lane_bytes);
           });
     }
 
    private:
-    compute::detail::Attention attention_;
+    compute::Attention attention_;
     bool hides_;
     bool zeroes_nan_;
     bool zeroes_hidden_;

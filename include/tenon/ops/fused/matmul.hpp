@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/fused_epilogue.hpp>
 #include <tenon/ops/common/packed_weights.hpp>
 #include <tenon/ops/linear/matmul_shapes.hpp>
@@ -8,10 +9,15 @@ namespace tenon::ops::inline TENON_ABI {
 
 // alpha * A B + bias, and the rest of an epilogue. B is one matrix.
 struct FusedMatMul {
-  static constexpr auto schema = detail::with_epilogue(
-      "FusedMatMul", input("A", "T"), input("B", "T"), input("bias", "T", Arg::optional),
-      output("Y", "T"), constraint("T", types<float>), attribute<float>("alpha"),
-      attribute<bool>("transB"));
+  static constexpr auto schema = with_epilogue(
+      "FusedMatMul", opsets(1, 1), domain(internal_domain), input("A", "T"), input("B", "T"),
+      input("bias", "T", Arg::optional), output("Y", "T"), constraint("T", types<float>),
+      attribute<float>("alpha"), attribute<bool>("transB"));
+
+  static std::optional<EpilogueInputs> epilogue(const GraphEditor& graph, Node& node) {
+    return {{.addend = 3, .bias = 2, .columns = detail::constant_columns(graph, node)}};
+  }
+  static constexpr auto rules = graph_rules(schema, {.epilogue = epilogue});
 
   static constexpr auto fuses = patterns(schema, "transB = Transpose(B); MatMul(A, transB)");
 
@@ -21,10 +27,12 @@ struct FusedMatMul {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic())
+      return FusedEpilogue::set_output(node, detail::symbolic_product(node), 3);
     expect_rank("B", node.shape(1), 2);
     const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
     if (node.has_input(2)) expect_shape("bias", node.shape(2), {shapes.columns});
-    detail::FusedEpilogue::set_output(node, shapes.output, 3);
+    FusedEpilogue::set_output(node, shapes.output, 3);
   }
 
   static Workload workload() {
@@ -39,13 +47,13 @@ struct FusedMatMul {
     struct Plan {
       Index rows;
       Scratch<std::byte> packed;
-      detail::FusedEpilogue::Plan epilogue;
+      FusedEpilogue::Plan epilogue;
     };
 
     explicit Kernel(const KernelInfo& info)
         : alpha_{info.attribute("alpha", 1.0F)},
           transposes_{info.attribute("transB", false)},
-          weights_{detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
+          weights_{choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
           epilogue_{info, Pinned{}, 3} {
       const OptionalIn<float> b = info.constant<float>(1);
       if (!b || b->shape().rank() != 2) return;
@@ -83,8 +91,8 @@ struct FusedMatMul {
 
     float alpha_;
     bool transposes_;
-    detail::PackedWeights weights_;
-    detail::FusedEpilogue epilogue_;
+    PackedWeights weights_;
+    FusedEpilogue epilogue_;
   };
 };
 

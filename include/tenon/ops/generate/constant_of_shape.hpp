@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -14,7 +14,7 @@ struct ConstantOfShape {
       attribute<Tensor>("value"), Trait::widens);
   static constexpr auto built_for = kernel_types(fillable - packed_types);
 
-  static void shape(ShapeContext& node) { node.set_output(0, Shape{node.ints(0)}); }
+  static void shape(ShapeContext& node) { node.set_output(0, node.symbolic_ints(0)); }
 
   static Workload workload() { return {{Workload::list({128, 512})}}; }
 

@@ -39,6 +39,7 @@ struct Range {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return node.set_output(0, {unknown_dim});
     if (set_length<float>(node) || set_length<double>(node) || set_length<std::int16_t>(node))
       return;
     if (!set_length<std::int32_t>(node)) set_length<std::int64_t>(node);

@@ -1,8 +1,9 @@
 // Every mode of Resize is separable, so it takes one pass for each axis that changes.
 #pragma once
 
-#include <tenon/compute/resample.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/resample.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/image/resize_axes.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -13,7 +14,7 @@ class ResizeKernel {
  public:
   struct Pass {
     Index outer;
-    compute::detail::Resampling<T> work;
+    compute::Resampling<T> work;
     std::vector<std::uint32_t> sources{};
     std::vector<T> weights{};
   };
@@ -26,8 +27,8 @@ class ResizeKernel {
 
   explicit ResizeKernel(const KernelInfo& info)
       : settings_{info, IsOpset10},
-        outside_{info.attribute("extrapolation_value", 0.0F)},
-        resample_{compute::resolve<compute::detail::ResamplePositions, T>(info.cpu())} {
+        outside_{info.lenient().attribute("extrapolation_value", 0.0F)},
+        resample_{compute::resolve<compute::ResamplePositions, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -108,7 +109,7 @@ class ResizeKernel {
 
   ResizeSettings settings_;
   T outside_;
-  compute::RoutinePointer<compute::detail::ResamplePositions, T> resample_;
+  compute::RoutinePointer<compute::ResamplePositions, T> resample_;
 };
 
 template <bool IsOpset10>
@@ -116,10 +117,16 @@ struct ResizeOperator {
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     const ResizedAxes axes = ResizeSettings{node, IsOpset10}.axes(node);
     Shape y = node.shape(0);
     for (Index axis = 0; axis < y.rank(); ++axis) y[axis] = axes[axis].output;
     node.set_output(0, y);
+  }
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    if (form.node.has("axes")) return form.move_axes(std::ssize(form.node.inputs));
+    return form.move_list(1) && form.move_list(2) && form.move_list(3);
   }
 
   static Workload workload() {
@@ -139,6 +146,7 @@ struct Resize10 : detail::ResizeOperator<true> {
   static constexpr auto schema = tenon::schema(
       "Resize", opsets(10, 10), input("X", "T"), input<float>("scales", Arg::decides_shape),
       output("Y", "T"), constraint("T", addressable_types), attribute<std::string_view>("mode"));
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
 };
 
 struct Resize11 : detail::ResizeOperator<false> {
@@ -153,6 +161,7 @@ struct Resize11 : detail::ResizeOperator<false> {
       attribute<float>("extrapolation_value"),
       attribute<std::string_view>("keep_aspect_ratio_policy"), attribute<std::string_view>("mode"),
       attribute<std::string_view>("nearest_mode"));
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
 };
 
 using Resize = OperatorList<Resize10, Resize11>;

@@ -25,24 +25,24 @@ class ResizeSettings {
   ResizeSettings(const NodeView& node, bool is_opset_10)
       : mode_{static_cast<Mode>(node.choice("mode", {"nearest", "linear", "cubic"}))},
         mapping_{is_opset_10 ? Mapping::asymmetric
-                             : static_cast<Mapping>(
-                                   node.choice("coordinate_transformation_mode",
-                                               {"half_pixel", "half_pixel_symmetric",
-                                                "pytorch_half_pixel", "align_corners", "asymmetric",
-                                                "tf_half_pixel_for_nn", "tf_crop_and_resize"}))},
+                             : static_cast<Mapping>(node.lenient().choice(
+                                   "coordinate_transformation_mode",
+                                   {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+                                    "align_corners", "asymmetric", "tf_half_pixel_for_nn",
+                                    "tf_crop_and_resize"}))},
         rounding_{is_opset_10 ? Rounding::floor
-                              : static_cast<Rounding>(node.choice(
+                              : static_cast<Rounding>(node.lenient().choice(
                                     "nearest_mode",
                                     {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}))},
         scales_input_{is_opset_10 ? 1 : 2},
-        cubic_a_{node.attribute("cubic_coeff_a", -0.75F)},
-        antialias_{node.attribute("antialias", false)},
-        excludes_outside_{node.attribute("exclude_outside", false)} {}
+        cubic_a_{node.lenient().attribute("cubic_coeff_a", -0.75F)},
+        antialias_{node.lenient().attribute("antialias", false)},
+        excludes_outside_{node.lenient().attribute("exclude_outside", false)} {}
 
   ResizedAxes axes(const ShapedNode& node) const {
     const Shape& x = node.shape(0);
-    Shape listed{node.attribute<Ints>("axes")};
-    for (Index axis = 0; axis < x.rank() && !node.has_attribute("axes"); ++axis)
+    Shape listed{node.lenient().attribute<Ints>("axes")};
+    for (Index axis = 0; axis < x.rank() && !node.lenient().has_attribute("axes"); ++axis)
       listed.push_back(axis);
     [[maybe_unused]] const AxisSet distinct{listed.dims(), x.rank()};
     const Floats scales = floats(node, scales_input_);
@@ -184,7 +184,7 @@ class ResizeSettings {
   static std::optional<double> common_scale(const ShapedNode& node, const Shape& listed,
                                             Ints sizes) {
     const Index policy =
-        node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+        node.lenient().choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     std::optional<double> common;
     for (Index i = 0; i < listed.rank() && policy != 0; ++i) {
       const double own =

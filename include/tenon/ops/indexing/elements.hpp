@@ -1,7 +1,7 @@
 // Operators with one index for each element, which replaces its position along one axis.
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/ops/indexing/scatter_reduction.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -51,6 +51,7 @@ struct ElementScatter {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     ElementIndexing::checked_shapes(node);
     expect_shape("updates", node.shape(2), node.shape(1));
     same_shape_as_input(node);

@@ -12,6 +12,7 @@ struct ScatterND {
                     constraint("T", addressable_types), attribute<std::string_view>("reduction"));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     const Shape& data = node.shape(0);
     const Shape& indices = node.shape(1);
     expect_least_rank("indices", indices, 1);

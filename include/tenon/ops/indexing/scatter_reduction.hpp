@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/functors.hpp>
+#include <tenon/compute/math/functors.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -10,9 +10,9 @@ class ScatterReduction {
  public:
   explicit ScatterReduction(const KernelInfo& info)
       : type_{info.input_type(0)},
-        kind_{static_cast<Kind>(info.choice("reduction", {"none", "add", "mul", "max", "min"}))} {
-    if (kind_ != Kind::none &&
-        !tenon::detail::with_number_type(type_, [&]<class T>(T) { combine_ = combine<T>; }))
+        kind_{static_cast<Kind>(
+            info.lenient().choice("reduction", {"none", "add", "mul", "max", "min"}))} {
+    if (kind_ != Kind::none && !with_number_type(type_, [&]<class T>(T) { combine_ = combine<T>; }))
       fail("a reduction needs real numbers, found ", type_);
   }
 

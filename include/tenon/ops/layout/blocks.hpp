@@ -1,7 +1,7 @@
 // Moves square blocks of an image between its pixels and its channels.
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -31,6 +31,7 @@ struct DepthToSpace : detail::BlockMove {
                     required_attribute<Index>("blocksize"), attribute<std::string_view>("mode"));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     const Index size = block_size(node);
     const Shape& x = node.shape(0);
     if (x[1] % (size * size) != 0)
@@ -62,6 +63,7 @@ struct SpaceToDepth : detail::BlockMove {
                     required_attribute<Index>("blocksize"), attribute<std::string_view>("mode"));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     const Index size = block_size(node);
     const Shape& x = node.shape(0);
     if (x[2] % size != 0 || x[3] % size != 0)

@@ -1,6 +1,7 @@
 // A negative amount crops, before the rest is padded.
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/layout/remap.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -12,6 +13,12 @@ struct Pad11 {
       input<Index>("axes", Arg::optional | Arg::decides_shape | Arg::converted),
       output("output", "T"), constraint("T", tensor_types), attribute<std::string_view>("mode"),
       Trait::widens);
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    return form.node.input(3) != no_value ? form.move_axes(3) : form.move_list(1, 2);
+  }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
   static constexpr auto built_for = kernel_types(addressable_types);
 
   enum class Mode : std::uint8_t { constant, reflect, edge, wrap };
@@ -54,6 +61,7 @@ struct Pad11 {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     Shape y = node.shape(0);
     const std::array<Axis, max_rank> all = axes(node);
     const bool needs_elements = mode(node) != Mode::constant;

@@ -11,6 +11,7 @@ struct Tile {
                     constraint("T", addressable_types));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     Shape y = node.shape(0);
     const Ints repeats = node.ints(1);
     if (std::ssize(repeats) != y.rank() ||

@@ -11,6 +11,7 @@ struct Trilu {
                     constraint("T", addressable_types), attribute<bool>("upper"));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     expect_least_rank("input", node.shape(0), 2);
     same_shape_as_input(node);
   }

@@ -36,7 +36,7 @@ struct Det {
       double product = 1;
       const double* end = matrix + n * n;
       for (Index k = 0; k < n; ++k) {
-        if (k % 16 == 15) tenon::detail::Budget::throw_if_stopped();
+        if (k % 16 == 15) throw_if_cancelled();
         double* row = matrix + k * n;
         double* pivot = row;
         for (double* other = row + n; other != end; other += n)

@@ -151,7 +151,7 @@ struct Einsum {
     const detail::Contraction contraction{f};
     detail::Contraction::Term result{f.input(0), equation.inputs[0]};
     for (Index i = 1; i < f.input_count(); ++i) {
-      tenon::detail::Budget::throw_if_stopped();
+      throw_if_cancelled();
       std::string needed = equation.output;
       for (Index later = i + 1; later < f.input_count(); ++later) needed += equation.inputs[later];
       result = contraction.product(result, {f.input(i), equation.inputs[i]}, needed);

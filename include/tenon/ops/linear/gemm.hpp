@@ -1,8 +1,10 @@
 #pragma once
 
-#include <tenon/compute/eigen_gemm.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/gemm/eigen_gemm.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/packed_weights.hpp>
+#include <tenon/ops/linear/matmul_shapes.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -100,10 +102,20 @@ struct Gemm {
       constraint("T", float_types | index_types | types<std::uint32_t, std::uint64_t>),
       attribute<float>("alpha"), attribute<float>("beta"), attribute<bool>("transA"),
       attribute<bool>("transB"));
+
+  static void normalize(GraphEditor& graph, NodeId id) {
+    drop_defaults(graph, id, {{"alpha", 1.0F}, {"beta", 1.0F}, {"transA", 0}});
+  }
+  static constexpr auto rules =
+      graph_rules(schema, {.normalize = normalize, .epilogue = detail::become_fused_matmul});
+
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static void shape(ShapeContext& node) {
     const detail::GemmSettings settings{node};
+    if (node.is_symbolic())
+      return node.set_output(0, {node.symbolic_shape(0, 2)[settings.transposes_a ? 1 : 0],
+                                 node.symbolic_shape(1, 2)[settings.transposes_b ? 0 : 1]});
     expect_rank("A", node.shape(0), 2);
     expect_rank("B", node.shape(1), 2);
     const auto a =
@@ -132,7 +144,7 @@ struct Gemm {
     }
 
     void run(RunContext& context, In<T> a, In<T> b, OptionalIn<T> c, Out<T> y) const {
-      compute::detail::eigen_multiply(
+      compute::eigen_multiply(
           context.threads(),
           detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
           detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b), y.data());
@@ -148,7 +160,7 @@ struct Gemm {
   class Kernel<float, Pinned> : public detail::FloatGemm {
    public:
     explicit Kernel(const KernelInfo& info)
-        : FloatGemm{info, detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatGemm{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
   };
 };
 

@@ -12,9 +12,7 @@ struct IntegerGemm {
   static void expand(FunctionBuilder& f) {
     const float alpha = f.attribute("alpha", 1.0F);
     const float beta = f.attribute("beta", 1.0F);
-    const auto fits = [&](float factor) {
-      return tenon::detail::rounded_to(f.input_type(0), factor) == factor;
-    };
+    const auto fits = [&](float factor) { return rounded_to(f.input_type(0), factor) == factor; };
     const DataType type = fits(alpha) && fits(beta) ? f.input_type(0) : type_of<double>;
     const auto matrix = [&](Index input, std::string_view flag) {
       const Index first = f.attribute(flag, false) ? 1 : 0;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <tenon/compute/eigen_gemm.hpp>
-#include <tenon/compute/row_product.hpp>
+#include <tenon/compute/gemm/eigen_gemm.hpp>
+#include <tenon/compute/gemm/row_product.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/packed_weights.hpp>
 #include <tenon/ops/linear/matmul_shapes.hpp>
 
@@ -18,7 +19,7 @@ class FloatMatMul {
   };
 
   FloatMatMul(const KernelInfo& info, const compute::Gemm& gemm)
-      : weights_{gemm}, row_product_{compute::resolve<compute::detail::RowProduct>(info.cpu())} {
+      : weights_{gemm}, row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() == 0 || b->size() == 0) return;
     const Shape& shape = b->shape();
@@ -68,7 +69,7 @@ class FloatMatMul {
 
  private:
   PackedWeights weights_;
-  compute::RoutinePointer<compute::detail::RowProduct> row_product_;
+  compute::RoutinePointer<compute::RowProduct> row_product_;
 };
 
 }  // namespace detail
@@ -79,9 +80,11 @@ struct MatMul {
   static constexpr auto schema = tenon::schema("MatMul", opsets(1, newest_opset), input("A", "T"),
                                                input("B", "T", Arg::strided), output("Y", "T"),
                                                constraint("T", float_types | wide_integers));
+  static constexpr auto rules = graph_rules(schema, {.epilogue = detail::become_fused_matmul});
   static constexpr auto built_for = kernel_types(native_float_types | wide_integers);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return node.set_output(0, detail::symbolic_product(node));
     node.set_output(0, detail::MatMulShapes{node.shape(0), node.shape(1)}.output);
   }
 
@@ -105,7 +108,7 @@ struct MatMul {
           context.threads(), reinterpret_cast<const U*>(a.data()),
           reinterpret_cast<const U*>(b.data()),
           [&](const auto& product, int, const Threads& threads) {
-            compute::detail::eigen_multiply(
+            compute::eigen_multiply(
                 threads, product.a, product.b,
                 reinterpret_cast<U*>(y.data()) + product.number * shapes.rows * shapes.columns);
           });
@@ -115,8 +118,7 @@ struct MatMul {
   template <class Pinned>
   struct Kernel<float, Pinned> : detail::FloatMatMul {
     explicit Kernel(const KernelInfo& info)
-        : FloatMatMul{info,
-                      detail::choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatMatMul{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
   };
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <tenon/compute/gemm.hpp>
+#include <tenon/compute/gemm/gemm.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -60,7 +61,7 @@ struct MatMulShapes {
   template <class T, class Multiply>
   void for_each_product(const Threads& threads, const T* a, const T* b,
                         const Multiply& multiply) const {
-    compute::detail::for_each_product(
+    compute::for_each_product(
         threads, batch.count(), rows * depth * columns, [&](Index i, int lane, const Threads& own) {
           const Index a_number = matrix_offset(batch, a_numbers, i);
           multiply(Product<T>{i,
@@ -91,9 +92,43 @@ inline MatMulShapes linear_shapes(const ShapedNode& node, Index b_input,
   const Shape& b = node.shape(b_input);
   Shape a = node.shape(0);
   if (transposes_a) std::swap(a[0], a[1]);
-  if (!node.attribute("transB", false)) return {a, b};
+  if (!node.lenient().attribute("transB", false)) return {a, b};
   expect_rank("B", b, 2);
   return {a, {b[1], b[0]}, {1, b[1]}};
+}
+
+// The shape of the product of a symbolic node's first two inputs.
+inline Shape symbolic_product(const ShapedNode& node) {
+  const Shape& a = node.symbolic_shape(0);
+  Shape b = node.symbolic_shape(1);
+  expect_least_rank("A", a, 1);
+  expect_least_rank("B", b, 1);
+  if (b.rank() == 2 && node.lenient().attribute("transB", false)) std::swap(b[0], b[1]);
+  const auto batch = [](const Shape& x) {
+    return Shape{x.dims(0, std::max<Index>(x.rank() - 2, 0))};
+  };
+  Shape y = symbolic_broadcast(batch(a), batch(b));
+  if (a.rank() > 1) y.push_back(a[a.rank() - 2]);
+  if (b.rank() > 1) y.push_back(b.back());
+  return y;
+}
+
+// Zero unless the second input is a constant matrix.
+inline Index constant_columns(const GraphEditor& graph, const Node& product) {
+  const Tensor* b = graph.constant(product.inputs[1]);
+  if (b == nullptr || b->shape().rank() != 2) return 0;
+  return b->shape()[read_attribute(product.attributes, "transB", false) ? 0 : 1];
+}
+
+// The `epilogue` rule of MatMul and Gemm.
+inline std::optional<EpilogueInputs> become_fused_matmul(const GraphEditor& graph, Node& product) {
+  const Index columns = constant_columns(graph, product);
+  const Tensor* bias = graph.constant(product.input(2));
+  if (columns == 0 || product.has("beta") || product.has("transA") ||
+      (product.input(2) != no_value && (bias == nullptr || bias->shape() != Shape{columns})))
+    return {};
+  product.set_operator("tenon.FusedMatMul");
+  return {{.addend = 3, .bias = 2, .columns = columns}};
 }
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

@@ -6,12 +6,12 @@ namespace tenon::ops::inline TENON_ABI {
 
 struct And : detail::Predicate<std::logical_and<>> {
   static constexpr auto schema =
-      detail::predicate_schema("And", opsets(7, newest_opset), types<bool>);
+      detail::predicate_schema("And", opsets(7, newest_opset), types<bool>, Trait::commutative);
 };
 
 struct Or : detail::Predicate<std::logical_or<>> {
   static constexpr auto schema =
-      detail::predicate_schema("Or", opsets(7, newest_opset), types<bool>);
+      detail::predicate_schema("Or", opsets(7, newest_opset), types<bool>, Trait::commutative);
 };
 
 struct Xor : detail::Predicate<std::not_equal_to<>> {

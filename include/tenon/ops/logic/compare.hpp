@@ -14,8 +14,9 @@ struct Ordering : Predicate<Function> {
 }  // namespace detail
 
 struct Equal : detail::Predicate<std::equal_to<>> {
-  static constexpr auto schema = detail::predicate_schema("Equal", opsets(7, newest_opset),
-                                                          numeric_types | types<bool, std::string>);
+  static constexpr auto schema =
+      detail::predicate_schema("Equal", opsets(7, newest_opset),
+                               numeric_types | types<bool, std::string>, Trait::commutative);
   static constexpr auto built_for = kernel_types(native_numeric_types | types<bool, std::string>);
 };
 

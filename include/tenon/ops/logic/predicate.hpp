@@ -7,9 +7,11 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-consteval auto predicate_schema(std::string_view name, OpsetRange opsets, TypeSet types) {
+template <class... Parts>
+consteval auto predicate_schema(std::string_view name, OpsetRange opsets, TypeSet types,
+                                const Parts&... parts) {
   return schema(name, opsets, input("A", "T"), input("B", "T"), output<bool>("C"),
-                constraint("T", types), Trait::elementwise);
+                constraint("T", types), Trait::elementwise, parts...);
 }
 
 template <class Function>

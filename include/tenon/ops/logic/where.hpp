@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/ops/common/elementwise.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -8,7 +8,7 @@ namespace tenon::ops::inline TENON_ABI {
 struct Where {
   static constexpr auto schema = tenon::schema(
       "Where", opsets(9, newest_opset), input<bool>("condition"), input("X", "T"), input("Y", "T"),
-      output("output", "T"), constraint("T", addressable_types), Trait::elementwise);
+      output("output", "T"), constraint("T", addressable_types), Trait::elementwise, Trait::moves);
   static constexpr auto shape = broadcast_inputs;
 
   struct Kernel : Broadcasting {

@@ -14,7 +14,8 @@ struct Arithmetic {
 }  // namespace detail
 
 struct Add : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Add", opsets(7, newest_opset), numeric_types);
+  static constexpr auto schema =
+      binary_schema("Add", opsets(7, newest_opset), numeric_types, Trait::commutative);
 
   template <class T>
   using Kernel = BinaryKernel<T, compute::Plus>;
@@ -28,7 +29,8 @@ struct Sub : detail::Arithmetic {
 };
 
 struct Mul : detail::Arithmetic {
-  static constexpr auto schema = binary_schema("Mul", opsets(7, newest_opset), numeric_types);
+  static constexpr auto schema =
+      binary_schema("Mul", opsets(7, newest_opset), numeric_types, Trait::commutative);
 
   template <class T>
   using Kernel = BinaryKernel<T, std::multiplies<>>;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <tenon/compute/scalar.hpp>
+#include <tenon/compute/simd/scalar.hpp>
 #include <tenon/ops/common/axis_layout.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -22,6 +22,7 @@ struct Cumulative {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     checked_axis(node.integer(1), node.shape(0).rank());
     same_shape_as_input(node);
   }

@@ -7,8 +7,9 @@ namespace tenon::ops::inline TENON_ABI {
 
 // The remainder has the divisor's sign, or with `fmod` the dividend's.
 struct Mod {
-  static constexpr auto schema = binary_schema("Mod", opsets(10, newest_opset), numeric_types,
-                                               attribute<bool>("fmod"), Trait::widens);
+  static constexpr auto schema =
+      binary_schema("Mod", opsets(10, newest_opset), numeric_types, attribute<bool>("fmod"),
+                    Trait::widens, Trait::discontinuous);
   static constexpr auto shape = broadcast_inputs;
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types | types<std::uint64_t>);

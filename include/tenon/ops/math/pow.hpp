@@ -39,7 +39,7 @@ struct Pow {
   class Kernel : public Broadcasting {
    public:
     explicit Kernel(const KernelInfo& info)
-        : multiply_{compute::resolve<compute::detail::ZipRow<std::multiplies<>>, T>(info.cpu())} {}
+        : multiply_{compute::resolve<compute::ZipRow<std::multiplies<>>, T>(info.cpu())} {}
 
     void run(RunContext& context, const compute::StridedWalk& walk, In<T> x, In<Exponent> y,
              Out<T> z) const {
@@ -55,7 +55,7 @@ struct Pow {
     }
 
    private:
-    compute::detail::ZipPointer<T> multiply_;
+    compute::ZipPointer<T> multiply_;
   };
 };
 

@@ -6,7 +6,8 @@
 namespace tenon::ops::inline TENON_ABI {
 
 struct Floor : FloatFunction {
-  static constexpr auto schema = unary_schema("Floor", opsets(6, newest_opset), float_types);
+  static constexpr auto schema =
+      unary_schema("Floor", opsets(6, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
     auto operator()(auto x) const { return std::floor(x); }
@@ -16,7 +17,8 @@ struct Floor : FloatFunction {
 };
 
 struct Ceil : FloatFunction {
-  static constexpr auto schema = unary_schema("Ceil", opsets(6, newest_opset), float_types);
+  static constexpr auto schema =
+      unary_schema("Ceil", opsets(6, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
     auto operator()(auto x) const { return std::ceil(x); }
@@ -27,7 +29,8 @@ struct Ceil : FloatFunction {
 
 // A half goes to the even neighbour.
 struct Round : FloatFunction {
-  static constexpr auto schema = unary_schema("Round", opsets(11, newest_opset), float_types);
+  static constexpr auto schema =
+      unary_schema("Round", opsets(11, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
     auto operator()(auto x) const { return std::rint(x); }
@@ -38,8 +41,8 @@ struct Round : FloatFunction {
 
 // NaN stays.
 struct Sign {
-  static constexpr auto schema =
-      unary_schema("Sign", opsets(9, newest_opset), numeric_types, Trait::widens);
+  static constexpr auto schema = unary_schema("Sign", opsets(9, newest_opset), numeric_types,
+                                              Trait::widens, Trait::discontinuous);
   static constexpr auto shape = same_shape_as_input;
   static constexpr auto built_for = kernel_types(native_float_types | index_types);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/sine.hpp>
+#include <tenon/compute/math/sine.hpp>
 #include <tenon/ops/common/elementwise.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -15,7 +15,7 @@ struct SineOperator : FloatFunction {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : row_{compute::resolve<compute::detail::SineRow<Cosine>, T>(info.cpu())} {
+        : row_{compute::resolve<compute::SineRow<Cosine>, T>(info.cpu())} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -25,8 +25,10 @@ struct SineOperator : FloatFunction {
       });
     }
 
+    void pointwise(const T* x, T* y, Index count) const { row_(x, y, count); }
+
    private:
-    compute::RoutinePointer<compute::detail::SineRow<Cosine>, T> row_;
+    compute::RoutinePointer<compute::SineRow<Cosine>, T> row_;
   };
 };
 

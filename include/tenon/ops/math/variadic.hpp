@@ -6,9 +6,10 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-consteval auto variadic_schema(std::string_view name, TypeSet types) {
+template <class... Parts>
+consteval auto variadic_schema(std::string_view name, TypeSet types, const Parts&... parts) {
   return schema(name, opsets(6, newest_opset), input("data", "T", Arg::variadic),
-                output("result", "T"), constraint("T", types), Trait::elementwise);
+                output("result", "T"), constraint("T", types), Trait::elementwise, parts...);
 }
 
 struct FoldPlanner {
@@ -28,7 +29,7 @@ template <class T, class Function>
 class FoldKernel : public FoldPlanner {
  public:
   explicit FoldKernel(const KernelInfo& info)
-      : row_{compute::resolve<compute::detail::ZipRow<Function>, T>(info.cpu())} {
+      : row_{compute::resolve<compute::ZipRow<Function>, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -43,13 +44,13 @@ class FoldKernel : public FoldPlanner {
   }
 
  private:
-  compute::detail::ZipPointer<T> row_;
+  compute::ZipPointer<T> row_;
 };
 
 }  // namespace detail
 
 struct Sum {
-  static constexpr auto schema = detail::variadic_schema("Sum", float_types);
+  static constexpr auto schema = detail::variadic_schema("Sum", float_types, Trait::commutative);
   static constexpr auto shape = broadcast_inputs;
   static constexpr auto built_for = kernel_types(native_float_types);
 

@@ -40,7 +40,7 @@ inline FunctionBuilder::Value activated(FunctionBuilder& f, FunctionBuilder::Val
 }  // namespace detail
 
 struct MsFusedConv {
-  static constexpr auto schema = detail::conv_schema(
+  static constexpr auto schema = conv_schema(
       "FusedConv", opsets(1, 1), domain(detail::microsoft_domain), input("X", "T"), input("W", "T"),
       input("B", "T", Arg::optional), input("Z", "T", Arg::optional), output("Y", "T"),
       constraint("T", float_types), attribute<std::string_view>("activation"),

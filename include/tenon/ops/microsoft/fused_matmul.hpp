@@ -13,7 +13,7 @@ struct MsFusedMatMul {
 
   static void expand(FunctionBuilder& f) {
     const auto operand = [&](Index input, std::string_view name) {
-      const bool batch_is_second = f.attribute(text("transBatch", name), false);
+      const bool batch_is_second = f.lenient().attribute(text("transBatch", name), false);
       const bool is_transposed = f.attribute(text("trans", name), false);
       if (!batch_is_second && !is_transposed) return f.input(input);
       return Relabel::of(f, f.input(input), batch_is_second ? "a.b" : ".ab",

@@ -77,7 +77,7 @@ struct MsGatherBlockQuantized {
       const unsigned flip = data.type() == ElementType::int4 ? 8 : 0;
       const unsigned usual_zero = data.type() == ElementType::uint4 ? 0 : 1U << (table.bits - 1);
       const auto code = [&](In<Any> list, Index i) {
-        return tenon::detail::read_code(list.data(), table.bits, i) ^ flip;
+        return read_code(list.data(), table.bits, i) ^ flip;
       };
       const detail::AxisLayout& rows = table.gathered;
       const detail::AxisLayout& along = table.quantized;

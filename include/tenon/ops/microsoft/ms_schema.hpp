@@ -15,9 +15,9 @@ consteval auto ms_schema(std::string_view name, const Parts&... parts) {
 // For a feature that tenon lacks. A file may still spell out the attribute's default.
 template <class T = Index>
 void refuse_attribute(const NodeView& node, std::string_view name, T usual = {}) {
-  if (const T found = node.attribute<T>(name, usual); found != usual)
+  if (const T found = node.lenient().attribute<T>(name, usual); found != usual)
     fail("attribute ", Quoted{name}, " is supported only as ", usual, ", found ",
-         tenon::detail::printable(text(found)));
+         printable(text(found)));
 }
 
 template <class Op>

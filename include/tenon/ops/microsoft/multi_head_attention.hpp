@@ -77,7 +77,7 @@ inline void attend_to_self(FunctionBuilder& f, FunctionBuilder::Value projected,
   refuse_attribute(f, "do_rotary");
   refuse_attribute(f, "past_present_share_buffer");
   const auto heads = f.attribute<Index>("num_heads");
-  const auto sizes = f.attribute<Ints>("qkv_hidden_sizes");
+  const auto sizes = f.lenient().attribute<Ints>("qkv_hidden_sizes");
   const auto parts = f.node("Split", std::array{projected, sizes.empty() ? Value{} : f.ints(sizes)},
                             {{"axis", -1}}, 3);
   const auto past = [&](Index which) {

@@ -143,7 +143,7 @@ struct QLinearConcat {
 
 // The optimiser writes these two when it moves a quantised network to channels-last layout.
 struct MsQLinearConv {
-  static constexpr auto schema = detail::conv_schema(
+  static constexpr auto schema = conv_schema(
       "QLinearConv", opsets(1, 1), domain(detail::microsoft_domain), input("x", "T1"),
       input<float>("x_scale"), input("x_zero_point", "T1"), input("w", "T2"),
       input<float>("w_scale"), input("w_zero_point", "T2"), input<float>("y_scale"),
@@ -165,9 +165,9 @@ struct MsQLinearConv {
 
 struct MsNhwcMaxPool {
   static constexpr auto schema =
-      detail::window_schema("NhwcMaxPool", opsets(1, 1), domain(detail::microsoft_domain),
-                            input("x", "T"), output("y", "T"), constraint("T", detail::byte_types),
-                            required_attribute<Ints>("kernel_shape"), attribute<bool>("ceil_mode"));
+      window_schema("NhwcMaxPool", opsets(1, 1), domain(detail::microsoft_domain), input("x", "T"),
+                    output("y", "T"), constraint("T", detail::byte_types),
+                    required_attribute<Ints>("kernel_shape"), attribute<bool>("ceil_mode"));
 
   static void expand(FunctionBuilder& f) {
     f.output(0, f("tenon.ChannelsLastMaxPool", {f.input(0)}, f.attributes()));

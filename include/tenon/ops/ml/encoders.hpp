@@ -25,7 +25,7 @@ class LabelKernel {
     if (!fallback_.defined())
       fallback_ = is_text ? Tensor::scalar<std::string>("_Unused")
                           : Tensor::scalar(is_integer ? -1.0 : -0.0);
-    fallback_ = tenon::detail::converted(fallback_, type);
+    fallback_ = converted(fallback_, type);
   }
 
   void run(RunContext& /*context*/, In<Any> x, Out<Any> y) const {
@@ -63,7 +63,8 @@ struct TwoWayMapping {
   static Tensor list_of(const KernelInfo& info, DataType type) {
     Tensor words = needed_list(info.attributes(), {"cats_strings", "classes_strings"});
     if (!type.is_plain()) return words;
-    if (info.has_attribute("cats_strings")) return needed_list(info.attributes(), {"cats_int64s"});
+    if (info.lenient().has_attribute("cats_strings"))
+      return needed_list(info.attributes(), {"cats_int64s"});
     Tensor positions{type, words.shape()};
     for (Index i = 0; i < positions.size(); ++i)
       static_cast<Index*>(positions.mutable_data())[i] = i;

@@ -58,7 +58,7 @@ class Forest {
     std::fill(all.begin(), all.end(), adds ? 0 : NAN);
     for (std::size_t tree = 0; tree < roots.size(); ++tree) {
       // Trees may share their nodes, so the model's size does not bound this work.
-      if (tree % 64 == 63) tenon::detail::Budget::throw_if_stopped();
+      if (tree % 64 == 63) throw_if_cancelled();
       std::array<Link, RowModel::block> places;
       std::fill_n(places.begin(), rows.count, roots[tree]);
       is_plain_ ? descend<true>(rows, places) : descend<false>(rows, places);

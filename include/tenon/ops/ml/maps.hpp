@@ -112,8 +112,9 @@ struct MapValues {
 
 struct CastMap {
   static DataType output_type(DataTypes /*inputs*/, const Attributes& attributes) {
-    return std::array{type_of<float>, type_of<std::string>, type_of<Index>}[NodeView{
-        attributes, {}}.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
+    return std::array{type_of<float>, type_of<std::string>,
+                      type_of<Index>}[NodeView{attributes}.choice(
+        "cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
   }
 
   static constexpr auto schema =

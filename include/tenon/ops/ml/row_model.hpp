@@ -118,7 +118,7 @@ class RowModel {
           const Index first = task * block;
           const Index count = std::min(block, plan.rows - first);
           double* memory = context.scratch(plan.memory) + lane * plan.lane_size;
-          tenon::detail::with_number_type(x.type(), [&]<class T>(T) {
+          with_number_type(x.type(), [&]<class T>(T) {
             const T* from = x.as<T>().data() + first * features;
             std::transform(from, from + count * features, memory, ConvertTo<double>{});
           });

@@ -89,7 +89,7 @@ inline void couple_pairs(const double* beats, double* work, std::span<double> p)
         }))
       return;
     for (Index i = 0; i < n; ++i, target = multiply()) {
-      tenon::detail::Budget::throw_if_stopped();
+      throw_if_cancelled();
       const double step = (target - qp[i]) / q[i * n + i];
       p[i] += step;
       for (double& one : p) one /= 1 + step;

@@ -38,7 +38,7 @@ class Columns {
   // From the attribute, or from its twin that holds a tensor.
   static std::vector<double> doubles(const NodeView& node, std::string_view name) {
     const Tensor list = first_list(node.attributes(), {name, text(name, "_as_tensor")});
-    return list.defined() ? tenon::detail::converted(list, type_of<double>).to_vector<double>()
+    return list.defined() ? converted(list, type_of<double>).to_vector<double>()
                           : std::vector<double>{};
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tenon/compute/map.hpp>
-#include <tenon/compute/normalize.hpp>
+#include <tenon/compute/math/normalize.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -31,6 +31,8 @@ struct BatchNormalization {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic() && !node.has_output(1) && !node.has_output(2))
+      return same_shape_as_input(node);
     const Shape& x = node.shape(0);
     expect_least_rank("X", x, 1);
     for (Index i = 1; i < node.input_count(); ++i)
@@ -63,7 +65,7 @@ struct BatchNormalization {
         : epsilon_{info.attribute("epsilon", 1e-5F)},
           momentum_{info.attribute("momentum", 0.9F)},
           training_{trains(info)},
-          moments_{compute::resolve<compute::detail::RowMoments, T>(info.cpu())},
+          moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
           normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
@@ -77,9 +79,9 @@ struct BatchNormalization {
       const Index length = x.size() / std::max<Index>(batch * count, 1);
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
         for (Index c = begin; c < end; ++c) {
-          const compute::detail::Moments<T> used =
+          const compute::Moments<T> used =
               training_ ? measure(x.data() + c * length, batch, count * length, length)
-                        : compute::detail::Moments<T>{mean[c], variance[c]};
+                        : compute::Moments<T>{mean[c], variance[c]};
           const Normalize<T> function{used.mean, scale[c] / std::sqrt(used.variance + epsilon_),
                                       bias[c]};
           for (Index image = 0; image < batch; ++image) {
@@ -98,11 +100,11 @@ struct BatchNormalization {
    private:
     // The variance of a channel is the mean of its images' variances plus the variance of their
     // means.
-    compute::detail::Moments<T> measure(const T* x, Index batch, Index stride, Index length) const {
+    compute::Moments<T> measure(const T* x, Index batch, Index stride, Index length) const {
       double mean = 0;
       double spread = 0;
       for (Index image = 0; image < batch; ++image) {
-        compute::detail::Moments<T> own{};
+        compute::Moments<T> own{};
         moments_(x + image * stride, length, &own);
         const double step = own.mean - mean;
         mean += step / static_cast<double>(image + 1);
@@ -114,7 +116,7 @@ struct BatchNormalization {
     T epsilon_;
     T momentum_;
     bool training_;
-    compute::RoutinePointer<compute::detail::RowMoments, T> moments_;
+    compute::RoutinePointer<compute::RowMoments, T> moments_;
     compute::Map<T> normalize_;
   };
 };

@@ -21,7 +21,7 @@ struct GroupNorm {
   // How many channels a group has.
   static Index group_size(const ShapedNode& node) {
     expect_least_rank("X", node.shape(0), 2);
-    if (!node.has_attribute("num_groups")) return 1;
+    if (!node.lenient().has_attribute("num_groups")) return 1;
     const Index channels = node.shape(0)[1];
     const auto groups = node.attribute<Index>("num_groups");
     if (groups < 1 || channels % groups != 0)
@@ -30,6 +30,7 @@ struct GroupNorm {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     group_size(node);
     const Shape expected{ScalesGroups ? node.attribute<Index>("num_groups") : node.shape(0)[1]};
     expect_shape("scale", node.shape(1), expected);
@@ -49,7 +50,7 @@ struct GroupNorm {
 
     explicit Kernel(const KernelInfo& info)
         : epsilon_{info.attribute("epsilon", 1e-5F)},
-          moments_{compute::resolve<compute::detail::RowMoments, T>(info.cpu())},
+          moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
           normalize_{info.cpu(), Normalize{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
@@ -62,7 +63,7 @@ struct GroupNorm {
       const Index length = channels * pixels;
       context.threads().for_ranges(x.size() / length, 2 * length, [&](Index begin, Index end) {
         for (Index group = begin; group < end; ++group) {
-          compute::detail::Moments<T> moments{};
+          compute::Moments<T> moments{};
           moments_(x.data() + group * length, length, &moments);
           const T factor = 1 / std::sqrt(moments.variance + epsilon_);
           for (Index channel = group * channels; channel < (group + 1) * channels; ++channel) {
@@ -77,7 +78,7 @@ struct GroupNorm {
 
    private:
     T epsilon_;
-    compute::RoutinePointer<compute::detail::RowMoments, T> moments_;
+    compute::RoutinePointer<compute::RowMoments, T> moments_;
     compute::Map<T> normalize_;
   };
 };

@@ -16,9 +16,9 @@ struct LayerNormalization {
   static constexpr auto built_for = kernel_types(native_float_types, erased(native_float_types));
 
   static void shape(ShapeContext& node) {
-    Shape x = node.shape(0);
-    expect_broadcasts_to("Scale", node.shape(1), x);
-    if (node.has_input(2)) expect_broadcasts_to("B", node.shape(2), x);
+    Shape x = node.symbolic_shape(0);
+    if (!node.is_symbolic()) expect_broadcasts_to("Scale", node.shape(1), x);
+    if (!node.is_symbolic() && node.has_input(2)) expect_broadcasts_to("B", node.shape(2), x);
     node.set_output(0, x);
     for (Index axis = detail::first_normalized_axis(node, x.rank()); axis < x.rank(); ++axis)
       x[axis] = 1;

@@ -12,6 +12,7 @@ struct RMSNormalization {
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     detail::first_normalized_axis(node, node.shape(0).rank());
     expect_broadcasts_to("scale", node.shape(1), node.shape(0));
     same_shape_as_input(node);

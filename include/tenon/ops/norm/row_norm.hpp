@@ -1,14 +1,14 @@
 // What the operators share that normalise the trailing axes of X, and then scale and shift them.
 #pragma once
 
-#include <tenon/compute/normalize.hpp>
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/math/normalize.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
 inline Index first_normalized_axis(const ShapedNode& node, Index rank) {
-  const auto axis = node.attribute<Index>("axis", -1);
+  const auto axis = node.lenient().attribute<Index>("axis", -1);
   return axis == rank ? axis : checked_axis(axis, rank);
 }
 
@@ -33,8 +33,7 @@ class RowNorm {
     std::optional<compute::StridedCopy> expand{};
     Scratch<T> expanded{};
 
-    typename compute::detail::Normalization<T>::Rows rows(RunContext& context,
-                                                          const T* given) const {
+    typename compute::Normalization<T>::Rows rows(RunContext& context, const T* given) const {
       if (!expand) return {given, stride};
       (*expand)(context.threads(), given, context.scratch(expanded));
       return {context.scratch(expanded), stride};
@@ -49,7 +48,7 @@ class RowNorm {
 
   explicit RowNorm(const KernelInfo& info)
       : epsilon_{info.attribute("epsilon", 1e-5F)},
-        normalize_{compute::resolve<compute::detail::NormalizeRows, T>(info.cpu())} {
+        normalize_{compute::resolve<compute::NormalizeRows, T>(info.cpu())} {
     info.report_variant(compute::vector_name<T>(info.cpu()));
   }
 
@@ -76,22 +75,22 @@ class RowNorm {
   void run(RunContext& context, const Plan& plan, In<T> x, OptionalIn<T> scale, OptionalIn<T> bias,
            Out<T> y, OptionalOut<float> mean = {},
            OptionalOut<float> inverse_deviation = {}) const {
-    const compute::detail::Normalization<T> work{plan.inputs[0].rows(context, x.data()).data,
-                                                 y.data(),
-                                                 plan.length,
-                                                 epsilon_,
-                                                 Centres,
-                                                 plan.inputs[1].rows(context, data_or_null(scale)),
-                                                 plan.inputs[2].rows(context, data_or_null(bias)),
-                                                 data_or_null(mean),
-                                                 data_or_null(inverse_deviation)};
+    const compute::Normalization<T> work{plan.inputs[0].rows(context, x.data()).data,
+                                         y.data(),
+                                         plan.length,
+                                         epsilon_,
+                                         Centres,
+                                         plan.inputs[1].rows(context, data_or_null(scale)),
+                                         plan.inputs[2].rows(context, data_or_null(bias)),
+                                         data_or_null(mean),
+                                         data_or_null(inverse_deviation)};
     context.threads().for_ranges(plan.rows, 2 * plan.length,
                                  [&](Index begin, Index end) { normalize_(&work, begin, end); });
   }
 
  private:
   T epsilon_;
-  compute::RoutinePointer<compute::detail::NormalizeRows, T> normalize_;
+  compute::RoutinePointer<compute::NormalizeRows, T> normalize_;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI::detail

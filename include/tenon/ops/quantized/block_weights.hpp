@@ -11,7 +11,7 @@ struct BlockWeights {
     if (!zeros) return static_cast<float>(1 << (bits - 1));
     if (zeros->type() == type_of<float>) return zeros->as<float>()[column * blocks + block];
     return static_cast<float>(
-        tenon::detail::read_code(zeros->data(), bits, column * round_up(blocks, 8 / bits) + block));
+        read_code(zeros->data(), bits, column * round_up(blocks, 8 / bits) + block));
   }
 
   // As [columns, depth]. With `groups`, each row of the depth names its own block.
@@ -23,8 +23,8 @@ struct BlockWeights {
         const Index block = groups ? (*groups)[row] : row / (stored_depth / blocks);
         if (block < 0 || block >= blocks)
           fail("g_idx must be from 0 to ", blocks - 1, ", found ", block);
-        const auto code = static_cast<float>(
-            tenon::detail::read_code(codes.data(), bits, column * stored_depth + row));
+        const auto code =
+            static_cast<float>(read_code(codes.data(), bits, column * stored_depth + row));
         *to++ = (code - zero(column, block)) * scales[column * blocks + block];
       }
     }

@@ -13,8 +13,8 @@ struct DynamicQuantizeLinear {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : widen_{compute::resolve<compute::detail::WidenRange>(info.cpu())},
-          quantize_{compute::resolve<compute::detail::QuantizeRow>(info.cpu())} {}
+        : widen_{compute::resolve<compute::WidenRange>(info.cpu())},
+          quantize_{compute::resolve<compute::QuantizeRow>(info.cpu())} {}
 
     void run(RunContext& context, In<float> x, Out<std::uint8_t> y, Out<float> scale,
              Out<std::uint8_t> zero) const {
@@ -29,7 +29,7 @@ struct DynamicQuantizeLinear {
       zero = exact_zero > 0
                  ? static_cast<std::uint8_t>(std::nearbyint(std::min(exact_zero, 255.0F)))
                  : 0;
-      const compute::detail::Quantization q{.scales = &scale, .zeros = &zero};
+      const compute::Quantization q{.scales = &scale, .zeros = &zero};
       threads.for_ranges(std::ssize(x), 1, [&](Index begin, Index end) {
         quantize_(x.data() + begin, &q, y + begin, end - begin);
       });
@@ -51,8 +51,8 @@ struct DynamicQuantizeLinear {
       return all;
     }
 
-    compute::RoutinePointer<compute::detail::WidenRange> widen_;
-    compute::RoutinePointer<compute::detail::QuantizeRow> quantize_;
+    compute::RoutinePointer<compute::WidenRange> widen_;
+    compute::RoutinePointer<compute::QuantizeRow> quantize_;
   };
 };
 

@@ -1,8 +1,8 @@
 // A convolution of bytes, and its weights.
 #pragma once
 
-#include <tenon/compute/convolution.hpp>
-#include <tenon/compute/integer_gemm.hpp>
+#include <tenon/compute/conv/convolution.hpp>
+#include <tenon/compute/quantized/integer_gemm.hpp>
 #include <tenon/ops/conv/conv_window.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
@@ -18,39 +18,39 @@ class IntegerConv {
   };
 
   struct Plan {
-    compute::detail::FilterShape filters;
+    compute::FilterShape filters;
     Index run_length;
-    compute::detail::WindowRows rows;
+    compute::WindowRows rows;
     LayoutAdapter adapter;
     Scratch<std::byte> packed{};
     Scratch<std::byte> spare{};
     bool copies_x = false;  // to pad it, make it unsigned, or give it a readable end
     Scratch<std::uint8_t> padded{};
     // For groups that go by way of floats.
-    compute::detail::Convolution narrow{};
+    compute::Convolution narrow{};
     Scratch<float> real_x{};
     Scratch<float> real_y{};
   };
 
-  static Layout layout(const NodeView& node) {
-    return node.attribute("channels_last", false) ? Layout::channels_last : Layout::channels_first;
+  static ImageLayout layout(const NodeView& node) {
+    return node.lenient().attribute("channels_last", false) ? ImageLayout::channels_last
+                                                            : ImageLayout::channels_first;
   }
 
   static void set_output(ShapeContext& node, Positions inputs) {
-    node.set_output(0, conv_window(node, layout(node), inputs.w, inputs.bias)
-                           .output_shape(node.shape(inputs.w)[0]));
+    node.set_output(0, conv_output_shape(node, layout(node), inputs.w, inputs.bias));
   }
 
   IntegerConv(const KernelInfo& info, Positions inputs)
       : cpu_{info.cpu()},
         gemm_{cpu_},
-        dequantize_{compute::resolve<compute::detail::DequantizeRow>(cpu_)},
+        dequantize_{compute::resolve<compute::DequantizeRow>(cpu_)},
         inputs_{inputs} {
     info.report_variant(text(cpu_.isa));
     const OptionalIn<Any> w = info.constant<Any>(inputs.w);
     const OptionalIn<Any> zero = info.constant<Any>(inputs.w_zero);
     if (!w || w->size() == 0 || (info.has_input(inputs.w_zero) && !zero)) return;
-    const compute::detail::FilterShape filters = filter_shape(info, w->shape());
+    const compute::FilterShape filters = filter_shape(info, w->shape());
     if (zero && zero->size() != 1 && zero->size() != filters.filters)
       return;  // The shape rule reports it.
     const Index length = run_length(info, w->shape());
@@ -64,7 +64,7 @@ class IntegerConv {
 
   Plan plan(PlanContext& node) const {
     const SlidingWindow sliding = conv_window(node, layout(node), inputs_.w, inputs_.bias);
-    const compute::detail::FilterShape filters = filter_shape(node, node.shape(inputs_.w));
+    const compute::FilterShape filters = filter_shape(node, node.shape(inputs_.w));
     Plan plan{filters,
               run_length(node, node.shape(inputs_.w)),
               {filters, sliding.window, sliding.batch},
@@ -88,7 +88,7 @@ class IntegerConv {
 
   // `output.a` goes with X, and `output.b` with W. Its sizes are filled in here.
   void convolve(RunContext& context, const Plan& plan, In<Any> x, In<Any> w,
-                compute::detail::IntegerOutput output) const {
+                compute::IntegerOutput output) const {
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
     if (packed_.size() == 0)
       pack(plan.filters, plan.run_length, bytes_in(w), output.b, context.scratch(plan.spare),
@@ -105,42 +105,42 @@ class IntegerConv {
 
  private:
   // So few products of bytes add up exactly in a float.
-  static bool is_narrow(const compute::detail::FilterShape& filters) {
+  static bool is_narrow(const compute::FilterShape& filters) {
     return filters.has_narrow_groups() && filters.taps * filters.group_channels <= 256;
   }
 
   static Index run_length(const NodeView& node, const Shape& w) {
     const auto dilations = node.attribute<Ints>("dilations");
-    return w[1] * (compute::detail::WindowRows::takes_whole_lines(
-                       filter_shape(node, w), dilations.empty() ? 1 : dilations.back())
+    return w[1] * (compute::WindowRows::takes_whole_lines(filter_shape(node, w),
+                                                          dilations.empty() ? 1 : dilations.back())
                        ? w.back()
                        : 1);
   }
 
-  static Index group_bytes(const compute::detail::FilterShape& filters, Index length) {
-    return compute::detail::IntegerGemm::packed_bytes(
+  static Index group_bytes(const compute::FilterShape& filters, Index length) {
+    return compute::IntegerGemm::packed_bytes(
         length == 0 ? 0 : filters.taps * filters.group_channels / length, length,
         filters.group_filters());
   }
 
-  static Index packed_bytes(const compute::detail::FilterShape& filters, Index length) {
-    return is_narrow(filters) ? compute::detail::most_packed_filter_bytes(filters)
+  static Index packed_bytes(const compute::FilterShape& filters, Index length) {
+    return is_narrow(filters) ? compute::most_packed_filter_bytes(filters)
                               : checked_multiply(filters.groups, group_bytes(filters, length));
   }
 
-  static Index spare_bytes(const compute::detail::FilterShape& filters) {
+  static Index spare_bytes(const compute::FilterShape& filters) {
     return Shape{filters.filters, filters.group_channels, filters.taps, is_narrow(filters) ? 4 : 1}
         .count();
   }
 
-  void pack(const compute::detail::FilterShape& filters, Index length, const std::uint8_t* w,
-            const compute::detail::Quantization& q, std::byte* spare, std::byte* packed) const {
+  void pack(const compute::FilterShape& filters, Index length, const std::uint8_t* w,
+            const compute::Quantization& q, std::byte* spare, std::byte* packed) const {
     const Index depth = filters.taps * filters.group_channels;
     if (is_narrow(filters)) {
       auto* real = reinterpret_cast<float*>(spare);
       for (Index i = 0; i < filters.filters * depth; ++i)
         real[i] = static_cast<float>(w[i] ^ q.flip()) - static_cast<float>(q.zero(i / depth));
-      return compute::detail::pack_filters({}, {}, filters, real, packed);
+      return compute::pack_filters({}, {}, filters, real, packed);
     }
     if (filters.taps > 1) {
       compute::StridedCopy::transposing(type_of<std::uint8_t>,
@@ -155,9 +155,9 @@ class IntegerConv {
   }
 
   void by_products(RunContext& context, const Plan& plan, const std::uint8_t* x,
-                   const std::byte* packed, const compute::detail::IntegerOutput& output) const {
-    const compute::detail::WindowRows& rows = plan.rows;
-    const compute::detail::FilterShape& filters = plan.filters;
+                   const std::byte* packed, const compute::IntegerOutput& output) const {
+    const compute::WindowRows& rows = plan.rows;
+    const compute::FilterShape& filters = plan.filters;
     if (plan.copies_x) {
       std::uint8_t* padded = context.scratch(plan.padded);
       rows.pad(context.threads(), x, *output.a.zeros, padded);
@@ -169,12 +169,12 @@ class IntegerConv {
     // Without channels, the taps may be far too many to multiply by the rows.
     const Index depth = filters.taps * filters.group_channels;
     const Index cost = rows.count() * depth * filters.group_filters() / 4;
-    compute::detail::for_each_product(
+    compute::for_each_product(
         context.threads(), filters.groups, cost, [&](Index group, int, const Threads& threads) {
           const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {
             rows.locate(x + group * filters.group_channels, first, starts);
           };
-          compute::detail::IntegerOutput part = output.from(0, group * filters.group_filters());
+          compute::IntegerOutput part = output.from(0, group * filters.group_filters());
           part.columns = filters.group_filters();
           gemm_.multiply(threads, {rows.count(), locate, rows.run_offsets(), rows.run_length()},
                          packed + group * group_bytes(filters, plan.run_length), part);
@@ -182,9 +182,8 @@ class IntegerConv {
   }
 
   void by_floats(RunContext& context, const Plan& plan, const std::uint8_t* x, Index count,
-                 const std::byte* packed, const compute::detail::IntegerOutput& output) const {
-    const compute::detail::Quantization unscaled{.zeros = output.a.zeros,
-                                                 .is_signed = output.a.is_signed};
+                 const std::byte* packed, const compute::IntegerOutput& output) const {
+    const compute::Quantization unscaled{.zeros = output.a.zeros, .is_signed = output.a.is_signed};
     float* real_x = context.scratch(plan.real_x);
     float* real_y = context.scratch(plan.real_y);
     context.threads().for_ranges(count, 1, [&](Index begin, Index end) {
@@ -205,8 +204,8 @@ class IntegerConv {
   }
 
   Cpu cpu_;
-  compute::detail::IntegerGemm gemm_;
-  compute::RoutinePointer<compute::detail::DequantizeRow> dequantize_;
+  compute::IntegerGemm gemm_;
+  compute::RoutinePointer<compute::DequantizeRow> dequantize_;
   Positions inputs_;
   Buffer packed_;
 };

@@ -1,7 +1,7 @@
 // A product of byte matrices, by MatMul's rule, and its weights.
 #pragma once
 
-#include <tenon/compute/integer_gemm.hpp>
+#include <tenon/compute/quantized/integer_gemm.hpp>
 #include <tenon/ops/linear/matmul_shapes.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
@@ -45,8 +45,8 @@ class IntegerProduct {
     const std::optional<Shape> shape = info.fixed_shape(b_input);
     if (const OptionalIn<Any> b = info.constant<Any>(b_input); b && shape && shape->rank() == 2) {
       const compute::Matrix<std::uint8_t> stored{bytes_in(*b), (*shape)[0], (*shape)[1]};
-      const auto matrix = info.attribute("transB", false) ? stored.transposed() : stored;
-      packed_ = Buffer{compute::detail::IntegerGemm::packed_bytes(1, matrix.rows, matrix.columns)};
+      const auto matrix = info.lenient().attribute("transB", false) ? stored.transposed() : stored;
+      packed_ = Buffer{compute::IntegerGemm::packed_bytes(1, matrix.rows, matrix.columns)};
       gemm_.pack(matrix, b->type() == type_of<std::int8_t>, matrix.rows, packed_.data());
       info.release(b_input);
     }
@@ -55,14 +55,14 @@ class IntegerProduct {
   }
 
   Plan plan(PlanContext& node) const {
-    const bool transposes_a = node.attribute("transA", false);
+    const bool transposes_a = node.lenient().attribute("transA", false);
     const MatMulShapes shapes = linear_shapes(node, b_input_, transposes_a);
     const Shape& a = node.shape(0);
     const bool copies_a =
         transposes_a || node.input_type(0) == type_of<std::int8_t> || shapes.depth % 4 != 0;
-    const Index lane_bytes = packed_.size() > 0 ? 0
-                                                : compute::detail::IntegerGemm::packed_bytes(
-                                                      1, shapes.depth, shapes.columns);
+    const Index lane_bytes =
+        packed_.size() > 0 ? 0
+                           : compute::IntegerGemm::packed_bytes(1, shapes.depth, shapes.columns);
     return {shapes,
             a.rank() == 1 ? 1 : a[a.rank() - 2],
             transposes_a,
@@ -76,7 +76,7 @@ class IntegerProduct {
   // `output` needs only its kind, its data and what follows the sums. Its integer bias is one row,
   // or with `has_bias_rows`, one for each of A's.
   void multiply(RunContext& context, const Plan& plan, const Factor& a, const Factor& b,
-                compute::detail::IntegerOutput output, bool has_bias_rows = false) const {
+                compute::IntegerOutput output, bool has_bias_rows = false) const {
     const MatMulShapes& shapes = plan.shapes;
     output.columns = output.stride = shapes.columns;
     const std::uint8_t* left = bytes_in(a.values);
@@ -103,8 +103,7 @@ class IntegerProduct {
           if (packed_.size() == 0)
             gemm_.pack(product.b, b.values.type() == type_of<std::int8_t>, shapes.depth, packed);
           for (Index row = 0; row < shapes.rows; row += stretch) {
-            compute::detail::IntegerOutput part =
-                output.from(product.number * shapes.rows + row, 0);
+            compute::IntegerOutput part = output.from(product.number * shapes.rows + row, 0);
             if (has_bias_rows) part.integer_bias += row * shapes.columns;
             part.a = from_line(a, product.a_number * shapes.rows + row);
             part.b = from_line(b, product.b_number * shapes.columns);
@@ -119,15 +118,14 @@ class IntegerProduct {
   }
 
  private:
-  static compute::detail::Quantization from_line(const Factor& factor, Index line) {
-    compute::detail::Quantization q =
-        quantization_of(factor.values.type(), factor.scale, factor.zero);
+  static compute::Quantization from_line(const Factor& factor, Index line) {
+    compute::Quantization q = quantization_of(factor.values.type(), factor.scale, factor.zero);
     if (factor.scale) q.scales += line % factor.scale->size();
     if (factor.zero) q.zeros += line % factor.zero->size();
     return q;
   }
 
-  compute::detail::IntegerGemm gemm_;
+  compute::IntegerGemm gemm_;
   Index b_input_;
   Buffer packed_;
 };

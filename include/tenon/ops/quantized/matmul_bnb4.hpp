@@ -117,7 +117,7 @@ struct MsMatMulBnb4 {
 
    private:
     Format format_;
-    detail::PackedWeights weights_;
+    PackedWeights weights_;
   };
 };
 

@@ -12,6 +12,7 @@ struct MatMulInteger {
                     constraint("T1", detail::byte_types), constraint("T2", detail::byte_types));
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return node.set_output(0, detail::symbolic_product(node));
     node.set_output(0, detail::linear_shapes(node, 1).output);
     detail::expect_by_line<MatMulInteger>(node, {2}, 0, -1);
     detail::expect_by_line<MatMulInteger>(node, {3}, 1, -2);
@@ -28,7 +29,7 @@ struct MatMulInteger {
     void run(RunContext& context, const Plan& plan, In<Any> a, In<Any> b, OptionalIn<Any> a_zero,
              OptionalIn<Any> b_zero, Out<std::int32_t> y) const {
       multiply(context, plan, {a, {}, a_zero}, {b, {}, b_zero},
-               {compute::detail::IntegerOutput::Kind::sums, y.data(), 0});
+               {compute::IntegerOutput::Kind::sums, y.data(), 0});
     }
   };
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tenon/compute/gemm.hpp>
-#include <tenon/compute/nibble_gemm.hpp>
+#include <tenon/compute/gemm/gemm.hpp>
+#include <tenon/compute/quantized/nibble_gemm.hpp>
 #include <tenon/ops/quantized/block_weights.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -27,11 +27,10 @@ struct MatMulNBits {
     return static_cast<int>(bits);
   }
 
-  static compute::detail::NibbleShape weights_shape(const NodeView& node) {
+  static compute::NibbleShape weights_shape(const NodeView& node) {
     detail::refuse_attribute(node, "weight_prepacked");
-    const compute::detail::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
-                                             node.attribute<Index>("block_size"),
-                                             node.has_input(3)};
+    const compute::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
+                                     node.attribute<Index>("block_size"), node.has_input(3)};
     if (shape.block < 16 || shape.block > 65536 || (shape.block & (shape.block - 1)) != 0)
       fail("attribute 'block_size' must be a power of two from 16 to 65536, found ", shape.block);
     if (shape.depth < 1 || shape.columns < 1)
@@ -41,7 +40,7 @@ struct MatMulNBits {
 
   // For the inputs from B to g_idx, which files give in several shapes.
   static void expect_size(const NodeView& node, Index input, const Shape& found) {
-    const compute::detail::NibbleShape shape = weights_shape(node);
+    const compute::NibbleShape shape = weights_shape(node);
     const Index per_byte = node.input_type(input) == type_of<std::uint8_t> ? 8 / bits_of(node) : 1;
     const Index each =
         divide_up(checked_multiply(shape.blocks(), input == 1 ? shape.block : 1), per_byte);
@@ -53,9 +52,9 @@ struct MatMulNBits {
   }
 
   static void shape(ShapeContext& node) {
-    const compute::detail::NibbleShape shape = weights_shape(node);
-    Shape y = node.shape(0);
-    if (y.rank() == 0 || y.back() != shape.depth)
+    const compute::NibbleShape shape = weights_shape(node);
+    Shape y = node.symbolic_shape(0);
+    if (y.rank() == 0 || (y.back() != shape.depth && !is_symbol(y.back())))
       fail("the last dimension of A must be ", shape.depth, ", found shape ", y);
     for (Index input = 1; input <= 4; ++input) {
       if (node.has_input(input)) expect_size(node, input, node.shape(input));
@@ -146,9 +145,9 @@ struct MatMulNBits {
                    packed);
     }
 
-    compute::detail::NibbleShape shape_;
+    compute::NibbleShape shape_;
     int bits_;
-    std::optional<compute::detail::NibbleGemm> nibbles_;
+    std::optional<compute::NibbleGemm> nibbles_;
     compute::Gemm floats_;
     Buffer packed_;
   };

@@ -61,7 +61,7 @@ struct QGemm {
     void run(RunContext& context, const Plan& plan, In<Any> a, In<float> a_scale, In<Any> a_zero,
              In<Any> b, In<float> b_scale, In<Any> b_zero, OptionalIn<std::int32_t> c,
              OptionalIn<float> y_scale, OptionalIn<Any> y_zero, Out<Any> y) const {
-      using enum compute::detail::IntegerOutput::Kind;
+      using enum compute::IntegerOutput::Kind;
       const Index columns = y.shape()[1];
       std::int32_t* spread = context.scratch(plan.c);
       for (Index i = 0; c && i < plan.c_rows * columns; ++i)

@@ -1,7 +1,7 @@
 // Sums and products of quantised bytes.
 #pragma once
 
-#include <tenon/compute/strided_walk.hpp>
+#include <tenon/compute/movement/strided_walk.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -47,10 +47,10 @@ struct QLinearBinary {
         compute::for_each_vector<V>(count, [&](Index i, auto access) {
           const auto load = [&](const Term& term) {
             const auto bytes = term.step == 0 ? typename V::Bits{} + *term.bytes
-                                              : compute::detail::load_bytes(term.bytes + i, access);
+                                              : compute::load_bytes(term.bytes + i, access);
             return V::from_integers((bytes ^ flip) - term.zero);
           };
-          compute::detail::store_bytes(function(load(a), load(b)) ^ flip, y + i, access);
+          compute::store_bytes(function(load(a), load(b)) ^ flip, y + i, access);
         });
       }
     }
@@ -85,14 +85,14 @@ struct QLinearBinary {
 };
 
 struct ByteSum {
-  ByteSum(float a_scale, float b_scale, const compute::detail::Quantization& c)
+  ByteSum(float a_scale, float b_scale, const compute::Quantization& c)
       : a_factor{a_scale / c.scale()},
         b_factor{b_scale / c.scale()},
         zero{static_cast<float>(c.zero())} {}
 
   template <class V>
   auto operator()(V a, V b) const {
-    return compute::detail::to_bytes<V>(fma(a, a_factor, b * b_factor), zero);
+    return compute::to_bytes<V>(fma(a, a_factor, b * b_factor), zero);
   }
 
   float a_factor;
@@ -102,14 +102,14 @@ struct ByteSum {
 
 // ONNX Runtime adds the zero point before it rounds, which decides a tie.
 struct ByteProduct {
-  ByteProduct(float a_scale, float b_scale, const compute::detail::Quantization& c)
+  ByteProduct(float a_scale, float b_scale, const compute::Quantization& c)
       : factor{a_scale * b_scale / c.scale()},
         flip{static_cast<float>(c.flip())},
         zero{static_cast<float>(c.zero()) - flip} {}
 
   template <class V>
   auto operator()(V a, V b) const {
-    return compute::detail::to_bytes<V>(a * b * factor + zero, flip);
+    return compute::to_bytes<V>(a * b * factor + zero, flip);
   }
 
   float factor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/quantized/integer_conv.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -22,8 +23,13 @@ struct QLinearConvOperator {
 
   static void shape(ShapeContext& node) {
     IntegerConv::set_output(node, positions);
+    if (node.is_symbolic()) return;
     expect_one_or<Op>(node, {1, 2, 6, 7});
     expect_one_or<Op>(node, {4, 5}, node.shape(3)[0]);
+  }
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    return form.become("tenon.QuantizedConv") && form.set_flag("channels_last");
   }
 
   static Workload workload() {
@@ -36,17 +42,17 @@ struct QLinearConvOperator {
   class Kernel : public IntegerConv {
    public:
     explicit Kernel(const KernelInfo& info)
-        : IntegerConv{info, positions}, rectifies_{info.attribute("rectified", false)} {}
+        : IntegerConv{info, positions}, rectifies_{info.lenient().attribute("rectified", false)} {}
 
     void run(RunContext& context, const Plan& plan, In<Any> x, In<float> x_scale, In<Any> x_zero,
              In<Any> w, In<float> w_scale, In<Any> w_zero, In<float> y_scale, In<Any> y_zero,
              OptionalIn<Any> b, Out<Any> y) const {
-      compute::detail::IntegerOutput output{.kind = compute::detail::IntegerOutput::Kind::bytes,
-                                            .data = y.data(),
-                                            .columns = 0,
-                                            .a = quantization_of(x.type(), x_scale, x_zero),
-                                            .b = quantization_of(w.type(), w_scale, w_zero),
-                                            .y = quantization_of(y.type(), y_scale, y_zero)};
+      compute::IntegerOutput output{.kind = compute::IntegerOutput::Kind::bytes,
+                                    .data = y.data(),
+                                    .columns = 0,
+                                    .a = quantization_of(x.type(), x_scale, x_zero),
+                                    .b = quantization_of(w.type(), w_scale, w_zero),
+                                    .y = quantization_of(y.type(), y_scale, y_zero)};
       if (b && b->type() == type_of<float>) {
         output.epilogue.bias = b->as<float>().data();
       } else if (b) {
@@ -66,6 +72,8 @@ struct QLinearConvOperator {
 struct QLinearConv : detail::QLinearConvOperator<QLinearConv> {
   static constexpr auto schema =
       detail::qlinear_conv_schema("QLinearConv", opsets(10, newest_opset), types<std::int32_t>);
+  static constexpr auto rules =
+      graph_rules(schema, {.channels_last = channels_last, .filters_input = 3});
 };
 
 // QLinearConv in either layout, whose bias may be float.
@@ -73,6 +81,8 @@ struct QuantizedConv : detail::QLinearConvOperator<QuantizedConv> {
   static constexpr auto schema = detail::qlinear_conv_schema(
       "QuantizedConv", opsets(1, 1), types<std::int32_t, float>, domain(internal_domain),
       attribute<bool>("channels_last"), attribute<bool>("rectified"), attribute<Index>("axis"));
+  static constexpr auto rules =
+      graph_rules(schema, {.channels_last = channels_last, .filters_input = 3});
   static constexpr auto fuses = patterns(schema, R"(
       sums = Conv<auto_pad, dilations, group, kernel_shape, pads, strides>(
           shared DequantizeLinear(x, x_scale, x_zero_point),

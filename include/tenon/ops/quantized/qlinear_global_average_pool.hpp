@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -11,8 +12,11 @@ struct QLinearGlobalAveragePool {
                     input<float>("y_scale"), input("y_zero_point", "T"), output("Y", "T"),
                     constraint("T", detail::byte_types), attribute<bool>("channels_last"));
 
+  static bool channels_last(const ChannelsLastForm& form) { return form.set_flag("channels_last"); }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
   static void shape(ShapeContext& node) {
-    Shape y = node.shape(0);
+    Shape y = node.symbolic_shape(0);
     expect_least_rank("X", y, 2);
     detail::expect_one_or<QLinearGlobalAveragePool>(node, {1, 2, 3, 4});
     for (Index axis = 2; axis < y.rank(); ++axis)
@@ -36,7 +40,7 @@ struct QLinearGlobalAveragePool {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : quantize_{compute::resolve<compute::detail::QuantizeRow>(info.cpu())} {}
+        : quantize_{compute::resolve<compute::QuantizeRow>(info.cpu())} {}
 
     static Plan plan(PlanContext& node) {
       const Index count = node.output_shape(0).count();
@@ -47,8 +51,8 @@ struct QLinearGlobalAveragePool {
 
     void run(RunContext& context, const Plan& plan, In<Any> x, In<float> x_scale, In<Any> x_zero,
              In<float> y_scale, In<Any> y_zero, Out<Any> y) const {
-      const compute::detail::Quantization from = detail::quantization_of(x.type(), x_scale, x_zero);
-      const compute::detail::Quantization to = detail::quantization_of(y.type(), y_scale, y_zero);
+      const compute::Quantization from = detail::quantization_of(x.type(), x_scale, x_zero);
+      const compute::Quantization to = detail::quantization_of(y.type(), y_scale, y_zero);
       const std::uint8_t* bytes = detail::bytes_in(x);
       const auto [pixels, inner, flip] = std::tuple{plan.pixels, plan.inner, from.flip()};
       Index* sums = context.scratch(plan.sums);
@@ -65,7 +69,7 @@ struct QLinearGlobalAveragePool {
     }
 
    private:
-    compute::RoutinePointer<compute::detail::QuantizeRow> quantize_;
+    compute::RoutinePointer<compute::QuantizeRow> quantize_;
   };
 };
 

@@ -38,7 +38,7 @@ struct QLinearMatMul {
              In<T2> b, In<TS> b_scale, In<T2> b_zero, In<TS> y_scale, In<T3> y_zero,
              Out<T3> y) const {
       multiply(context, plan, {a, a_scale, a_zero}, {b, b_scale, b_zero},
-               {.kind = compute::detail::IntegerOutput::Kind::bytes,
+               {.kind = compute::IntegerOutput::Kind::bytes,
                 .data = y.data(),
                 .columns = 0,
                 .y = detail::quantization_of(y.type(), y_scale, y_zero)});

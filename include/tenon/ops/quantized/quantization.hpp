@@ -1,7 +1,7 @@
 // How the operators on bytes read their scales and zero points.
 #pragma once
 
-#include <tenon/compute/quantize.hpp>
+#include <tenon/compute/quantized/quantize.hpp>
 #include <tenon/ops/quantized/byte_types.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -11,9 +11,9 @@ inline const std::uint8_t* bytes_in(In<Any> input) {
 }
 
 // Each of `scale` and `zero` is one for all, or one each.
-inline compute::detail::Quantization quantization_of(DataType type, const OptionalIn<float>& scale,
-                                                     const OptionalIn<Any>& zero) {
-  compute::detail::Quantization q{.is_signed = type == type_of<std::int8_t>};
+inline compute::Quantization quantization_of(DataType type, const OptionalIn<float>& scale,
+                                             const OptionalIn<Any>& zero) {
+  compute::Quantization q{.is_signed = type == type_of<std::int8_t>};
   if (scale) std::tie(q.scales, q.scale_step) = std::pair{scale->data(), scale->size() > 1 ? 1 : 0};
   if (zero) std::tie(q.zeros, q.zero_step) = std::pair{bytes_in(*zero), zero->size() > 1 ? 1 : 0};
   return q;

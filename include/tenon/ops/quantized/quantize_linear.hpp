@@ -1,7 +1,9 @@
 // QuantizeLinear and DequantizeLinear, by tensor, by axis and by block.
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
+#include <tenon/ops/quantized/skip_requantization.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -57,11 +59,11 @@ class ScaleLayout {
   Index block_;
 };
 
-inline compute::detail::Quantization stretch_quantization(DataType type, In<Any> scale,
-                                                          const OptionalIn<Any>& zero, Index first,
-                                                          Index step) {
+inline compute::Quantization stretch_quantization(DataType type, In<Any> scale,
+                                                  const OptionalIn<Any>& zero, Index first,
+                                                  Index step) {
   return {scale.as<float>().data() + first, step,
-          zero ? bytes_in(*zero) + first : &compute::detail::Quantization::no_zero, zero ? step : 0,
+          zero ? bytes_in(*zero) + first : &compute::Quantization::no_zero, zero ? step : 0,
           type == type_of<std::int8_t>};
 }
 
@@ -71,8 +73,26 @@ struct LinearQuantization {
   static constexpr TypeSet scale_types = float_types | element_types<ElementType::float8e8m0>;
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_shape_as_input(node);
     [[maybe_unused]] const ScaleLayout checked{node};
     same_shape_as_input(node);
+  }
+
+  static bool has_one_scale(const GraphEditor& graph, const Node& node) {
+    return graph.is_single_constant(node.inputs[1]) && !node.has("block_size");
+  }
+
+  static void normalize(GraphEditor& graph, NodeId id) {
+    drop_defaults(graph, id,
+                  {{"saturate", 1}, {"block_size", 0}, {"output_dtype", 0}, {"precision", 0}});
+    Node node = graph.node(id);
+    if (!node.has("axis") || !has_one_scale(graph, node)) return;
+    node.erase("axis");
+    graph.replace(id, std::move(node));
+  }
+
+  static bool channels_last(const ChannelsLastForm& form) {
+    return has_one_scale(form.graph, form.node);
   }
 
   // Bytes to and from float have vector routines. All else goes element by element.
@@ -96,13 +116,17 @@ struct QuantizeLinear : detail::LinearQuantization {
       constraint("T3", quantized_types).from_attribute("output_dtype", type_of<std::uint8_t>),
       attribute<Index>("axis"), attribute<Index>("block_size"), attribute<Index>("output_dtype"),
       attribute<Index>("precision"), attribute<bool>("saturate"));
+  static constexpr auto rules = graph_rules(
+      schema, {.normalize = normalize,
+               .channels_last = channels_last,
+               .pass = {"skip_requantization", Phase::lowered, detail::skip_requantization}});
 
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
         : precision_{precision_of(info)}, narrowing_{info.attribute("saturate", true)} {
       if (is_usual(info, info.input_type(0), info.output_type(0)) && precision_ == type_of<float>)
-        row_ = compute::resolve<compute::detail::QuantizeRow>(info.cpu());
+        row_ = compute::resolve<compute::QuantizeRow>(info.cpu());
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
@@ -113,14 +137,12 @@ struct QuantizeLinear : detail::LinearQuantization {
       const Threads threads = y.type().bits() < 8 ? Threads{} : context.threads();
       layout.for_each_stretch(threads, [&](Index at, Index count, Index first, Index step) {
         if (row_ != nullptr) {
-          const compute::detail::Quantization q =
+          const compute::Quantization q =
               detail::stretch_quantization(y.type(), scale, zero, first, step);
           return row_(x.as<float>().data() + at, &q, reinterpret_cast<std::uint8_t*>(y.data()) + at,
                       count);
         }
-        const auto rounded = [&](double value) {
-          return tenon::detail::rounded_to(precision_, value);
-        };
+        const auto rounded = [&](double value) { return rounded_to(precision_, value); };
         for (const Index end = at + count; at < end; ++at, first += step)
           store(rounded(rounded(x.number(at)) / rounded(scale.number(first))),
                 zero ? zero->number(first) : 0, y, at);
@@ -142,8 +164,7 @@ struct QuantizeLinear : detail::LinearQuantization {
     void store(double quotient, double zero, Out<Any> y, Index at) const {
       const DataType type = y.type();
       if ((float8_types | packed_float_types).contains(type))
-        return tenon::detail::write_number(type, y.data(), at,
-                                           zero == 0 ? quotient : quotient + zero, narrowing_);
+        return write_number(type, y.data(), at, zero == 0 ? quotient : quotient + zero, narrowing_);
       const double range = std::ldexp(1, type.bits());
       const double least =
           (unsigned_types | element_types<ElementType::uint4, ElementType::uint2>).contains(type)
@@ -154,8 +175,8 @@ struct QuantizeLinear : detail::LinearQuantization {
     }
 
     DataType precision_;
-    tenon::detail::Narrowing narrowing_;
-    compute::RoutinePointer<compute::detail::QuantizeRow> row_ = nullptr;
+    Narrowing narrowing_;
+    compute::RoutinePointer<compute::QuantizeRow> row_ = nullptr;
   };
 };
 
@@ -167,11 +188,17 @@ struct DequantizeLinear : detail::LinearQuantization {
       constraint("T3", float_types).from_attribute("output_dtype").deduced(type_of_input<1>),
       attribute<Index>("axis"), attribute<Index>("block_size"), attribute<Index>("output_dtype"));
 
+  static Folding folding(const GraphEditor& /*graph*/, const Node& /*node*/) {
+    return Folding::only_for_a_run;
+  }
+  static constexpr auto rules = graph_rules(
+      schema, {.normalize = normalize, .folding = folding, .channels_last = channels_last});
+
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info) {
       if (is_usual(info, info.output_type(0), info.input_type(0)))
-        row_ = compute::resolve<compute::detail::DequantizeRow>(info.cpu());
+        row_ = compute::resolve<compute::DequantizeRow>(info.cpu());
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
@@ -181,7 +208,7 @@ struct DequantizeLinear : detail::LinearQuantization {
       layout.for_each_stretch(
           context.threads(), [&](Index at, Index count, Index first, Index step) {
             if (row_ != nullptr) {
-              const compute::detail::Quantization q =
+              const compute::Quantization q =
                   detail::stretch_quantization(x.type(), scale, zero, first, step);
               return row_(detail::bytes_in(x) + at, &q, y.as<float>().data() + at, count);
             }
@@ -195,7 +222,7 @@ struct DequantizeLinear : detail::LinearQuantization {
     }
 
    private:
-    compute::RoutinePointer<compute::detail::DequantizeRow> row_ = nullptr;
+    compute::RoutinePointer<compute::DequantizeRow> row_ = nullptr;
   };
 };
 

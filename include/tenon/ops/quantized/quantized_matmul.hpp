@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/fused_epilogue.hpp>
 #include <tenon/ops/quantized/integer_product.hpp>
 
@@ -7,12 +8,19 @@ namespace tenon::ops::inline TENON_ABI {
 
 // The float product of two quantised matrices, and an epilogue.
 struct QuantizedMatMul {
-  static constexpr auto schema = detail::with_epilogue(
-      "QuantizedMatMul", input("A", "T1"), input("B", "T2"), input<float>("bias", Arg::optional),
-      input<float>("a_scale"), input("a_zero", "T1", Arg::optional), input<float>("b_scale"),
-      input("b_zero", "T2", Arg::optional), output<float>("Y"),
-      constraint("T1", detail::byte_types), constraint("T2", detail::byte_types),
-      attribute<bool>("transB"), attribute<Index>("axis"));
+  static constexpr auto schema =
+      with_epilogue("QuantizedMatMul", opsets(1, 1), domain(internal_domain), input("A", "T1"),
+                    input("B", "T2"), input<float>("bias", Arg::optional), input<float>("a_scale"),
+                    input("a_zero", "T1", Arg::optional), input<float>("b_scale"),
+                    input("b_zero", "T2", Arg::optional), output<float>("Y"),
+                    constraint("T1", detail::byte_types), constraint("T2", detail::byte_types),
+                    attribute<bool>("transB"), attribute<Index>("axis"));
+
+  static std::optional<EpilogueInputs> epilogue(const GraphEditor& graph, Node& node) {
+    return {{.addend = 7, .bias = 2, .columns = detail::constant_columns(graph, node)}};
+  }
+  static constexpr auto rules = graph_rules(schema, {.epilogue = epilogue});
+
   static constexpr auto fuses = patterns(
       schema, "Mul(Cast<to=1>(MatMulInteger(A, B, a_zero, b_zero)), Mul(a_scale, b_scale))", R"(
       a = shared DequantizeLinear(A, a_scale, a_zero);
@@ -36,12 +44,14 @@ struct QuantizedMatMul {
   }
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic())
+      return FusedEpilogue::set_output(node, detail::symbolic_product(node), 7);
     expect_rank("B", node.shape(1), 2);
     const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
     if (node.has_input(2)) expect_shape("bias", node.shape(2), {shapes.columns});
     detail::expect_one_or<QuantizedMatMul>(node, {3, 4});
     detail::expect_one_or<QuantizedMatMul>(node, {5, 6}, shapes.columns);
-    detail::FusedEpilogue::set_output(node, shapes.output, 7);
+    FusedEpilogue::set_output(node, shapes.output, 7);
   }
 
   static Workload workload() {
@@ -60,7 +70,7 @@ struct QuantizedMatMul {
    public:
     struct Plan {
       detail::IntegerProduct::Plan product;
-      detail::FusedEpilogue::Plan epilogue;
+      FusedEpilogue::Plan epilogue;
     };
 
     explicit Kernel(const KernelInfo& info) : product_{info, 1}, epilogue_{info, Pinned{}, 7} {}
@@ -77,7 +87,7 @@ struct QuantizedMatMul {
                     [&](float* output, const compute::Epilogue& epilogue) {
                       product_.multiply(context, plan.product, {a, a_scale, a_zero},
                                         {b, b_scale, b_zero},
-                                        {.kind = compute::detail::IntegerOutput::Kind::floats,
+                                        {.kind = compute::IntegerOutput::Kind::floats,
                                          .data = output,
                                          .columns = 0,
                                          .epilogue = epilogue});
@@ -86,7 +96,7 @@ struct QuantizedMatMul {
 
    private:
     detail::IntegerProduct product_;
-    detail::FusedEpilogue epilogue_;
+    FusedEpilogue epilogue_;
   };
 };
 

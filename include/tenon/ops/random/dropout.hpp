@@ -25,7 +25,7 @@ struct DropoutBody {
         f("Where",
           {f.input(2), f.has_input(1) ? f.cast(f.input(1), f.type(x)) : f.number(0.5, x), zero});
     Attributes seed;
-    if (f.has_attribute("seed"))
+    if (f.lenient().has_attribute("seed"))
       seed.emplace_back("seed", static_cast<float>(f.attribute<Index>("seed") % (1 << 24)));
     const auto kept = f("GreaterOrEqual", {f("RandomUniformLike", {x}, seed), ratio});
     f.output(0, f("Where", {kept, f("Div", {x, f("Sub", {f.number(1, x), ratio})}), zero}));

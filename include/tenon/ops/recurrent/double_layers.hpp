@@ -24,8 +24,8 @@ class DoubleLayer {
         per_direction_{std::ssize(defaults)},
         direction_{read_direction(node)},
         functions_{read_gate_functions(node, defaults, direction_ == Direction::both ? 2 : 1)},
-        resets_late_{node.attribute("linear_before_reset", false)},
-        coupled_{node.attribute("input_forget", false)} {}
+        resets_late_{node.lenient().attribute("linear_before_reset", false)},
+        coupled_{node.lenient().attribute("input_forget", false)} {}
 
   Plan plan(PlanContext& node) const {
     const RecurrentSizes sizes{node, gates_};

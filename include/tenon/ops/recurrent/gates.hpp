@@ -56,7 +56,7 @@ struct GateRow {
       case thresholded_relu: return apply([&](V x) { return select(x < alpha, 0, x); });
       case elu:
         return apply([&](V x) {
-          return select(x < 0, alpha * (compute::detail::exp_nonpositive(min(x, 0)) - 1), x);
+          return select(x < 0, alpha * (compute::exp_nonpositive(min(x, 0)) - 1), x);
         });
       case affine: return apply([&](V x) { return fma(alpha, x, beta); });
       case hard_sigmoid:

@@ -188,8 +188,8 @@ class RecurrentLayer {
         w_{compute::Gemm::fp32(info.cpu())},
         r_{w_.gemm()},
         late_r_{w_.gemm()},
-        add_row_{compute::resolve<compute::detail::ZipRow<compute::Plus>>(info.cpu())},
-        subtract_row_{compute::resolve<compute::detail::ZipRow<std::minus<>>>(info.cpu())},
+        add_row_{compute::resolve<compute::ZipRow<compute::Plus>>(info.cpu())},
+        subtract_row_{compute::resolve<compute::ZipRow<std::minus<>>>(info.cpu())},
         multiply_add_row_{compute::resolve<MultiplyAddRow>(info.cpu())} {
     info.report_variant(text(info.cpu().isa, " ", info.config().as_text(options::activations)));
     const bool packed_w = pack(info, 1, w_, 0, gates);
@@ -326,8 +326,8 @@ class RecurrentLayer {
   PackedWeights w_;
   PackedWeights r_;
   PackedWeights late_r_;
-  compute::detail::ZipPointer<float> add_row_;
-  compute::detail::ZipPointer<float> subtract_row_;
+  compute::ZipPointer<float> add_row_;
+  compute::ZipPointer<float> subtract_row_;
   compute::RoutinePointer<MultiplyAddRow> multiply_add_row_;
   void (*gate_row_)(const GateFunction*, float*, Index) = nullptr;
 };

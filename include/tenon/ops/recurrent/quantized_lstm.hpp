@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/integer_gemm.hpp>
+#include <tenon/compute/quantized/integer_gemm.hpp>
 #include <tenon/ops/quantized/dynamic_quantize_linear.hpp>
 #include <tenon/ops/recurrent/lstm.hpp>
 
@@ -112,8 +112,8 @@ struct MsDynamicQuantizeLSTM {
     };
 
     static Index packed_bytes(const Shape& weights) {
-      return checked_multiply(
-          weights[0], compute::detail::IntegerGemm::packed_bytes(1, weights[1], weights[2]));
+      return checked_multiply(weights[0],
+                              compute::IntegerGemm::packed_bytes(1, weights[1], weights[2]));
     }
 
     void pack(In<Any> weights, std::byte* packed) const {
@@ -142,7 +142,7 @@ struct MsDynamicQuantizeLSTM {
       static constexpr std::array<Index, 1> one_run{0};
       gemm_.multiply(threads, {rows.rows, locate, one_run, rows.columns},
                      weights.packed + product.direction * weights.direction_bytes,
-                     {.kind = compute::detail::IntegerOutput::Kind::floats,
+                     {.kind = compute::IntegerOutput::Kind::floats,
                       .data = product.result.data,
                       .columns = product.result.columns,
                       .a = {.scales = &scale, .zeros = &zero},
@@ -153,7 +153,7 @@ struct MsDynamicQuantizeLSTM {
     }
 
     DynamicQuantizeLinear::Kernel quantizer_;
-    compute::detail::IntegerGemm gemm_;
+    compute::IntegerGemm gemm_;
     std::array<Buffer, 2> packed_;
   };
 };

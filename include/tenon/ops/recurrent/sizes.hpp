@@ -13,7 +13,7 @@ inline Direction read_direction(const NodeView& node) {
 
 struct RecurrentSizes {
   RecurrentSizes(const ShapedNode& node, Index gates)
-      : batch_first{node.attribute("layout", false)},
+      : batch_first{node.lenient().attribute("layout", false)},
         directions{read_direction(node) == Direction::both ? 2 : 1} {
     const Shape& x = node.shape(0);
     expect_rank("X", x, 3);

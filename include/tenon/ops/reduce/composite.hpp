@@ -12,10 +12,10 @@ struct Summation {
   Value operator()(Value x) const { return reduce("ReduceSum", x, f.attribute("keepdims", true)); }
 
   Value reduce(std::string_view op_type, Value x, bool keeps_dims) const {
-    const auto listed = f.attribute<Ints>("axes");
+    const auto listed = f.lenient().attribute<Ints>("axes");
     return f(op_type, {x, listed.empty() ? f.input(1) : f.ints(listed)},
              {{"keepdims", Index{keeps_dims}},
-              {"noop_with_empty_axes", f.attribute<Index>("noop_with_empty_axes")}});
+              {"noop_with_empty_axes", f.lenient().attribute<Index>("noop_with_empty_axes")}});
   }
 
   // Integers take roots and logarithms as doubles.

@@ -7,18 +7,21 @@ namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
 inline AxisSet reduced_axes(const ShapedNode& node) {
-  const Index rank = node.shape(0).rank();
-  const Ints listed = node.has_input(1) ? node.ints(1) : node.attribute<Ints>("axes");
+  const Index rank = node.symbolic_shape(0).rank();
+  const Ints listed = node.has_input(1) ? node.ints(1) : node.lenient().attribute<Ints>("axes");
   AxisSet axes;
   for (const Index axis : listed) axes.insert(checked_axis(axis, rank));
-  if (listed.empty() && !node.attribute("noop_with_empty_axes", false)) {
+  if (listed.empty() && !node.lenient().attribute("noop_with_empty_axes", false)) {
     for (Index axis = 0; axis < rank; ++axis) axes.insert(axis);
   }
   return axes;
 }
 
 inline void reduced_shape(ShapeContext& node) {
-  const Shape& x = node.shape(0);
+  if (node.is_symbolic() && node.has_input(1) && !node.has_values(1) &&
+      node.attribute("keepdims", true))
+    return same_rank_as_input(node);
+  const Shape& x = node.symbolic_shape(0);
   const AxisSet axes = reduced_axes(node);
   Shape y;
   for (Index axis = 0; axis < x.rank(); ++axis) {

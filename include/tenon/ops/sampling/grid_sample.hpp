@@ -66,6 +66,7 @@ struct GridSample {
   static constexpr auto built_for = kernel_types(native_float_types);
 
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return same_rank_as_input(node);
     const Shape& x = node.shape(0);
     const Shape& grid = node.shape(1);
     expect_least_rank("X", x, 3);

@@ -31,7 +31,7 @@ struct Ranked {
 [[gnu::noinline]] inline void read_ranked(DataType type, const void* data, Index step,
                                           bool descending, std::span<Ranked> to) {
   const std::uint64_t flip = descending ? UINT64_MAX : 0;
-  tenon::detail::with_number_type(type, [&]<class T>(T) {
+  with_number_type(type, [&]<class T>(T) {
     for (Index i = 0; i < std::ssize(to); ++i)
       to[i] = {order_key(static_cast<const T*>(data)[i * step]) ^ flip, i};
   });

@@ -27,7 +27,7 @@ struct TopKOperator {
       Scratch<Ranked> lines;
     };
 
-    explicit Kernel(const KernelInfo& info) : largest_{info.attribute("largest", true)} {}
+    explicit Kernel(const KernelInfo& info) : largest_{info.lenient().attribute("largest", true)} {}
 
     static Plan plan(PlanContext& node) {
       const AxisLayout from{node.shape(0), node.attribute<Index>("axis", -1)};

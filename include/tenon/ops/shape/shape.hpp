@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -11,15 +12,20 @@ struct ShapeOf {
       constraint("T", tensor_types), attribute<Index>("start"), attribute<Index>("end"));
 
   static Index clamped_axis(const ShapedNode& node, std::string_view name, Index fallback) {
-    const Index rank = node.shape(0).rank();
+    const Index rank = node.symbolic_shape(0).rank();
     const auto axis = node.attribute<Index>(name, fallback);
     return std::clamp<Index>(axis < 0 ? axis + rank : axis, 0, rank);
   }
 
+  static Shape elements(const ShapedNode& node) {
+    const Index start = clamped_axis(node, "start", 0);
+    return Shape{
+        node.symbolic_shape(0).dims(start, std::max(start, clamped_axis(node, "end", max_rank)))};
+  }
+  static constexpr auto rules = graph_rules(schema, {.elements = elements});
+
   static void shape(ShapeContext& node) {
-    node.set_output(
-        0,
-        {std::max<Index>(clamped_axis(node, "end", max_rank) - clamped_axis(node, "start", 0), 0)});
+    node.set_output(0, {node.has_rank(0) ? elements(node).rank() : unknown_dim});
   }
 
   struct Kernel {

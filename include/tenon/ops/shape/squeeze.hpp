@@ -7,19 +7,20 @@ namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
 inline Ints listed_axes(const ShapedNode& node) {
-  return node.has_input(1) ? node.ints(1) : node.attribute<Ints>("axes");
+  return node.has_input(1) ? node.ints(1) : node.lenient().attribute<Ints>("axes");
 }
 
 struct Squeezing {
   using Kernel = CopyKernel;
 
   static void shape(ShapeContext& node) {
-    const Shape& data = node.shape(0);
-    const bool listed = node.has_input(1) || !node.attribute<Ints>("axes").empty();
+    const bool listed = node.has_input(1) || !listed_axes(node).empty();
+    // Any symbol may turn out to be 1.
+    const Shape& data = listed ? node.symbolic_shape(0) : node.shape(0);
     const AxisSet axes{listed_axes(node), data.rank()};
     Shape result;
     for (Index axis = 0; axis < data.rank(); ++axis) {
-      if (axes.contains(axis) && data[axis] != 1)
+      if (axes.contains(axis) && data[axis] != 1 && !is_symbol(data[axis]))
         fail("cannot squeeze axis ", axis, " of shape ", data);
       if (listed ? !axes.contains(axis) : data[axis] != 1) result.push_back(data[axis]);
     }
@@ -32,11 +33,11 @@ struct Unsqueezing {
 
   static void shape(ShapeContext& node) {
     const Ints listed = listed_axes(node);
-    const Index rank = node.shape(0).rank() + std::ssize(listed);
+    const Index rank = node.symbolic_shape(0).rank() + std::ssize(listed);
     const AxisSet axes{listed, rank};
     Shape result;
     for (Index axis = 0, kept = 0; axis < rank; ++axis)
-      result.push_back(axes.contains(axis) ? 1 : node.shape(0)[kept++]);
+      result.push_back(axes.contains(axis) ? 1 : node.symbolic_shape(0)[kept++]);
     node.set_output(0, result);
   }
 };

@@ -1,7 +1,7 @@
 // What the operators share that give the same elements a new shape.
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -10,7 +10,7 @@ namespace detail {
 template <class... Parts>
 consteval auto view_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
   return schema(name, opsets, input("data", "T", Arg::aliased | Arg::strided),
-                output("result", "T"), constraint("T", tensor_types), parts...);
+                output("result", "T"), constraint("T", tensor_types), Trait::moves, parts...);
 }
 
 // In a plan the output is usually just a view of the input, and this is never called.

@@ -1,7 +1,7 @@
 // The last axis of a signal holds a real part, and perhaps an imaginary one.
 #pragma once
 
-#include <tenon/compute/fourier.hpp>
+#include <tenon/compute/math/fourier.hpp>
 #include <tenon/ops/common/axis_layout.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -19,27 +19,27 @@ class FourierPlan {
   FourierPlan(PlanContext& node, Index length)
       : fourier{length},
         lanes_{node.output_shape(0).count() < 4096 ? 1 : node.threads()},
-        memory_{node.scratch<compute::detail::Complex>(fourier.room() * lanes_)} {}
+        memory_{node.scratch<compute::Complex>(fourier.room() * lanes_)} {}
 
   // Calls `body(line, memory)` for each line.
   void for_each(RunContext& context, Index lines,
-                FunctionRef<void(Index, compute::detail::Complex*)> body) const {
+                FunctionRef<void(Index, compute::Complex*)> body) const {
     context.threads().at_most(lanes_).for_each(lines, [&](Index line, int lane) {
       body(line, context.scratch(memory_) + lane * fourier.room());
     });
   }
 
-  compute::detail::Fourier fourier;
+  compute::Fourier fourier;
 
  private:
   int lanes_;
-  Scratch<compute::detail::Complex> memory_;
+  Scratch<compute::Complex> memory_;
 };
 
 template <class T>
-compute::detail::Complex sample_at(In<T> x, Index i) {
-  return x.shape().back() == 1 ? compute::detail::Complex{x[i], 0}
-                               : compute::detail::Complex{x[2 * i], x[2 * i + 1]};
+compute::Complex sample_at(In<T> x, Index i) {
+  return x.shape().back() == 1 ? compute::Complex{x[i], 0}
+                               : compute::Complex{x[2 * i], x[2 * i + 1]};
 }
 
 // The axis is an attribute before opset 20, and an input since.
@@ -60,9 +60,10 @@ struct DftOperator {
         : inverse{node.attribute("inverse", false)}, onesided{node.attribute("onesided", false)} {
       const Shape& x = node.shape(0);
       expect_signal(x, 2);
-      axis = checked_axis(
-          node.has_input(2) ? node.integer(2) : node.attribute<Index>("axis", TakesAxis ? -2 : 1),
-          x.rank());
+      axis = checked_axis(node.has_input(2)
+                              ? node.integer(2)
+                              : node.lenient().attribute<Index>("axis", TakesAxis ? -2 : 1),
+                          x.rank());
       if (axis == x.rank() - 1) fail("the axis must not be the last of shape ", x);
       length = node.has_input(1)     ? node.integer(1)
                : inverse && onesided ? checked_multiply(2, x[axis] - 1)
@@ -118,22 +119,21 @@ struct DftOperator {
       const double scale = inverse ? 1 / static_cast<double>(n) : 1;
       const bool mirrors = inverse && onesided;
       const Index length = n;
-      plan.transform.for_each(
-          context, plan.from.lines(), [&](Index line, compute::detail::Complex* z) {
-            const Index first = plan.from.line_start(line);
-            for (Index i = 0; i < length; ++i) {
-              z[i] = i < plan.from.length ? sample_at(x, first + i * plan.from.inner)
-                                          : compute::detail::Complex{};
-              z[i].imaginary *= sign;
-              if (mirrors && 2 * i > length) z[i] = z[length - i].conjugate();
-            }
-            plan.transform.fourier(z);
-            for (Index i = 0, at = plan.to.line_start(line); i < plan.to.length;
-                 ++i, at += plan.to.inner) {
-              y[mirrors ? at : 2 * at] = static_cast<T>(z[i].real * scale);
-              if (!mirrors) y[2 * at + 1] = static_cast<T>(z[i].imaginary * sign * scale);
-            }
-          });
+      plan.transform.for_each(context, plan.from.lines(), [&](Index line, compute::Complex* z) {
+        const Index first = plan.from.line_start(line);
+        for (Index i = 0; i < length; ++i) {
+          z[i] =
+              i < plan.from.length ? sample_at(x, first + i * plan.from.inner) : compute::Complex{};
+          z[i].imaginary *= sign;
+          if (mirrors && 2 * i > length) z[i] = z[length - i].conjugate();
+        }
+        plan.transform.fourier(z);
+        for (Index i = 0, at = plan.to.line_start(line); i < plan.to.length;
+             ++i, at += plan.to.inner) {
+          y[mirrors ? at : 2 * at] = static_cast<T>(z[i].real * scale);
+          if (!mirrors) y[2 * at + 1] = static_cast<T>(z[i].imaginary * sign * scale);
+        }
+      });
     }
   };
 };
@@ -193,13 +193,12 @@ struct STFT {
                     OptionalIn<T> window, OptionalIn<Index> /*length*/, Out<T> y) {
       const Index frames = y.shape()[1];
       const Index bins = y.shape()[2];
-      plan.for_each(context, y.shape()[0] * frames, [&](Index frame, compute::detail::Complex* z) {
+      plan.for_each(context, y.shape()[0] * frames, [&](Index frame, compute::Complex* z) {
         const Index first = frame / frames * x.shape()[1] + frame % frames * step[0];
         for (Index i = 0; i < plan.fourier.length(); ++i) {
-          const compute::detail::Complex sample = x.shape().rank() == 2
-                                                      ? compute::detail::Complex{x[first + i], 0}
-                                                      : detail::sample_at(x, first + i);
-          z[i] = sample * compute::detail::Complex{window ? (*window)[i] : 1, 0};
+          const compute::Complex sample = x.shape().rank() == 2 ? compute::Complex{x[first + i], 0}
+                                                                : detail::sample_at(x, first + i);
+          z[i] = sample * compute::Complex{window ? (*window)[i] : 1, 0};
         }
         plan.fourier(z);
         for (Index i = 0; i < bins; ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 #include <utility>
 
@@ -10,7 +11,11 @@ struct Concat {
   static constexpr auto schema = tenon::schema(
       "Concat", opsets(4, newest_opset), input("inputs", "T", Arg::variadic | Arg::strided),
       output("result", "T"), constraint("T", tensor_types), required_attribute<Index>("axis"),
-      Trait::appends, Trait::widens);
+      Trait::appends, Trait::widens, Trait::moves);
+
+  static bool channels_last(const ChannelsLastForm& form) { return form.move_axis("axis", 0); }
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
   static constexpr auto built_for = kernel_types(addressable_types);
 
   // PyTorch and ONNX Runtime let an empty input have another shape, as a cache does at its start.
@@ -31,7 +36,34 @@ struct Concat {
     return input == Shape{0} || (input.rank() == rank && input[joined] == 0);
   }
 
+  // An input that may be empty says nothing of the other axes, unless all inputs agree.
+  static Shape symbolic_result(const ShapedNode& node) {
+    Index rank = 0;
+    for (Index i = 0; i < node.input_count(); ++i) {
+      if (node.has_rank(i)) rank = std::max(rank, node.symbolic_shape(i).rank());
+    }
+    const Index joined = checked_axis(node.attribute<Index>("axis"), rank);
+    Shape result;
+    Shape filled;
+    Index length = 0;
+    for (Index i = 0; i < node.input_count(); ++i) {
+      const Shape part =
+          rank > 1 && !node.has_rank(i) ? Shape::filled(rank, unknown_dim) : node.symbolic_shape(i);
+      if (part.rank() != rank) continue;
+      if (result.rank() == 0) result = part;
+      if (part[joined] > 0) filled = part;
+      for (Index axis = 0; axis < rank; ++axis)
+        result[axis] = result[axis] == part[axis] ? part[axis] : unknown_dim;
+      length = is_symbol(length) || is_symbol(part[joined]) ? unknown_dim
+                                                            : checked_add(length, part[joined]);
+    }
+    if (filled.rank() > 0) result = filled;
+    result[joined] = length;
+    return result;
+  }
+
   static void shape(ShapeContext& node) {
+    if (node.is_symbolic()) return node.set_output(0, symbolic_result(node));
     const Index joined = axis(node);
     const Shape& leading = leading_shape(node);
     Shape result = leading;

@@ -8,11 +8,11 @@ struct Expand {
   static constexpr auto schema =
       tenon::schema("Expand", opsets(8, newest_opset), input("input", "T", Arg::strided),
                     input<Index>("shape", Arg::decides_shape), output("output", "T"),
-                    constraint("T", addressable_types));
+                    constraint("T", addressable_types), Trait::moves);
   using Kernel = detail::StridedKernel<Expand>;
 
   static void shape(ShapeContext& node) {
-    node.set_output(0, broadcast(node.shape(0), Shape{node.ints(1)}));
+    node.set_output(0, symbolic_broadcast(node.symbolic_shape(0), node.symbolic_ints(1)));
   }
 
   static StridedView view(const PlanContext& node, Index /*output*/) {

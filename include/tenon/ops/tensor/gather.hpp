@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -9,17 +9,17 @@ struct Gather {
   static constexpr auto schema =
       tenon::schema("Gather", opsets(1, newest_opset), input("data", "T"), input("indices", "Tind"),
                     output("output", "T"), constraint("T", addressable_types),
-                    constraint("Tind", index_types), attribute<Index>("axis"));
+                    constraint("Tind", index_types), attribute<Index>("axis"), Trait::moves);
   static constexpr auto built_for = kernel_types(erased(addressable_types), index_types);
 
   static Index axis(const ShapedNode& node) {
-    return checked_axis(node.attribute<Index>("axis"), node.shape(0).rank());
+    return checked_axis(node.attribute<Index>("axis"), node.symbolic_shape(0).rank());
   }
 
   static void shape(ShapeContext& node) {
-    const Shape& data = node.shape(0);
+    const Shape& data = node.symbolic_shape(0);
     Shape result{data.dims(0, axis(node))};
-    result.append(node.shape(1).dims());
+    result.append(node.symbolic_shape(1).dims());
     result.append(data.dims(axis(node) + 1, data.rank()));
     node.set_output(0, result);
   }

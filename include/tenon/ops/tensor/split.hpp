@@ -1,7 +1,8 @@
 // The sizes of the parts are an attribute before opset 13, and an input since.
 #pragma once
 
-#include <tenon/compute/strided_copy.hpp>
+#include <tenon/compute/movement/strided_copy.hpp>
+#include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -11,19 +12,25 @@ struct Splitting {
   static constexpr auto built_for = kernel_types(addressable_types);
 
   static Index axis(const ShapedNode& node) {
-    return checked_axis(node.attribute<Index>("axis"), node.shape(0).rank());
+    return checked_axis(node.attribute<Index>("axis"), node.symbolic_shape(0).rank());
   }
 
   static void shape(ShapeContext& node) {
-    Shape part = node.shape(0);
+    Shape part = node.symbolic_shape(0);
     const Index cut = axis(node);
     const Index whole = part[cut];
     const Index parts = node.output_count();
-    const Ints sizes = node.has_input(1) ? node.ints(1) : node.attribute<Ints>("split");
+    if (is_symbol(whole) || (node.is_symbolic() && node.has_input(1) && !node.has_values(1))) {
+      part[cut] = unknown_dim;
+      for (Index i = 0; i < parts; ++i) node.set_output(i, part);
+      return;
+    }
+    const NodeView either = node.lenient();
+    const Ints sizes = node.has_input(1) ? node.ints(1) : either.attribute<Ints>("split");
     const Index expected =
-        sizes.empty() ? node.attribute<Index>("num_outputs", parts) : std::ssize(sizes);
+        sizes.empty() ? either.attribute<Index>("num_outputs", parts) : std::ssize(sizes);
     if (expected != parts) fail("expected ", expected, " outputs, found ", parts);
-    if (sizes.empty() && !node.has_attribute("num_outputs") && whole % parts != 0) {
+    if (sizes.empty() && !either.has_attribute("num_outputs") && whole % parts != 0) {
       fail("cannot split ", whole, " into ", parts, " equal parts");
     }
     Index left = whole;
@@ -37,11 +44,13 @@ struct Splitting {
     }
   }
 
+  static bool channels_last(const ChannelsLastForm& form) { return form.move_axis("axis", 0); }
+
   static Workload workload() { return {.attributes = {{"axis", 1}}, .outputs = 2}; }
 
   static StridedView view(const PlanContext& node, Index output) {
     // The views of all the outputs take quadratic time.
-    tenon::detail::Budget::throw_if_stopped();
+    throw_if_cancelled();
     const Index cut = axis(node);
     StridedView part{node.strides(0)};
     for (Index i = 0; i < output; ++i) part.first += node.output_shape(i)[cut] * part.strides[cut];
@@ -81,15 +90,17 @@ struct Split2 : detail::Splitting {
   static constexpr auto schema =
       tenon::schema("Split", opsets(2, 12), input("input", "T", Arg::strided),
                     output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
-                    attribute<Index>("axis"), attribute<Ints>("split"));
+                    attribute<Index>("axis"), attribute<Ints>("split"), Trait::moves);
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
 };
 
 struct Split13 : detail::Splitting {
-  static constexpr auto schema =
-      tenon::schema("Split", opsets(13, newest_opset), input("input", "T", Arg::strided),
-                    input<Index>("split", Arg::optional | Arg::decides_shape),
-                    output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
-                    attribute<Index>("axis"), attribute<Index>("num_outputs"), Trait::widens);
+  static constexpr auto schema = tenon::schema(
+      "Split", opsets(13, newest_opset), input("input", "T", Arg::strided),
+      input<Index>("split", Arg::optional | Arg::decides_shape),
+      output("outputs", "T", Arg::variadic), constraint("T", tensor_types),
+      attribute<Index>("axis"), attribute<Index>("num_outputs"), Trait::widens, Trait::moves);
+  static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
 };
 
 using Split = OperatorList<Split2, Split13>;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tenon/kernel/operator.hpp>
-#include <tenon/ops/text/regex_matcher.hpp>
+#include <tenon/ops/text/regex.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -16,14 +16,17 @@ struct RegexFullMatch {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : states_{detail::RegexParser::compile(info.attribute<std::string_view>("pattern"))} {}
+        : regex_{detail::compile_regex(info.attribute<std::string_view>("pattern"))} {}
 
     void run(RunContext& /*context*/, In<std::string> x, Out<bool> y) const {
-      std::transform(x.begin(), x.end(), y.begin(), detail::RegexMatcher{states_});
+      std::transform(x.begin(), x.end(), y.begin(), [&](const std::string& one) {
+        throw_if_cancelled();
+        return re2::RE2::FullMatch(one, *regex_);
+      });
     }
 
    private:
-    detail::RegexStates states_;
+    detail::Regex regex_;
   };
 };
 

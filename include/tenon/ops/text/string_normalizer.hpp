@@ -79,7 +79,7 @@ struct StringNormalizer {
       Shape shape = x.shape();
       shape[shape.rank() - 1] = std::max<Index>(std::ssize(kept), 1);
       std::string* words = y.allocate(shape);
-      tenon::detail::Budget::take(bytes);
+      charge_memory(bytes);
       std::move(kept.begin(), kept.end(), words);
     }
 

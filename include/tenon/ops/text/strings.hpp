@@ -15,7 +15,7 @@ struct StringConcat {
 
     struct Join {
       Text operator()(const Text& a, const Text& b) const {
-        tenon::detail::Budget::take(std::ssize(a) + std::ssize(b));
+        charge_memory(std::ssize(a) + std::ssize(b));
         return a + b;
       }
     };
@@ -53,7 +53,7 @@ struct StringSplit {
       std::string* rows = y.allocate(shape);
       Index bytes = 0;
       for (const std::string_view part : parts) bytes += std::ssize(part);
-      tenon::detail::Budget::take(bytes);
+      charge_memory(bytes);
       auto part = parts.begin();
       for (Index i = 0; i < x.size(); part += counts[i++])
         std::copy_n(part, counts[i], rows + i * widest);
@@ -86,7 +86,7 @@ struct StringSplit {
         const std::size_t end = first + stretch + delimiter_.size();
         const std::size_t found = rest.substr(0, end).find(delimiter_, first);
         if (found != std::string_view::npos || end >= rest.size()) return found;
-        tenon::detail::Budget::throw_if_stopped();
+        throw_if_cancelled();
       }
     }
 

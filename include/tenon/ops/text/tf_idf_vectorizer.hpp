@@ -107,7 +107,7 @@ struct TfIdfVectorizer {
         // A single word is the same whatever the skip, so it is counted once.
         const Index shortest = std::max<Index>(shortest_, skipped == 0 ? 1 : 2);
         for (Index start = 0; start < size; ++start) {
-          if (start % 1024 == 0) tenon::detail::Budget::throw_if_stopped();
+          if (start % 1024 == 0) throw_if_cancelled();
           for (Index length = 1, i = start, prefix = 0; length <= longest_ && i < size;
                ++length, i += skipped + 1) {
             const auto edge = longer_.find({prefix, words[i]});

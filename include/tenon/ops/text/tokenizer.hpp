@@ -1,7 +1,8 @@
 #pragma once
 
 #include <tenon/ops/microsoft/ms_schema.hpp>
-#include <tenon/ops/text/regex_matcher.hpp>
+#include <tenon/ops/text/regex.hpp>
+#include <tenon/ops/text/utf8.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -40,19 +41,22 @@ struct MsTokenizer {
           separators.empty() ? token == "." : separators.size() == 1 && separators[0].empty();
       separates_ = !by_character && !separators.empty();
       if (!separates_)
-        patterns_.push_back(detail::RegexParser::compile(by_character ? "(?s)." : token));
+        patterns_.push_back(detail::compile_regex(by_character ? "(?s)." : token, true));
       for (const std::string& separator : separates_ ? separators : Strings{})
-        patterns_.push_back(detail::RegexParser::compile(separator));
+        patterns_.push_back(detail::compile_regex(separator, true));
     }
 
     void run(RunContext& /*context*/, In<std::string> x, LateOut<std::string> y) const {
       std::vector<Tokens> rows;
       rows.reserve(x.size());
-      for (const std::string& whole : x) rows.push_back({whole});
-      for (const detail::RegexStates& pattern : patterns_) {
-        detail::RegexMatcher matcher{pattern};
+      for (const std::string& whole : x) {
+        // RE2 would pass over bytes that are not UTF-8.
+        for (std::string_view rest = whole; !rest.empty();) detail::take_character(rest);
+        rows.push_back({whole});
+      }
+      for (const detail::Regex& pattern : patterns_) {
         for (Tokens& row : rows) {
-          for (const std::string_view piece : std::exchange(row, {})) cut(matcher, piece, row);
+          for (const std::string_view piece : std::exchange(row, {})) cut(*pattern, piece, row);
         }
       }
       Index width = 0;
@@ -65,8 +69,7 @@ struct MsTokenizer {
         if (marks_) row.insert(row.begin(), "\x02");
         if (marks_) row.emplace_back("\x03");
         row.resize(width, padding_);
-        for (const std::string_view token : row)
-          tenon::detail::copy_string(std::string{token}, *to++);
+        for (const std::string_view token : row) copy_string(std::string{token}, *to++);
       }
     }
 
@@ -81,18 +84,21 @@ struct MsTokenizer {
 
     // After a match that is empty, or too short for a token, the search goes on one character
     // later.
-    void cut(detail::RegexMatcher& matcher, std::string_view text, Tokens& tokens) const {
+    void cut(const re2::RE2& pattern, std::string_view text, Tokens& tokens) const {
       for (std::size_t from = 0; from < text.size();) {
+        throw_if_cancelled();
+        re2::StringPiece found;
+        const bool matches = pattern.Match({text.data(), text.size()}, from, text.size(),
+                                           re2::RE2::UNANCHORED, &found, 1);
         const std::string_view match =
-            matcher.search(text, from).value_or(text.substr(text.size()));
+            matches ? std::string_view{found.data(), found.size()} : text.substr(text.size());
         const std::size_t at = match.data() - text.data();
         const std::string_view token = separates_ ? text.substr(from, at - from) : match;
         const bool counts = is_long_enough(token);
         if (counts) tokens.push_back(token);
         if (at == text.size()) return;
         const bool is_passed = separates_ ? !match.empty() : counts;
-        from =
-            at + (is_passed ? match.size() : tenon::detail::first_character(text.substr(at)).bytes);
+        from = at + (is_passed ? match.size() : first_character(text.substr(at)).bytes);
       }
     }
 
@@ -100,7 +106,7 @@ struct MsTokenizer {
     Index least_;
     std::string padding_;
     bool separates_;
-    std::vector<detail::RegexStates> patterns_;
+    std::vector<detail::Regex> patterns_;
   };
 };
 

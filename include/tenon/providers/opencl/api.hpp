@@ -5,7 +5,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
 #include <CL/cl.h>
-#include <dlfcn.h>
+#include <tenon/platform/shared_library.hpp>
 
 #include <tenon/core/error.hpp>
 #include <utility>
@@ -14,18 +14,19 @@
 namespace tenon::opencl::detail {
 
 class Api {
-  // It is never closed: drivers keep threads of their own.
   static void* open_library() {
     for (const char* name : {"libOpenCL.so.1", "libOpenCL.so"}) {
-      if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+      if (void* library = tenon::detail::load_library(name)) return library;
     }
-    fail("cannot load libOpenCL.so.1; install an OpenCL driver and its ICD loader");
+    fail(ErrorCode::provider,
+         "cannot load libOpenCL.so.1; install an OpenCL driver and its ICD loader");
   }
 
   template <class Function>
   Function* find(const char* name) const {
-    void* address = dlsym(library_, name);
-    if (address == nullptr) fail("expected OpenCL 1.2 or later, but the library lacks ", name);
+    void* address = tenon::detail::find_symbol(library_, name);
+    if (address == nullptr)
+      fail(ErrorCode::provider, "expected OpenCL 1.2 or later, but the library lacks ", name);
     return reinterpret_cast<Function*>(address);
   }
 
@@ -99,7 +100,7 @@ inline std::string_view explain_status(cl_int status) {
 // `action` completes "OpenCL cannot ...".
 inline void check(cl_int status, std::string_view action) {
   if (status != CL_SUCCESS)
-    fail("OpenCL cannot ", action, ": error ", status, explain_status(status));
+    fail(ErrorCode::provider, "OpenCL cannot ", action, ": error ", status, explain_status(status));
 }
 
 inline void retain(cl_command_queue raw) {

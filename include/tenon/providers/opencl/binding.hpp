@@ -1,10 +1,23 @@
 // Runs a session on the caller's OpenCL buffers and queues.
 #pragma once
 
-#include <tenon/providers/opencl/chain.hpp>
+#include <tenon/providers/opencl/api.hpp>
 #include <tenon/runtime/session.hpp>
+namespace tenon::device::detail::inline TENON_MODE {
+class BindingState;
+}
 
 namespace tenon::opencl {
+
+// A dense tensor in a buffer. One without elements needs none.
+struct DeviceTensor {
+  cl_mem buffer = nullptr;
+  DataType type{};
+  Shape shape{};
+  Index offset = 0;  // in bytes
+
+  Index bytes() const { return type.bytes(shape.count()); }
+};
 
 // Owns one reference to a `cl_event`.
 class Event {
@@ -22,10 +35,6 @@ struct RunOptions {
   cl_command_queue queue = nullptr;  // in place of the session's; of the same context and device
   std::vector<cl_event> wait_for{};  // flush the queue of any that is from another
 };
-
-namespace detail::inline TENON_MODE {
-class BindingState;
-}
 
 inline namespace TENON_MODE {
 
@@ -47,6 +56,10 @@ class Binding {
 
   // The target must have the output's type and shape.
   Binding& set_output(std::string_view name, const DeviceTensor& target);
+
+  // Makes each run's output the next run's input, on the device and without a copy. Setting the
+  // input starts afresh.
+  Binding& carry(std::string_view output, std::string_view input);
 
   // Enqueues a run and returns, without waiting for the device. The event completes with the run.
   // A model that is split between providers is refused.
@@ -70,7 +83,7 @@ class Binding {
   cl_command_queue queue() const;
 
  private:
-  std::unique_ptr<detail::BindingState> state_;
+  std::unique_ptr<device::detail::BindingState> state_;
 };
 
 }  // namespace TENON_MODE

@@ -1,26 +1,28 @@
 // Commands that run one after another, on a queue of either kind.
 #pragma once
 
-#include <tenon/core/tensor.hpp>
-#include <tenon/providers/opencl/device.hpp>
+#include <tenon/device/backend.hpp>
+#include <tenon/providers/opencl/api.hpp>
 
-namespace tenon::opencl {
+namespace tenon::opencl::detail {
 
-// A dense tensor in a buffer. One without elements needs none.
-struct DeviceTensor {
-  cl_mem buffer = nullptr;
-  DataType type{};
-  Shape shape{};
-  Index offset = 0;  // in bytes
+using device::detail::Owned;
+using device::detail::Region;
 
-  Index bytes() const { return type.bytes(shape.count()); }
-};
+template <class Raw>
+Owned owned(Handle<Raw> handle) {
+  const auto owner = std::make_shared<Handle<Raw>>(std::move(handle));
+  return {owner, owner->get()};
+}
 
-namespace detail {
+template <class T>
+T queue_info(cl_command_queue queue, cl_command_queue_info name) {
+  return query<T>(api().clGetCommandQueueInfo, queue, name);
+}
 
 // On an out-of-order queue each command waits for the event of the one before. A barrier would
 // also hold up the caller's unrelated work.
-class Chain {
+class Chain final : public device::detail::Stream {
  public:
   explicit Chain(cl_command_queue queue, std::vector<cl_event> first_waits = {})
       : queue_{queue},
@@ -36,23 +38,43 @@ class Chain {
     enqueue(!is_ordered_, action, function, arguments...);
   }
 
-  // These two wait for the chain so far.
-  void write(const DeviceTensor& to, const void* from) {
+  void write(const Region& to, const void* from) override {
     if (to.bytes() == 0) return;
-    add("copy to the device", api().clEnqueueWriteBuffer, to.buffer, CL_TRUE, to.offset, to.bytes(),
-        from);
-  }
-  void read(const DeviceTensor& from, Tensor& to) {
-    to.reset(from.type, from.shape);
-    if (from.bytes() == 0) return;
-    add("copy from the device", api().clEnqueueReadBuffer, from.buffer, CL_TRUE, from.offset,
-        from.bytes(), to.mutable_data());
+    add("copy to the device", api().clEnqueueWriteBuffer, static_cast<cl_mem>(to.buffer), CL_TRUE,
+        to.offset, to.bytes(), from);
   }
 
-  void copy(const DeviceTensor& from, const DeviceTensor& to) {
+  void read(const Region& from, void* to) override {
     if (from.bytes() == 0) return;
-    add("copy a buffer", api().clEnqueueCopyBuffer, from.buffer, to.buffer, from.offset, to.offset,
-        from.bytes());
+    add("copy from the device", api().clEnqueueReadBuffer, static_cast<cl_mem>(from.buffer),
+        CL_TRUE, from.offset, from.bytes(), to);
+  }
+
+  void copy(const Region& from, const Region& to) override {
+    if (from.bytes() == 0) return;
+    add("copy a buffer", api().clEnqueueCopyBuffer, static_cast<cl_mem>(from.buffer),
+        static_cast<cl_mem>(to.buffer), from.offset, to.offset, from.bytes());
+  }
+
+  // Sub-buffers would have to be aligned and created for every plan, so a tensor is two arguments.
+  void launch(void* function, Index groups, Index group_size,
+              std::span<const device::detail::KernelArgument> arguments) override {
+    auto* const kernel = static_cast<cl_kernel>(function);
+    cl_uint next = 0;
+    const auto set = [&](const void* value, std::size_t bytes) {
+      check(api().clSetKernelArg(kernel, next++, bytes, value), "set an argument");
+    };
+    for (const device::detail::KernelArgument& argument : arguments) {
+      if (!argument.bytes.empty()) {
+        set(argument.bytes.data(), argument.bytes.size());
+        continue;
+      }
+      set(&argument.buffer, sizeof(cl_mem));
+      set(&argument.element, sizeof(cl_long));
+    }
+    const auto group = static_cast<std::size_t>(group_size);
+    const std::size_t items = group * groups;
+    add("launch the kernel", api().clEnqueueNDRangeKernel, kernel, 1, nullptr, &items, &group);
   }
 
   // Orders the chain with commands that someone else puts on the queue.
@@ -61,11 +83,11 @@ class Chain {
     waits_.clear();  // so that the next one waits for everything before it
   }
 
-  // An event that completes with the last command. The flush lets other queues wait for it.
-  Handle<cl_event> finish() {
+  // The flush lets other queues wait for it.
+  Owned record() override {
     if (!last_) enqueue(true, "enqueue a marker", api().clEnqueueMarkerWithWaitList);
     check(api().clFlush(queue_), "flush the queue");
-    return last_;
+    return owned(last_);
   }
 
  private:
@@ -88,5 +110,4 @@ class Chain {
 
 inline void wait_for(cl_event event) { check(api().clWaitForEvents(1, &event), "finish the run"); }
 
-}  // namespace detail
-}  // namespace tenon::opencl
+}  // namespace tenon::opencl::detail

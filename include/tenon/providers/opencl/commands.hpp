@@ -1,179 +1,24 @@
-// What an OpenCL kernel is made of. Its `plan` lists launches, which each run then enqueues.
+// What an OpenCL kernel is written with.
 #pragma once
 
 #include <mutex>
-#include <tenon/core/file.hpp>
-#include <tenon/kernel/operator.hpp>
-#include <tenon/providers/opencl/device.hpp>
+#include <tenon/device/commands.hpp>
+#include <tenon/providers/opencl/api.hpp>
 
 namespace tenon::opencl {
 
-// OpenCL C, with the name of the kernel to launch. It may use IN, OUT and FAULT (see prelude).
-class Source {
- public:
-  Source(std::string_view kernel, std::initializer_list<std::string_view> pieces)
-      : kernel_{kernel} {
-    for (const std::string_view piece : pieces) body_ += piece;
-  }
+using device::Commands;
+using device::Fault;
+using device::Memory;
+using device::Source;
+using device::Weights;
 
-  // Each set of definitions is a program of its own to compile, so pass sizes as arguments.
-  template <class Value>
-  Source& define(std::string_view name, const Value& value) {
-    definitions_ += tenon::text("#define ", name, " ", value, "\n");
-    return *this;
-  }
-
-  const std::string& kernel() const { return kernel_; }
-  std::string text() const { return tenon::text(prelude, definitions_, body_); }
-
- private:
-  // A tensor is a buffer, and the position in it of its first element: `x[x_at]`.
-  static constexpr std::string_view prelude = R"(
-#define IN(T, x) global const T* x, long x##_at
-#define OUT(T, x) global T* x, long x##_at
-#define FAULT global int* fault, long fault_code
-#define REPORT_FAULT (*fault = (int)fault_code)
-)";
-
-  std::string kernel_;
-  std::string definitions_;
-  std::string body_;
-};
-
-// A tensor that a kernel has made on the host, as by packing a constant. It moves to the device
-// when it is first planned. Copies share it.
-class Weights {
- public:
-  Weights() = default;
-  explicit Weights(Tensor values) : shared_{std::make_shared<Shared>()} {
-    shared_->values = std::move(values);
-  }
-
-  explicit operator bool() const { return shared_ != nullptr; }
-
-  detail::Handle<cl_mem> on(const detail::Device& device) const {
-    const std::lock_guard lock{shared_->mutex};
-    if (shared_->values.defined())
-      shared_->buffer = device.allocate(shared_->values.bytes(), shared_->values.data());
-    shared_->values = {};
-    return shared_->buffer;
-  }
-
- private:
-  struct Shared {
-    std::mutex mutex;
-    Tensor values;
-    detail::Handle<cl_mem> buffer;
-  };
-
-  std::shared_ptr<Shared> shared_;
-};
-
-// An argument for an IN or OUT parameter. By default it is a null pointer.
-struct Memory {
-  enum class Kind : std::uint8_t { none, input, output, scratch, weights };
-
-  Kind kind = Kind::none;
-  DataType type = type_of<float>;
-  Index position = 0;  // of the node's input or output, or of the scratch in bytes
-  Index first = 0;     // elements to skip
-  Weights weights{};
-
-  Memory from(Index element) const { return {kind, type, position, first + element, weights}; }
-};
-
-// An argument for a FAULT parameter. If the kernel reports it, the run fails with this message.
-struct Fault {
-  std::string message;
-};
+// One plain class serves all the operator's types, since OpenCL C is compiled at run time.
+struct Kernel : device::Kernel {};
 
 namespace detail {
 
-// Kernels count in `int`, which is much the faster on a GPU. The margin is for rounding up.
-inline cl_int to_int(Index number) {
-  constexpr Index most = INT32_MAX - (1 << 16);
-  if (number > most || number < -most)
-    fail("OpenCL kernels take sizes of at most ", most, ", found ", number);
-  return static_cast<cl_int>(number);
-}
-
-}  // namespace detail
-
-class Commands {
- public:
-  struct Launch {
-    Source source;
-    Index groups;
-    Index group_size;
-    std::vector<std::variant<Memory, Fault, std::string>> arguments;  // a string is a value's bytes
-  };
-
-  // Use it only during `plan`.
-  explicit Commands(PlanContext& node) : node_{&node} {}
-
-  const PlanContext& node() const { return *node_; }
-
-  Memory input(Index i) const {
-    if (!node_->has_input(i)) return {};
-    detail::to_int(node_->shape(i).count());
-    return {Memory::Kind::input, node_->input_type(i), i};
-  }
-
-  Memory output(Index i) const {
-    if (!node_->has_output(i)) return {};
-    detail::to_int(node_->output_shape(i).count());
-    return {Memory::Kind::output, node_->output_type(i), i};
-  }
-
-  Memory scratch(Index floats) {
-    return {Memory::Kind::scratch, type_of<float>,
-            node_->scratch<float>(detail::to_int(floats)).offset};
-  }
-
-  static Memory constant(const Weights& weights, DataType type = type_of<float>) {
-    return {Memory::Kind::weights, type, 0, 0, weights};
-  }
-
-  // Launches `items` work-items along one dimension, rounded up to whole groups. An integer is
-  // passed as an `int`, and a float or a plain struct as it is.
-  template <class... Arguments>
-  void launch(Source source, Index items, Index group_size, const Arguments&... arguments) {
-    if (items == 0) return;
-    launches_.push_back(
-        {std::move(source), divide_up(items, group_size), group_size, {argument(arguments)...}});
-  }
-
-  const std::vector<Launch>& launches() const { return launches_; }
-
- private:
-  template <class T>
-  static auto argument(const T& value) {
-    if constexpr (std::same_as<T, Memory> || std::same_as<T, Fault>) {
-      return value;
-    } else if constexpr (std::integral<T>) {
-      return std::string{tenon::detail::record_bytes(detail::to_int(value))};
-    } else {
-      static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
-                    !std::same_as<T, double>);
-      return std::string{reinterpret_cast<const char*>(&value), sizeof value};
-    }
-  }
-
-  PlanContext* node_;
-  std::vector<Launch> launches_;
-};
-
-// The base of an operator's `Kernel`, which adds `Commands plan(PlanContext&) const`. One plain
-// class serves all the operator's types, since OpenCL C is compiled at run time.
-struct Kernel {
-  // Only constant folding would call this. It then leaves the node to the device.
-  static void run(RunContext& /*context*/, const Commands& /*commands*/,
-                  const auto&... /*arguments*/) {
-    fail("the kernel runs only on OpenCL");
-  }
-};
-
-namespace detail {
+using device::detail::to_int;
 
 // The type in which a kernel reads and writes such elements.
 inline std::string_view c_type(DataType type) {

@@ -1,68 +1,14 @@
-// Settles which device, context and queue a provider works with.
+// The device layer's back end for OpenCL: one device, with its context and queues.
 #pragma once
 
 #include <algorithm>
-#include <tenon/core/option.hpp>
-#include <tenon/providers/opencl/api.hpp>
+#include <tenon/providers/opencl/chain.hpp>
+#include <tenon/providers/opencl/device_choice.hpp>
+#include <tenon/providers/opencl/programs.hpp>
 
 namespace tenon::opencl::detail {
 
-inline std::string device_name(cl_device_id device) {
-  return query_text(api().clGetDeviceInfo, device, CL_DEVICE_NAME);
-}
-
-inline std::vector<cl_device_id> all_devices() {
-  cl_uint count = 0;
-  // The loader reports having no platform as an error.
-  if (api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<cl_platform_id> platforms(count);
-  check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
-  std::vector<cl_device_id> devices;
-  for (cl_platform_id platform : platforms) {
-    if (api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS)
-      continue;
-    devices.resize(devices.size() + count);
-    check(api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count,
-                               devices.data() + devices.size() - count, nullptr),
-          "list its devices");
-  }
-  return devices;
-}
-
-// `wish` is "auto", a kind of device, a position among all devices, or a part of a name.
-inline bool is_wished(cl_device_id device, std::string_view wish) {
-  const auto type = query<cl_device_type>(api().clGetDeviceInfo, device, CL_DEVICE_TYPE);
-  if (wish == "auto") return true;
-  if (wish == "gpu") return (type & CL_DEVICE_TYPE_GPU) != 0;
-  if (wish == "cpu") return (type & CL_DEVICE_TYPE_CPU) != 0;
-  if (wish == "accelerator") return (type & CL_DEVICE_TYPE_ACCELERATOR) != 0;
-  if (std::size_t position = 0; tenon::detail::parse_number(wish, position)) {
-    const std::vector<cl_device_id> all = all_devices();
-    return position < all.size() && all[position] == device;
-  }
-  return device_name(device).find(wish) != std::string::npos;
-}
-
-// A GPU, if one of those wished for is. `source` says where the candidates are from.
-inline cl_device_id pick_device(std::span<const cl_device_id> candidates, std::string_view wish,
-                                std::string_view source) {
-  for (const std::string_view kind : {"gpu", "auto"}) {
-    for (cl_device_id device : candidates) {
-      if (is_wished(device, wish) && is_wished(device, kind)) return device;
-    }
-  }
-  if (candidates.empty()) fail("found no OpenCL device; install a driver, or PoCL for the CPU");
-  std::string names;
-  for (cl_device_id device : candidates) append_item(names, text(Quoted{device_name(device)}));
-  fail("option device asks for ", Quoted{wish}, ", but ", source, " has only ", names);
-}
-
-template <class T>
-T queue_info(cl_command_queue queue, cl_command_queue_info name) {
-  return query<T>(api().clGetCommandQueueInfo, queue, name);
-}
-
-class Device {
+class Device final : public device::detail::Backend {
  public:
   // Any of the handles may be null. Each implies those before it.
   Device(std::string_view wish, cl_device_id device, cl_context context, cl_command_queue queue) {
@@ -94,9 +40,6 @@ class Device {
   cl_device_id id() const { return id_; }
   cl_context context() const { return context_.get(); }
   cl_command_queue queue() const { return queue_.get(); }
-  // The caller's work never holds this one up.
-  cl_command_queue own_queue() const { return own_queue_.get(); }
-
   template <class T>
   T info(cl_device_info name) const {
     return query<T>(api().clGetDeviceInfo, id_, name);
@@ -110,6 +53,75 @@ class Device {
     return all;
   }
 
+  Owned allocate(Index bytes, const void* content) const override {
+    if (bytes == 0) return {};
+    return owned(create(text("allocate ", bytes, " bytes"), api().clCreateBuffer, context(),
+                        CL_MEM_READ_WRITE | (content != nullptr ? CL_MEM_COPY_HOST_PTR : 0), bytes,
+                        const_cast<void*>(content)));
+  }
+
+  device::detail::BoundBuffer hold(const Region& region, bool is_output) const override {
+    auto* const buffer = static_cast<cl_mem>(region.buffer);
+    const auto about = api().clGetMemObjectInfo;
+    if (query<cl_context>(about, buffer, CL_MEM_CONTEXT) != context())
+      fail("expected a buffer of the session's context, found one of another");
+    if (query<cl_mem_object_type>(about, buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER)
+      fail("expected a buffer, found an image");
+    const Index element = region.type.bytes(1);
+    if (region.offset < 0 || region.offset % element != 0)
+      fail("expected an offset that is a multiple of ", element, " bytes, found ", region.offset);
+    const auto size = static_cast<Index>(query<std::size_t>(about, buffer, CL_MEM_SIZE));
+    if (const Index end = checked_add(region.offset, region.bytes()); end > size)
+      fail("expected a buffer of at least ", end, " bytes, found one of ", size);
+    const auto flags = query<cl_mem_flags>(about, buffer, CL_MEM_FLAGS);
+    const bool is_write_only = (flags & CL_MEM_WRITE_ONLY) != 0;
+    if (is_output && (flags & CL_MEM_READ_ONLY) != 0) fail("the buffer is CL_MEM_READ_ONLY");
+    if (!is_output && is_write_only) fail("the buffer is CL_MEM_WRITE_ONLY");
+    auto* const parent = query<cl_mem>(about, buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+    return {region, owned(Handle<cl_mem>::share(buffer)), parent != nullptr ? parent : buffer,
+            region.offset + static_cast<Index>(query<std::size_t>(about, buffer, CL_MEM_OFFSET)),
+            is_write_only};
+  }
+
+  std::unique_ptr<device::detail::Stream> open_stream(
+      const device::detail::StreamChoice& choice) const override {
+    std::vector<cl_event> waits;
+    for (void* event : choice.wait_for) {
+      if (event == nullptr) fail("expected an event to wait for, found null");
+      if (query<cl_context>(api().clGetEventInfo, waits.emplace_back(static_cast<cl_event>(event)),
+                            CL_EVENT_CONTEXT) != context())
+        fail("expected an event of the session's context, found one of another");
+    }
+    return std::make_unique<Chain>(queue_for_run(static_cast<cl_command_queue>(choice.stream)),
+                                   std::move(waits));
+  }
+
+  std::unique_ptr<device::detail::Stream> open_private_stream() const override {
+    return std::make_unique<Chain>(own_queue_.get());
+  }
+
+  void wait(void* event) const override { wait_for(static_cast<cl_event>(event)); }
+  bool is_pending(void* event) const override {
+    return query<cl_int>(api().clGetEventInfo, static_cast<cl_event>(event),
+                         CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE;
+  }
+
+  std::string_view prelude() const override { return source_prelude; }
+  Owned compile(const std::string& code, bool flush_denormals) const override {
+    return owned(compile_program(context(), id_, code, flush_denormals));
+  }
+  std::string binary_of(void* module) const override {
+    return program_binary(static_cast<cl_program>(module), id_);
+  }
+  Owned load(const std::string& binary, bool flush_denormals) const override {
+    return owned(load_program(context(), id_, binary, flush_denormals));
+  }
+  Owned function(void* module, const std::string& name) const override {
+    return owned(create(text("find kernel ", name), api().clCreateKernel,
+                        static_cast<cl_program>(module), name.c_str()));
+  }
+
+ private:
   // The session's queue, if `named` is null.
   cl_command_queue queue_for_run(cl_command_queue named) const {
     if (named == nullptr) return queue();
@@ -120,15 +132,6 @@ class Device {
     return named;
   }
 
-  // No bytes make no buffer, since OpenCL has no empty one. Filling it involves no queue.
-  Handle<cl_mem> allocate(Index bytes, const void* content = nullptr) const {
-    if (bytes == 0) return {};
-    return create(text("allocate ", bytes, " bytes"), api().clCreateBuffer, context(),
-                  CL_MEM_READ_WRITE | (content != nullptr ? CL_MEM_COPY_HOST_PTR : 0), bytes,
-                  const_cast<void*>(content));
-  }
-
- private:
   Handle<cl_context> make_context() const {
     const std::array<cl_context_properties, 3> properties{
         CL_CONTEXT_PLATFORM,
@@ -141,25 +144,6 @@ class Device {
   Handle<cl_context> context_;
   Handle<cl_command_queue> own_queue_;
   Handle<cl_command_queue> queue_;
-};
-
-// A buffer that is replaced when more is needed, or when far less has been for a while. Commands
-// that use the old one keep it alive.
-class GrowingBuffer {
- public:
-  cl_mem reserve(const Device& device, Index bytes) {
-    small_runs_ = tenon::detail::is_oversized(bytes_, bytes) ? small_runs_ + 1 : 0;
-    if (bytes <= bytes_ && small_runs_ <= tenon::detail::runs_before_release) return buffer_.get();
-    *this = {};
-    if (bytes > 0) buffer_ = device.allocate(bytes);
-    bytes_ = bytes;
-    return buffer_.get();
-  }
-
- private:
-  Handle<cl_mem> buffer_;
-  Index bytes_ = 0;
-  int small_runs_ = 0;
 };
 
 }  // namespace tenon::opencl::detail

@@ -128,6 +128,9 @@ struct Map : Like<Op, Types> {
 
   struct Kernel : opencl::Kernel {
     static Commands plan(PlanContext& node) { return map(node, Formula.letters.data()); }
+    static std::string expression(const NodeView& node) {
+      return detail::with_attributes(Formula.letters.data(), node);
+    }
   };
 };
 

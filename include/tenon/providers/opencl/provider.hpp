@@ -23,8 +23,9 @@ inline namespace TENON_MODE {
 ProviderChoice provider(const Settings& settings = {});
 
 inline ProviderKind kind() {
+  static constexpr std::array<std::string_view, 2> handles{"context", "queue"};
   return {"opencl", options::all,
-          [](ConfigOptions config) { return provider({std::move(config)}); }};
+          [](ConfigOptions config) { return provider({std::move(config)}); }, handles};
 }
 
 }  // namespace TENON_MODE

@@ -1,20 +1,21 @@
 #pragma once
 
+#include <tenon/device/kernel_partition.hpp>
+#include <tenon/providers/opencl/device.hpp>
 #include <tenon/providers/opencl/kernels.hpp>
-#include <tenon/providers/opencl/partition.hpp>
 #include <tenon/providers/opencl/provider.hpp>
 #include <tenon/runtime/provider.hpp>
 
 namespace tenon::opencl {
 namespace detail::inline TENON_MODE {
 
-class KernelProvider final : public ProviderOnQueue {
+class KernelProvider final : public Provider, public device::detail::OnDevice {
  public:
   KernelProvider(const ProviderContext& context, const Settings& settings)
       : context_{context},
         device_{settings.config[options::device], settings.device, settings.context,
                 settings.queue},
-        programs_{device_, context},
+        modules_{device_, context},
         config_{context.config},
         kernels_{settings.kernels.begin(), settings.kernels.end()} {
     const KernelTable::Entries built_in = built_in_kernels();
@@ -25,11 +26,12 @@ class KernelProvider final : public ProviderOnQueue {
 
   KernelTable::Entries kernels() const override { return kernels_; }
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
-  const Device* device() const override { return &device_; }
+  const device::detail::Backend* backend() const override { return &device_; }
 
   std::unique_ptr<Partition> compile(Graph part) override {
-    return std::make_unique<KernelPartition>(std::move(part), kernels_, context_, config_, device_,
-                                             programs_);
+    return std::make_unique<device::detail::KernelPartition>(
+        "opencl", DeviceProgram{std::move(part), kernels_, context_, config_}, device_, modules_,
+        context_.cache);
   }
 
   std::string identity() const override {
@@ -47,7 +49,7 @@ class KernelProvider final : public ProviderOnQueue {
 
   const ProviderContext& context_;
   Device device_;
-  Programs programs_;
+  device::detail::Modules modules_;
   ConfigOptions config_;
   std::vector<const tenon::detail::OperatorEntry*> kernels_;
 };

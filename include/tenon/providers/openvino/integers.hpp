@@ -86,7 +86,7 @@ class IntegerAnalysis {
   static Range range_of(const Tensor& values) {
     Range range{values.size() == 0 ? 0 : HUGE_VAL, values.size() == 0 ? 0 : -HUGE_VAL};
     for (Index i = 0; i < values.size(); ++i) {
-      const double value = tenon::detail::read_number(values.type(), values.data(), i);
+      const double value = read_number(values.type(), values.data(), i);
       range = range.with({value, value});
     }
     return range;

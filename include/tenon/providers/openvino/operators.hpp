@@ -1,11 +1,15 @@
 // The nodes that OpenVINO is given: those for which it gives what ONNX specifies.
 #pragma once
 
-#include <tenon/graph/partial_shapes.hpp>
+#include <tenon/graph/graph.hpp>
+#include <tenon/kernel/type_set.hpp>
 
 namespace tenon::openvino::detail {
 
-using tenon::detail::is_any_of;
+inline bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types) {
+  return node.domain.empty() &&
+         std::find(op_types.begin(), op_types.end(), node.op_type) != op_types.end();
+}
 
 // Its CumSum drifts, and its ReduceMax and ReduceMin never give an infinity.
 inline bool is_listed(const Node& node) {

@@ -1,10 +1,10 @@
 // Runs a part of a graph as one OpenVINO model.
 #pragma once
 
-#include <tenon/providers/opencl/on_queue.hpp>
+#include <tenon/device/runner.hpp>
+#include <tenon/plan/plan_cache.hpp>
 #include <tenon/providers/openvino/compiler.ipp>
 #include <tenon/providers/openvino/support.ipp>
-#include <tenon/runtime/plan.hpp>
 #include <tenon/runtime/pool.hpp>
 #include <tenon/runtime/provider.hpp>
 
@@ -12,7 +12,7 @@ namespace tenon::openvino::detail {
 
 // OpenVINO needs its inputs' ranks. Where the graph does not give them, compiling waits for a run.
 // It cannot be asked beforehand what it will refuse, so such a part goes back to the CPU kernels.
-class CompiledPartition final : public opencl::detail::PartitionOnQueue {
+class CompiledPartition final : public Partition, public device::detail::PartOnDevice {
  public:
   CompiledPartition(Graph part, const ProviderContext& context, Compiler& compiler, int number)
       : context_{context}, compiler_{compiler}, graph_{std::move(part)}, number_{number} {
@@ -64,9 +64,9 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
     if (only_model_ && only_model_->on_cpu) only_model_->on_cpu->describe(nodes);
   }
 
-  const opencl::detail::Device* device() const override { return compiler_.shared_device(); }
+  const device::detail::Backend* backend() const override { return compiler_.shared_device(); }
 
-  std::unique_ptr<opencl::detail::Runner> make_runner() const override {
+  std::unique_ptr<device::detail::Runner> make_runner() const override {
     return std::make_unique<RemoteRunner>(*this);
   }
 
@@ -84,7 +84,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
 
   // On the caller's queue, OpenVINO's `start_async` returns once all its work is enqueued. With
   // only a context it has a queue of its own, which nothing but waiting can order.
-  class RemoteRunner final : public opencl::detail::Runner {
+  class RemoteRunner final : public device::detail::Runner {
    public:
     explicit RemoteRunner(const CompiledPartition& owner) : owner_{owner} {}
 
@@ -103,10 +103,11 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
       return shapes;
     }
 
-    void enqueue(opencl::detail::Chain& chain, std::span<const opencl::DeviceTensor> inputs,
-                 std::span<const opencl::DeviceTensor> outputs) override {
+    void enqueue(device::detail::Stream& stream, std::span<const device::detail::Region> inputs,
+                 std::span<const device::detail::Region> outputs) override {
+      auto& chain = static_cast<opencl::detail::Chain&>(stream);
       const bool shares_queue = owner_.compiler_.has_queue();
-      if (shares_queue && chain.queue() != owner_.device()->queue())
+      if (shares_queue && chain.queue() != owner_.compiler_.shared_device()->queue())
         fail("OpenVINO runs only on the queue that its session was built with");
       // A request cannot be changed while it is busy.
       if (std::exchange(is_started_, false)) request_->wait();
@@ -115,7 +116,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
       for (std::size_t i = 0; i < outputs.size(); ++i)
         request_->set_output_tensor(i, remote(outputs[i]));
       if (!shares_queue) {
-        opencl::detail::wait_for(chain.finish().get());
+        owner_.backend()->wait(chain.record().get());
         return request_->infer();
       }
       // OpenVINO takes and gives no events.
@@ -134,12 +135,12 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
     }
 
    private:
-    ov::Tensor remote(const opencl::DeviceTensor& tensor) const {
+    ov::Tensor remote(const device::detail::Region& tensor) const {
       if (tensor.offset != 0)
         fail("OpenVINO takes a buffer only from its start, found offset ", tensor.offset);
       return owner_.compiler_.remote()->create_tensor(
           element_type(tensor.type), ov::Shape(tensor.shape.begin(), tensor.shape.end()),
-          tensor.buffer);
+          static_cast<cl_mem>(tensor.buffer));
     }
 
     const CompiledPartition& owner_;
@@ -151,7 +152,7 @@ class CompiledPartition final : public opencl::detail::PartitionOnQueue {
   static void expect_32_bits(const Tensor& numbers, const Value& input) {
     for (const Index number : numbers.view<Index>()) {
       if (!std::in_range<std::int32_t>(number))
-        fail(Quoted{input.name}, " holds ", number,
+        fail(ErrorCode::invalid_argument, Quoted{input.name}, " holds ", number,
              ", but OpenVINO has only 32 bits for it, and session.disable_cpu_ep_fallback is set");
     }
   }

@@ -6,7 +6,7 @@
 namespace tenon::openvino {
 namespace detail {
 
-class SubgraphProvider final : public opencl::detail::ProviderOnQueue {
+class SubgraphProvider final : public Provider, public device::detail::OnDevice {
  public:
   SubgraphProvider(const ProviderContext& context, const Settings& settings)
       : context_{context}, compiler_{context, settings} {}
@@ -20,7 +20,7 @@ class SubgraphProvider final : public opencl::detail::ProviderOnQueue {
   }
 
   std::string identity() const override { return compiler_.identity(); }
-  const opencl::detail::Device* device() const override { return compiler_.shared_device(); }
+  const device::detail::Backend* backend() const override { return compiler_.shared_device(); }
 
  private:
   const ProviderContext& context_;

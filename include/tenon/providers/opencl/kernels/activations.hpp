@@ -1,4 +1,4 @@
-// Expressions of `a` that serve both a float and a vector of floats.
+// Expressions of `a` that several kernels use.
 #pragma once
 
 #include <tenon/providers/opencl/map.hpp>

@@ -15,7 +15,7 @@ class ConvKernel : public Kernel {
   }
 
   static Panels panels(const NodeView& node, const Shape& w, const Shape& /*strides*/) {
-    const compute::detail::FilterShape filters = ops::detail::filter_shape(node, w);
+    const compute::FilterShape filters = ops::detail::filter_shape(node, w);
     const Index groups = is_depthwise(filters) ? 1 : filters.groups;
     const Index filter_size = filters.group_channels * filters.taps;
     return {.batch = {groups},
@@ -27,7 +27,7 @@ class ConvKernel : public Kernel {
 
  protected:
   // From and to channels-last images.
-  Product product(Commands& commands, const ops::detail::SlidingWindow& sliding, const Memory& x,
+  Product product(Commands& commands, const ops::SlidingWindow& sliding, const Memory& x,
                   const Memory& y) const {
     const PlanContext& node = commands.node();
     const Panels layout = w_.panels(node);
@@ -41,7 +41,7 @@ class ConvKernel : public Kernel {
               .y_step = node.shape(1)[0],
               .is_depthwise = is_depthwise(ops::detail::filter_shape(node, node.shape(1)))};
     p.batch.add(layout.batch[0], {p.depth, layout.matrix_size(), p.columns, p.columns});
-    const auto is_pointwise = [](const compute::detail::WindowAxis& axis) {
+    const auto is_pointwise = [](const compute::WindowAxis& axis) {
       return axis.kernel == 1 && axis.stride == 1 && axis.padded() == axis.input;
     };
     const auto& axes = sliding.window.axes;
@@ -53,7 +53,7 @@ class ConvKernel : public Kernel {
   Multiplier multiplier_;
 
  private:
-  static bool is_depthwise(const compute::detail::FilterShape& filters) {
+  static bool is_depthwise(const compute::FilterShape& filters) {
     return filters.group_channels == 1 && filters.filters == filters.groups;
   }
 
@@ -66,7 +66,7 @@ struct FusedConv : Like<ops::FusedConv> {
 
     Commands plan(PlanContext& node) const {
       Commands commands{node};
-      const ops::detail::SlidingWindow sliding = ops::detail::conv_window(node, layout);
+      const ops::SlidingWindow sliding = ops::conv_window(node, layout);
       multiplier_.launch_fused(commands,
                                product(commands, sliding, commands.input(0), commands.output(0)),
                                sliding.output_shape(node.shape(1)[0]));
@@ -85,7 +85,7 @@ struct Conv : Like<ops::Conv> {
       const Memory x = commands.scratch(node.shape(0).count());
       const Memory y = commands.scratch(node.output_shape(0).count());
       change_layout(commands, node.shape(0), commands.input(0), x, true);
-      Product p = product(commands, ops::detail::conv_window(node, layout), x, y);
+      Product p = product(commands, ops::conv_window(node, layout), x, y);
       p.bias = commands.input(2);
       multiplier_.launch(commands, p);
       change_layout(commands, node.output_shape(0), commands.output(0), y, false);

@@ -44,11 +44,13 @@ struct Clip : Like<ops::Clip11> {
 template <class Op>
 struct Gelu : Like<Op> {
   struct Kernel : opencl::Kernel {
-    static Commands plan(PlanContext& node) {
+    static std::string expression(const NodeView& node) {
+      const NodeView either = node.lenient();
       const bool by_tanh =
-          node.attribute("by_tanh", false) || node.choice("approximate", {"none", "tanh"}) == 1;
-      return opencl::map(node, by_tanh ? gelu_by_tanh.letters.data() : gelu.letters.data());
+          either.attribute("by_tanh", false) || either.choice("approximate", {"none", "tanh"}) == 1;
+      return by_tanh ? gelu_by_tanh.letters.data() : gelu.letters.data();
     }
+    static Commands plan(PlanContext& node) { return opencl::map(node, expression(node)); }
   };
 };
 

@@ -15,7 +15,7 @@ class LinearKernel : public Kernel {
 
   static Panels panels(const NodeView& node, const Shape& shape, const Shape& strides) {
     Panels layout = Panels::of_matrices(shape, strides);
-    if (node.attribute("transB", false)) std::swap(layout.depth, layout.columns);
+    if (node.lenient().attribute("transB", false)) std::swap(layout.depth, layout.columns);
     return layout;
   }
 
@@ -28,7 +28,7 @@ class LinearKernel : public Kernel {
             .rows = rows,
             .depth = layout.depth.size,
             .columns = layout.columns.size,
-            .alpha = commands.node().attribute("alpha", 1.0F)};
+            .alpha = commands.node().lenient().attribute("alpha", 1.0F)};
   }
 
   Multiplier multiplier_;

@@ -27,7 +27,7 @@ kernel void pool(IN(float, x), OUT(float, y), Window w, int channels, int count,
 }
 )";
 
-template <class Op, ops::detail::Layout Layout, bool Averages>
+template <class Op, ops::ImageLayout Layout, bool Averages>
 struct Pool : Like<Op> {
   // The CPU finds MaxPool's indices.
   static bool accepts(const KernelInfo& info) { return !info.has_output(1); }
@@ -35,24 +35,24 @@ struct Pool : Like<Op> {
   struct Kernel : opencl::Kernel {
     static Commands plan(PlanContext& node) {
       Commands commands{node};
-      const ops::detail::SlidingWindow sliding{node, Layout, node.attribute<Ints>("kernel_shape")};
+      const ops::SlidingWindow sliding{node, Layout, node.attribute<Ints>("kernel_shape")};
       // With the channels first, each is an image of its own.
-      const Index channels = Layout == ops::detail::Layout::channels_last ? sliding.channels : 1;
+      const Index channels = Layout == ops::ImageLayout::channels_last ? sliding.channels : 1;
       const Index count = node.output_shape(0).count();
       commands.launch(Source{"pool", {window_source, sum_source, pool_source}}.define(
                           "AVERAGES", Averages ? 1 : 0),
                       count, plain_group, commands.input(0), commands.output(0),
                       window_argument(sliding.window), channels, count,
-                      node.attribute("count_include_pad", false));
+                      node.lenient().attribute("count_include_pad", false));
       return commands;
     }
   };
 };
 
 using Pools =
-    OperatorList<Pool<ops::MaxPool, ops::detail::Layout::channels_first, false>,
-                 Pool<ops::AveragePool, ops::detail::Layout::channels_first, true>,
-                 Pool<ops::ChannelsLastMaxPool, ops::detail::Layout::channels_last, false>,
-                 Pool<ops::ChannelsLastAveragePool, ops::detail::Layout::channels_last, true>>;
+    OperatorList<Pool<ops::MaxPool, ops::ImageLayout::channels_first, false>,
+                 Pool<ops::AveragePool, ops::ImageLayout::channels_first, true>,
+                 Pool<ops::ChannelsLastMaxPool, ops::ImageLayout::channels_last, false>,
+                 Pool<ops::ChannelsLastAveragePool, ops::ImageLayout::channels_last, true>>;
 
 }  // namespace tenon::opencl::detail::inline TENON_MODE

@@ -10,7 +10,7 @@
 
 namespace tenon::opencl::detail::inline TENON_MODE {
 
-// y = activation(clip(alpha * a b + bias + z, low, high))
+// y = steps(clip(alpha * a b + bias + z, low, high))
 struct Product {
   Memory a;
   Memory b;  // packed
@@ -21,14 +21,14 @@ struct Product {
   Index a_step = depth;  // between rows, or between pixels
   Index y_step = columns;
   Walk batch{};
-  std::optional<compute::detail::Window> window{};
+  std::optional<compute::Window> window{};
   bool is_depthwise = false;
   Memory bias{};
   Memory z{};
   float alpha = 1;
   float low = -INFINITY;
   float high = INFINITY;
-  std::string activation = "a";
+  std::vector<std::string> steps{};  // expressions of `a`
 };
 
 class Multiplier {
@@ -36,6 +36,7 @@ class Multiplier {
   explicit Multiplier(const KernelInfo& info)
       : is_local_{info.config()[options::tiles] == Tiles::local} {
     info.report_variant(info.config().as_text(options::tiles));
+    for (const PointwiseStep& step : info.epilogue()) steps_.push_back(step.expression);
   }
 
   void launch(Commands& commands, const Product& p) const {
@@ -45,10 +46,13 @@ class Multiplier {
                                                  : product_in_registers;
     Source source{p.is_depthwise ? "depthwise" : "product",
                   {walk_source, window_source, epilogue_source, body}};
+    std::string steps;
+    for (const std::string& step : p.steps) steps += text("a = (", step, "); ");
     source.define("LANES", lanes)
+        .define("HAS_STEPS", steps.empty() ? 0 : 1)
         .define("WINDOW", p.window ? 1 : 0)
         .define("LONG", p.depth > 8192 ? 1 : 0)
-        .define("ACTIVATION", p.activation);
+        .define("STEPS_OF_EPILOGUE", steps);
     const Index group = is_local_ && !p.is_depthwise ? 256 : plain_group;
     const Index groups = divide_up(p.rows, is_local_ ? 64 : 48) *
                          divide_up(p.columns, is_local_ ? 64 : 128) * p.batch.count();
@@ -63,7 +67,7 @@ class Multiplier {
     commands.launch(std::move(source),
                     p.is_depthwise ? p.rows * divide_up(p.columns, lanes) : groups * group, group,
                     p.a, p.b, p.bias, p.z, padding(p), p.y, sizes, p.batch.argument(),
-                    window_argument(p.window.value_or(compute::detail::Window{})));
+                    window_argument(p.window.value_or(compute::Window{})));
   }
 
   // For a fused operator, whose bias and Z are its third and fourth inputs. Where Z broadcasts, the
@@ -79,7 +83,7 @@ class Multiplier {
       p.z = commands.input(3);
       p.low = low;
       p.high = high;
-      p.activation = activation(node);
+      p.steps = steps(node);
       return launch(commands, p);
     }
     const Strided y{std::exchange(p.y, commands.scratch(sums.count())), shape.strides()};
@@ -88,7 +92,7 @@ class Multiplier {
         text("isnan(a + b) ? a + b : fmin(fmax(a + b, ", c_float(low), "), ", c_float(high), ")"),
         shape,
         {broadcast_to(shape, p.y, sums), broadcast_to(shape, commands.input(3), node.shape(3))}, y);
-    if (node.has_attribute("activation")) map(commands, activation(node), shape, {y}, y);
+    for (const std::string& step : steps(node)) map(commands, step, shape, {y}, y);
   }
 
  private:
@@ -97,16 +101,20 @@ class Multiplier {
     float alpha, low, high;
   };
 
-  static std::string activation(const NodeView& node) {
+  std::vector<std::string> steps(const NodeView& node) const {
+    if (!node.has_attribute("activation")) return steps_;
     const std::array<std::string_view, 6> formulas{"a",
                                                    "a < 0.0f ? a * {slope=0.01} : a",
                                                    hard_swish.letters.data(),
                                                    gelu.letters.data(),
                                                    gelu_by_tanh.letters.data(),
                                                    silu.letters.data()};
-    return with_attributes(formulas[node.choice("activation", {"", "LeakyRelu", "HardSwish", "Gelu",
-                                                               "GeluTanh", "Silu"})],
-                           node);
+    std::vector<std::string> all{with_attributes(
+        formulas[node.choice("activation",
+                             {"", "LeakyRelu", "HardSwish", "Gelu", "GeluTanh", "Silu"})],
+        node)};
+    all.insert(all.end(), steps_.begin(), steps_.end());
+    return all;
   }
 
   // The run that a tap outside the image reads.
@@ -116,13 +124,16 @@ class Multiplier {
   }
 
   bool is_local_;
+  std::vector<std::string> steps_;
 };
 
 inline void report_epilogue(const KernelInfo& info) {
   if (info.has_input(3)) info.report_variant("+add");
-  if (info.has_attribute("min") || info.has_attribute("max")) info.report_variant("+clamp");
-  if (info.has_attribute("activation"))
-    info.report_variant(text("+", info.attribute<std::string_view>("activation")));
+  const NodeView node = info.lenient();
+  if (node.has_attribute("min") || node.has_attribute("max")) info.report_variant("+clamp");
+  if (node.has_attribute("activation"))
+    info.report_variant(text("+", node.attribute<std::string_view>("activation")));
+  for (const PointwiseStep& step : info.epilogue()) info.report_variant(step.variant);
 }
 
 }  // namespace tenon::opencl::detail::inline TENON_MODE

@@ -33,6 +33,11 @@ vec load_some(global const float* from, int count) {
   finish(sums, bias, bias_at + at.w + column, z, z_at, y + y_at, at.z + (row) * p.y_step + column, \
          p.columns - column, p.alpha, p.low, p.high)
 
+float steps_of_epilogue(float a) {
+  STEPS_OF_EPILOGUE
+  return a;
+}
+
 void finish(vec a, global const float* bias, long bias_at, global const float* z, long z_at,
             global float* y, int at, int count, float alpha, float low, float high) {
   a *= alpha;
@@ -40,7 +45,12 @@ void finish(vec a, global const float* bias, long bias_at, global const float* z
   if (z) a += load_some(z + z_at + at, count);
   a = a < low ? (vec)low : a;
   a = a > high ? (vec)high : a;
-  a = ACTIVATION;
+#if HAS_STEPS
+  float each[LANES];
+  store_all(a, each);
+  for (int i = 0; i < LANES; ++i) each[i] = steps_of_epilogue(each[i]);
+  a = load_all(each);
+#endif
   if (count >= LANES) {
     store_all(a, y + at);
   } else {

@@ -1,7 +1,7 @@
 // A sliding window over a channels-last image, for convolution and pooling.
 #pragma once
 
-#include <tenon/compute/window.hpp>
+#include <tenon/compute/conv/window.hpp>
 #include <tenon/providers/opencl/commands.hpp>
 
 namespace tenon::opencl::detail::inline TENON_MODE {
@@ -33,12 +33,12 @@ __attribute__((always_inline)) int pixel_at(const Window w, int4 corner, int3 ta
       for (tap.x = 0; tap.x < w.x.taps; ++tap.x)
 )";
 
-using WindowArgument = std::array<std::array<cl_int, 7>, compute::detail::Window::max_axes>;
+using WindowArgument = std::array<std::array<cl_int, 7>, compute::Window::max_axes>;
 
-inline WindowArgument window_argument(const compute::detail::Window& window) {
+inline WindowArgument window_argument(const compute::Window& window) {
   WindowArgument result{};
   for (std::size_t i = 0; i < result.size(); ++i) {
-    const compute::detail::WindowAxis& axis = window.axes[i];
+    const compute::WindowAxis& axis = window.axes[i];
     to_int(axis.source(axis.output, axis.kernel));
     result[i] = {to_int(axis.input),  to_int(axis.output),   to_int(axis.kernel),
                  to_int(axis.stride), to_int(axis.dilation), to_int(axis.pad_begin),

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <tenon/compute/map.hpp>
+#include <tenon/compute/math/functors.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+// What a product or a convolution does to its sums while they are still in registers:
+// output = clamp(alpha * sum + bias + residual). An activation follows while the output is in the
+// cache, since a copy in every tile shape would be large.
+struct Epilogue {
+  float alpha = 1;
+  const float* bias = nullptr;      // one per column or channel
+  const float* residual = nullptr;  // laid out like the output, which it may be
+  Clamp<float> clamp{};
+  const Map<float>* activation = nullptr;
+
+  // The same for a part of the output that starts at this column, and at this element.
+  Epilogue from(Index column, Index element) const {
+    return {alpha, bias ? bias + column : nullptr, residual ? residual + element : nullptr, clamp,
+            activation};
+  }
+
+  void activate(float* output, Index rows, Index columns, Index stride) const {
+    if (activation == nullptr) return;
+    if (columns == stride) return (*activation)(output, output, rows * columns);
+    for (Index r = 0; r < rows; ++r)
+      (*activation)(output + r * stride, output + r * stride, columns);
+  }
+
+  // Finishes and stores a block of sums, whose rows are `stride` apart in the output. Each test is
+  // made once for the block.
+  template <class V, int Rows, int Vectors, class Access>
+  void store(V (&sums)[Rows][Vectors], float* output, Index stride, Access access) const {
+    const auto for_each_sum = [&](const auto& visit) {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 16
+        for (int v = 0; v < Vectors; ++v)
+          visit(sums[r][v], v * V::lanes, r * stride + v * V::lanes);
+      }
+    };
+    if (alpha != 1) for_each_sum([&](V& sum, Index, Index) { sum = sum * alpha; });
+    if (bias)
+      for_each_sum([&](V& sum, Index column, Index) { sum = sum + access.load(bias + column); });
+    if (residual)
+      for_each_sum([&](V& sum, Index, Index at) { sum = sum + access.load(residual + at); });
+    if (clamp.low != least<float>)
+      for_each_sum([&](V& sum, Index, Index) { sum = max(sum, clamp.low); });
+    if (clamp.high != greatest<float>)
+      for_each_sum([&](V& sum, Index, Index) { sum = min(sum, clamp.high); });
+    for_each_sum([&](V& sum, Index, Index at) { access.store(sum, output + at); });
+  }
+};
+
+}  // namespace tenon::compute::inline TENON_ABI

@@ -1,0 +1,31 @@
+// What a product's blocking hands to its register tiles.
+#pragma once
+
+#include <span>
+#include <tenon/compute/gemm/epilogue.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+struct GemmOutput {
+  float* data;
+  Index columns;
+  Index stride = columns;
+  Epilogue epilogue{};
+};
+
+namespace detail {
+
+// The work of one call to a vector routine: some rows and panels, over part of the depth.
+struct GemmBlock {
+  std::span<const float* const> rows;
+  std::span<const Index> run_offsets;
+  Index run_length;
+  const std::byte* weights;
+  Index panel_bytes;
+  const std::byte* next_weights;  // of the block after this one, for prefetching
+  GemmOutput output;
+};
+
+}  // namespace detail
+
+}  // namespace tenon::compute::inline TENON_ABI

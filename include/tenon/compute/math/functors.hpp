@@ -1,0 +1,63 @@
+// Elementwise steps that several operators and routines share.
+#pragma once
+
+#include <tenon/compute/math/vector_math.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+// The first four can also reduce, starting from their `identity`.
+struct Plus {
+  template <class T>
+  static constexpr T identity{};
+
+  template <class V>
+  V operator()(V a, V b) const {
+    return a + b;
+  }
+};
+
+struct Times {
+  template <class T>
+  static constexpr T identity{1};
+
+  template <class V>
+  V operator()(V a, V b) const {
+    return a * b;
+  }
+};
+
+// A NaN in either operand gives NaN.
+struct Maximum {
+  template <class T>
+  static constexpr T identity = least<T>;
+
+  template <class V>
+  V operator()(V a, V b) const {
+    return select(b == b, max(a, b), b);  // NOLINT(misc-redundant-expression): false for NaN
+  }
+};
+
+struct Minimum {
+  template <class T>
+  static constexpr T identity = greatest<T>;
+
+  template <class V>
+  V operator()(V a, V b) const {
+    return select(b == b, min(a, b), b);  // NOLINT(misc-redundant-expression): false for NaN
+  }
+};
+
+template <class T>
+struct Clamp {
+  T low = least<T>;
+  T high = greatest<T>;
+
+  bool limits() const { return low != least<T> || high != greatest<T>; }
+
+  template <class V>
+  V operator()(V x) const {
+    return clamp<V>(x, low, high);
+  }
+};
+
+}  // namespace tenon::compute::inline TENON_ABI

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <tenon/compute/math/reduce.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+template <class T>
+struct Moments {
+  T mean;
+  T variance;
+};
+
+// Both passes sum differences, since a large mean would swamp the digits that matter. The first
+// takes them from a guess at the mean, which is the first element. Where that turns out to be an
+// outlier, it has swamped them too, and both passes are made again.
+struct RowMoments {
+  template <class V>
+  static void run(const Lane<V>* x, Index length, Moments<Lane<V>>* moments) {
+    Lane<V> guess = length > 0 ? x[0] : 0;
+#pragma GCC unroll 1
+    for (int round = 0; round < 2; ++round, guess = moments->mean) {
+      const Lane<V> centre = mean<V>(x, length, guess);
+      *moments = {centre, spread<V>(x, length, centre)};
+      if (!is_far(guess, *moments)) break;
+    }
+  }
+
+  template <class T>
+  static bool is_far(T guess, const Moments<T>& moments) {
+    return (guess - moments.mean) * (guess - moments.mean) > 16 * moments.variance;
+  }
+
+  template <class V, class T>
+  static T mean(const T* x, Index length, T guess) {
+    const T excess = detail::reduce_terms<Plus, V>(
+        length, [&](Index i, auto access) { return access.load(x + i, guess) - guess; });
+    return guess + excess / static_cast<T>(length);
+  }
+
+  // The mean square of the distances from `centre`.
+  template <class V, class T>
+  static T spread(const T* x, Index length, T centre) {
+    const T squares = detail::reduce_terms<Plus, V>(length, [&](Index i, auto access) {
+      const V deviation = access.load(x + i, centre) - centre;
+      return deviation * deviation;
+    });
+    return squares / static_cast<T>(length);
+  }
+};
+
+// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, by rows. `y` may be `x`.
+template <class T>
+struct Normalization {
+  // One row for all, or with a stride one for each. It may have no data.
+  struct Rows {
+    const T* data = nullptr;
+    Index stride = 0;
+  };
+
+  const T* x;
+  T* y;
+  Index length;
+  T epsilon;
+  bool centres;  // or else the mean is taken as zero
+  Rows scale;
+  Rows bias;
+  float* means = nullptr;
+  float* inverse_deviations = nullptr;
+};
+
+struct NormalizeRows {
+  template <class V>
+  static void run(const Normalization<Lane<V>>* given, Index begin, Index end) {
+    using T = Lane<V>;
+    const Normalization<T> work = *given;
+    const Index length = work.length;
+    // Each step waits long for the one before, so a few rows take it together.
+    constexpr Index together = 4;
+    for (Index first = begin; first < end; first += together) {
+      const Index count = end - first < together ? end - first : together;
+      const T* x = work.x + first * length;
+      T means[together]{};
+      T factors[together]{};
+      for (Index r = 0; r < count && work.centres && length > 0; ++r) means[r] = x[r * length];
+      // Only the rows that need it go again, so that a row's result is the same in any company.
+      unsigned pending = (1U << count) - 1;
+#pragma GCC unroll 1
+      for (int round = 0; round < 2 && pending != 0; ++round) {
+        T guesses[together]{};
+        for (Index r = 0; r < count && work.centres; ++r) {
+          guesses[r] = means[r];
+          if ((pending >> r & 1U) != 0)
+            means[r] = RowMoments::mean<V>(x + r * length, length, guesses[r]);
+        }
+        for (Index r = 0; r < count; ++r) {
+          if ((pending >> r & 1U) == 0) continue;
+          const T variance = RowMoments::spread<V>(x + r * length, length, means[r]);
+          factors[r] = 1 / std::sqrt(variance + work.epsilon);
+          if (!RowMoments::is_far(guesses[r], {means[r], variance})) pending &= ~(1U << r);
+        }
+      }
+      for (Index r = 0; r < count; ++r, x += length) {
+        const Index row = first + r;
+        const T* scale = work.scale.data + row * work.scale.stride;
+        const T* bias = work.bias.data + row * work.bias.stride;
+        T* y = work.y + row * length;
+        const V mean = means[r];
+        const V factor = factors[r];
+        for_each_vector<V>(length, [&](Index i, auto access) {
+          const V normal = (access.load(x + i) - mean) * factor;
+          access.store(fma(normal, scale ? access.load(scale + i) : V{1},
+                           bias ? access.load(bias + i) : V{0}),
+                       y + i);
+        });
+        if (work.means) work.means[row] = static_cast<float>(means[r]);
+        if (work.inverse_deviations) work.inverse_deviations[row] = static_cast<float>(factors[r]);
+      }
+    }
+  }
+};
+
+}  // namespace tenon::compute::inline TENON_ABI

@@ -1,0 +1,88 @@
+// Ways to add, to each 32-bit lane, the four products of its unsigned and its signed bytes. None is
+// used where it could saturate.
+#pragma once
+
+#include <tenon/compute/simd/dispatch.hpp>
+
+namespace tenon::compute::inline TENON_ABI::detail {
+
+// Exact for any bytes, since they are widened first.
+struct WidenedBytes {
+  static constexpr std::string_view name = "int8-widened";
+  template <class Set>
+  static constexpr unsigned offset = 0;
+
+  template <class Bits>
+  static Bits add(Bits sum, Bits unsigned_bytes, Bits signed_bytes) {
+#ifdef TENON_X86
+    using Register = decltype(TENON_X86(set1_epi16)(0));
+    const auto u = __builtin_bit_cast(Register, unsigned_bytes);
+    const auto s = __builtin_bit_cast(Register, signed_bytes);
+    const Register even = TENON_X86(madd_epi16)(
+        u & TENON_X86(set1_epi16)(0xff), TENON_X86(srai_epi16)(TENON_X86(slli_epi16)(s, 8), 8));
+    const Register odd =
+        TENON_X86(madd_epi16)(TENON_X86(srli_epi16)(u, 8), TENON_X86(srai_epi16)(s, 8));
+    return sum + (__builtin_bit_cast(Bits, even) + __builtin_bit_cast(Bits, odd));
+#else
+#pragma GCC unroll 4
+    for (int shift = 0; shift < 32; shift += 8)
+      sum +=
+          (unsigned_bytes >> shift & 0xffU) * (((signed_bytes >> shift & 0xffU) ^ 0x80U) - 0x80U);
+    return sum;
+#endif
+  }
+};
+
+// vpmaddubsw, whose sums of two products must fit in 16 bits. The caller sees to that.
+struct PairedBytes {
+  static constexpr std::string_view name = "int8-paired";
+  template <class Set>
+  static constexpr unsigned offset = 0;
+
+  template <class Bits>
+  static Bits add(Bits sum, Bits unsigned_bytes, Bits signed_bytes) {
+#if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
+    using Register = decltype(TENON_X86(set1_epi16)(0));
+    const Register pairs = TENON_X86(maddubs_epi16)(__builtin_bit_cast(Register, unsigned_bytes),
+                                                    __builtin_bit_cast(Register, signed_bytes));
+    return sum + __builtin_bit_cast(Bits, TENON_X86(madd_epi16)(pairs, TENON_X86(set1_epi16)(1)));
+#else
+    return WidenedBytes::add(sum, unsigned_bytes, signed_bytes);
+#endif
+  }
+};
+
+// vpdpbusd and SDOT, as inline assembly so that the unit's flags need no more than its set.
+struct DottedBytes {
+  static constexpr std::string_view name = "int8-dot";
+  // SDOT reads both sides as signed, so the caller takes this from unsigned bytes that may be
+  // large.
+  template <class Set>
+  static constexpr unsigned offset = Set::isa == Isa::neon ? 128 : 0;
+
+  template <class Bits>
+  static Bits add(Bits sum, Bits unsigned_bytes, Bits signed_bytes) {
+#ifdef __aarch64__
+    asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum)
+        : "w"(unsigned_bytes), "w"(signed_bytes));
+#else
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+#endif
+    return sum;
+  }
+};
+
+// Calls `visit(set, products)` with the fastest way.
+template <class Visit>
+void with_byte_products(const Cpu& cpu, const Visit& visit) {
+  with_instruction_set(cpu.isa, [&]<class Set>(Set set) {
+    if constexpr (Set::isa == Isa::avx512 || Set::isa == Isa::neon) {
+      if (cpu.byte_products) return visit(set, DottedBytes{});
+    }
+    visit(set, std::conditional_t < Set::isa == Isa::avx512 || Set::isa == Isa::avx2, PairedBytes,
+          WidenedBytes > {});
+  });
+}
+
+}  // namespace tenon::compute::inline TENON_ABI::detail

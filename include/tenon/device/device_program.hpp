@@ -1,0 +1,59 @@
+// Plans a part of a graph for a provider that has kernels, with the session's own passes and
+// planner. The provider is left to allocate memory and to launch the steps.
+#pragma once
+
+#include <tenon/plan/location.hpp>
+#include <tenon/runtime/provider_interface.hpp>
+
+namespace tenon {
+
+struct DeviceStep {
+  const void* plan;  // what the kernel's `plan` returned
+  std::vector<Location> inputs;
+  std::vector<Location> outputs;
+  Index scratch_offset;  // in the arena
+  std::string label;     // names the node, for a message
+};
+
+struct DevicePlan {
+  std::vector<DeviceStep> steps;  // to run one after another
+  std::vector<Shape> output_shapes;
+  Index arena_bytes;
+};
+
+namespace detail::inline TENON_MODE {
+struct DeviceProgramState;
+}
+
+inline namespace TENON_MODE {
+
+class DeviceProgram {
+ public:
+  // The kernels' constructors see `config`.
+  DeviceProgram(Graph part, KernelTable::Entries kernels, const ProviderContext& context,
+                const ConfigOptions& config);
+
+  // Whether planning reads this input's elements, and not only its shape.
+  bool needs_values(Index input) const;
+
+  // Stand-ins for the inputs, if the part can be planned before it is given any.
+  const std::optional<std::vector<Tensor>>& fixed_inputs() const;
+
+  // What `prepare` makes of the plan for these inputs. The most recent results are kept, and the
+  // `DevicePlan` is valid only during that call. Several threads may call at once.
+  std::shared_ptr<const void> plan(
+      std::span<const Tensor> inputs,
+      FunctionRef<std::shared_ptr<const void>(const DevicePlan&)> prepare) const;
+
+  std::vector<NodeInfo> nodes() const;
+
+ private:
+  std::shared_ptr<const detail::DeviceProgramState> state_;
+};
+
+}  // namespace TENON_MODE
+}  // namespace tenon
+
+#ifndef TENON_LINKED_ISAS
+#include <tenon/device/device_program.ipp>
+#endif

@@ -1,0 +1,265 @@
+// Leaves only nodes that have kernels: expands functions, and casts around a node that runs in
+// other types than it was given.
+#pragma once
+
+#include <map>
+#include <tenon/graph/bound_graph.hpp>
+#include <tenon/graph/pass_switches.hpp>
+#include <tenon/graph/pipeline.hpp>
+
+namespace tenon::detail {
+
+class Lowering {
+ public:
+  // With `stays_wide`, a 16-bit float is not rounded between two nodes that compute in float.
+  Lowering(BoundGraph& graph, bool stays_wide) : graph_{graph}, stays_wide_{stays_wide} {}
+
+  void run() {
+    for (const NodeId id : graph_.nodes()) {
+      const KernelMatch& match = graph_.match(id);
+      if (!match.needs_casts && match.entry->expand == nullptr &&
+          moved_constraint(graph_.node(id), match) < 0)
+        continue;
+      try {
+        add(graph_.node(id), 0);
+      } catch (...) {
+        rethrow_in(node_label(graph_.node(id)));
+      }
+      for (Node& part : std::exchange(parts_, {})) graph_.insert(id, std::move(part));
+      graph_.remove(id);
+    }
+  }
+
+ private:
+  static constexpr int deepest_function = 32;
+
+  class Body final : public FunctionBuilder {
+   public:
+    Body(Lowering& owner, const Schema& schema, const Node& node, Slots slots, int depth)
+        : FunctionBuilder{schema, node.attributes, slots},
+          owner_{owner},
+          graph_{owner.graph_},
+          node_{node},
+          depth_{depth} {}
+
+    Value input(Index i) const override { return {has_input(i) ? node_.inputs[i] : no_value}; }
+    bool holds(std::string_view op_type) const override {
+      const Node part = part_of(node_, op_type, {}, {});
+      return !graph_.table().find(part.domain, part.op_type).empty();
+    }
+    DataType type(Value value) const override {
+      return value ? graph_.value(value.id).type : DataType{};
+    }
+    Tensor known(Value value) const override {
+      return value && graph_.value(value.id).is_constant() ? graph_.value(value.id).initializer
+                                                           : Tensor{};
+    }
+
+    Value constant(const Tensor& values) override {
+      return {owner_.new_value(node_, values.type(), values)};
+    }
+
+    std::vector<Value> node(std::string_view op_type, Values inputs, const Attributes& attributes,
+                            int outputs) override {
+      Node part = part_of(node_, op_type, {}, {});
+      part.attributes = attributes;
+      for (const Value input : inputs) part.inputs.push_back(input.id);
+      std::vector<Value> results(outputs);
+      for (Value& result : results) result.id = part.outputs.emplace_back(owner_.new_value(node_));
+      for (const Attribute& attribute : attributes) pass_captures(subgraph_in(attribute), part);
+      try {
+        owner_.add(std::move(part), depth_ + 1);
+      } catch (...) {
+        rethrow_in(text("it expands to ", op_type));
+      }
+      return results;
+    }
+
+    void output(Index i, Value value) override {
+      if (!has_output(i)) return;
+      results_.emplace_back(cast(value, output_type(i)).id, node_.outputs[i]);
+    }
+
+    // A result's own node writes the output, if nothing else reads that result.
+    void finish(std::size_t first_node, ValueId first_value) {
+      if (std::ssize(results_) !=
+          std::ssize(node_.outputs) -
+              std::count(node_.outputs.begin(), node_.outputs.end(), no_value))
+        fail("the operator's function does not give each output once");
+      for (auto result = results_.begin(); result != results_.end(); ++result) {
+        const auto [from, to] = *result;
+        if (from < first_value || graph_.value(from).is_constant()) {
+          owner_.add(part_of(node_, "Identity", {from}, {to}), depth_ + 1);
+          continue;
+        }
+        for (Node& part : std::span{owner_.parts_}.subspan(first_node)) {
+          std::replace(part.inputs.begin(), part.inputs.end(), from, to);
+          std::replace(part.outputs.begin(), part.outputs.end(), from, to);
+        }
+        for (auto later = result; later != results_.end(); ++later)
+          later->first = later->first == from ? to : later->first;
+      }
+    }
+
+   private:
+    void pass_captures(const Graph* subgraph, Node& part) const {
+      auto captured = node_.captures.begin();
+      for (const Attribute& own : node_.attributes) {
+        if (subgraph_in(own) == nullptr) continue;
+        const auto end = captured + std::ssize(subgraph_in(own)->captures);
+        if (subgraph_in(own) == subgraph) part.captures.insert(part.captures.end(), captured, end);
+        captured = end;
+      }
+    }
+
+    Lowering& owner_;
+    BoundGraph& graph_;
+    const Node& node_;
+    int depth_;
+    std::vector<std::pair<ValueId, ValueId>> results_;
+  };
+
+  static Node part_of(const Node& cause, std::string_view op_type, std::vector<ValueId> inputs,
+                      std::vector<ValueId> outputs) {
+    Node part{.name = cause.name,
+              .op_type = {},
+              .inputs = std::move(inputs),
+              .outputs = std::move(outputs),
+              .position = cause.position,
+              .expanded_from = cause.expanded_from.empty() ? cause.op_type : cause.expanded_from};
+    part.set_operator(op_type);
+    part.opset = part.domain.empty() ? FunctionBuilder::opset : 1;
+    return part;
+  }
+
+  ValueId new_value(const Node& cause, DataType type = {}, const Tensor& values = {}) {
+    return graph_.add_value(
+        {{text(cause.op_type, "/", graph_.graph().values.size()), type}, values});
+  }
+
+  void add(Node node, int depth) {
+    if (depth > deepest_function)
+      fail("functions are nested more than ", deepest_function, " deep");
+    const KernelMatch match = graph_.bind(node);
+    if (match.needs_casts) return add_between_casts(std::move(node), match, depth);
+    if (match.entry->expand != nullptr) return expand(node, *match.entry, depth);
+    if (const int moved = moved_constraint(node, match); moved >= 0) {
+      KernelMatch wide = match;
+      wide.computed[moved] = type_of<float>;
+      return add_between_casts(std::move(node), wide, depth);
+    }
+    parts_.push_back(std::move(node));
+  }
+
+  void expand(const Node& node, const OperatorEntry& entry, int depth) {
+    const NodeArguments arguments{node, entry.schema};
+    std::vector<Slot> slots;
+    slots.reserve(arguments.ids.size());
+    for (const ValueId id : arguments.ids)
+      slots.push_back({id == no_value ? DataType{} : graph_.value(id).type});
+    const std::size_t first_node = parts_.size();
+    const auto first_value = static_cast<ValueId>(graph_.graph().values.size());
+    Body body{*this, entry.schema, node, arguments.over(slots.data()), depth};
+    entry.expand(body);
+    body.finish(first_node, first_value);
+  }
+
+  static bool reads_only_a_shape(const Schema& schema) {
+    return schema.inputs.size() == 1 && schema.inputs[0].is(Arg::shape_only) &&
+           schema.outputs[0].constraint < 0;
+  }
+
+  // A node that only moves or measures unrounded values does so in float, since it would otherwise
+  // cut a fusion in two. This gives the constraint of those values, or -1.
+  int moved_constraint(const Node& node, const KernelMatch& match) const {
+    const Schema& schema = match.entry->schema;
+    if (unrounded_.empty() || match.entry->replaces ||
+        !(schema.is(Trait::moves) || reads_only_a_shape(schema)))
+      return -1;
+    const int moved = (schema.is(Trait::moves) ? schema.outputs : schema.inputs)[0].constraint;
+    if (moved < 0 || !match.entry->served[moved].types.contains(type_of<float>)) return -1;
+    for (Index i = 0; i < std::ssize(node.inputs); ++i) {
+      if (schema.input(i).constraint == moved && unrounded_.contains(node.inputs[i])) return moved;
+    }
+    return -1;
+  }
+
+  void add_between_casts(Node node, const KernelMatch& match, int depth) {
+    const Schema& schema = match.entry->schema;
+    const auto wanted = [&](const Parameter& parameter) {
+      return argument_type(parameter, match.computed[std::max(parameter.constraint, 0)]);
+    };
+    // A comparison, or another function that jumps, must see what the model would have stored.
+    const auto is_half = [&](ValueId id) {
+      return id != no_value && half_float_types.contains(graph_.value(id).type);
+    };
+    const bool skips_rounding = reads_only_a_shape(schema) ||
+                                (std::any_of(node.outputs.begin(), node.outputs.end(), is_half) &&
+                                 !schema.is(Trait::discontinuous));
+    for (Index i = 0; i < std::ssize(node.inputs); ++i) {
+      ValueId& id = node.inputs[i];
+      if (id == no_value || schema.input(i).is(Arg::heterogeneous)) continue;
+      const DataType type = wanted(schema.input(i));
+      id = skips_rounding && type == type_of<float> && unrounded_.contains(id)
+               ? unrounded_[id]
+               : copy_as(node, id, type, depth);
+    }
+    retype_attributes(node, match);
+    std::vector<Node> narrowings;
+    for (Index i = 0; i < std::ssize(node.outputs); ++i) {
+      ValueId& id = node.outputs[i];
+      const DataType type = wanted(schema.output(i));
+      if (id == no_value || graph_.value(id).type == type) continue;
+      const ValueId wide = new_value(node, type);
+      if (stays_wide_ && is_half(id) && type == type_of<float>) unrounded_[id] = wide;
+      narrowings.push_back(cast_node(node, wide, std::exchange(id, wide)));
+    }
+    add(std::move(node), depth + 1);
+    for (Node& narrowing : narrowings) add(std::move(narrowing), depth + 1);
+  }
+
+  static void retype_attributes(Node& node, const KernelMatch& match) {
+    const Schema& schema = match.entry->schema;
+    for (std::size_t i = 0; i < schema.constraints.size(); ++i) {
+      for (Attribute& attribute : node.attributes) {
+        if (attribute.name != schema.constraints[i].attribute) continue;
+        if (Tensor* tensor = std::get_if<Tensor>(&attribute.value))
+          *tensor = converted(*tensor, match.computed[i]);
+        if (Index* code = std::get_if<Index>(&attribute.value))
+          *code = static_cast<Index>(match.computed[i].element);
+      }
+    }
+  }
+
+  Node cast_node(const Node& cause, ValueId from, ValueId to) const {
+    Node cast = part_of(cause, "Cast", {from}, {to});
+    cast.attributes = {{"to", graph_.value(to).type}};
+    if (float8_types.contains(graph_.value(to).type)) cast.attributes.emplace_back("saturate", 0);
+    return cast;
+  }
+
+  ValueId copy_as(const Node& reader, ValueId id, DataType type, int depth) {
+    if (graph_.value(id).type == type) return id;
+    const auto [copy, is_new] = copies_.try_emplace({id, type.element});
+    if (is_new) {
+      copy->second = new_value(reader, type);
+      add(cast_node(reader, id, copy->second), depth + 1);
+    }
+    return copy->second;
+  }
+
+  BoundGraph& graph_;
+  std::vector<Node> parts_;  // of the node that is being lowered
+  bool stays_wide_;
+  std::map<std::pair<ValueId, ElementType>, ValueId> copies_;
+  std::map<ValueId, ValueId> unrounded_;
+};
+
+// Lowering does this pass's work as it goes.
+inline constexpr std::string_view skip_rounding = "skip_rounding";
+
+inline void lower(BoundGraph& graph, const Pipeline& pipeline) {
+  Lowering{graph, PassSwitches{pipeline.environment.config}.allow(skip_rounding)}.run();
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,158 @@
+// Plans a segment for the shapes of its inputs. Node by node, it infers shapes, and then evaluates
+// the node, makes it a view, or places its outputs and lets its kernel plan.
+#pragma once
+
+#include <tenon/plan/evaluation.hpp>
+#include <tenon/plan/in_place.hpp>
+#include <tenon/plan/memory_tally.hpp>
+#include <tenon/plan/views.hpp>
+
+namespace tenon::detail {
+
+class Planner {
+ public:
+  Planner(const KernelGraph& graph, const Segment& segment, const StandaloneTensors& given)
+      : draft_{graph, segment, given}, tally_{graph.runtime->memory_limit} {}
+
+  Plan plan() && {
+    for (const KernelNode& node : draft_.segment.nodes) {
+      throw_if_cancelled();
+      try {
+        plan_node(node);
+      } catch (...) {
+        rethrow_in(node.label());
+      }
+    }
+    Plan& plan = draft_.plan;
+    plan.arena_bytes = lay_out_arena(draft_.buffers);
+    for (Location& location : plan.locations) {
+      if (location.space == Location::Space::arena)
+        location.offset += draft_.buffers[std::exchange(location.index, 0)].offset;
+    }
+    for (Step& step : plan.steps)
+      step.scratch_offset =
+          step.scratch_offset < 0 ? 0 : draft_.buffers[step.scratch_offset].offset;
+    tally_.check_total(plan.arena_bytes);
+    return std::move(plan);
+  }
+
+ private:
+  Slots gather_slots(const NodeArguments& arguments) {
+    slots_.clear();
+    for (const ValueId id : arguments.ids)
+      slots_.push_back(id == no_value ? Slot{} : draft_.places[id].slot);
+    return arguments.over(slots_.data());
+  }
+
+  void plan_node(const KernelNode& node) {
+    const NodeArguments& arguments = node.arguments;
+    const auto outputs =
+        std::span{arguments.ids}.subspan(arguments.input_count, arguments.output_count);
+    shapes_.resize(outputs.size());
+    node.infer_shapes(gather_slots(arguments), shapes_);
+    bool any_standalone = false;
+    for (Index i = 0; i < std::ssize(outputs); ++i) {
+      if (outputs[i] == no_value) continue;
+      draft_.places[outputs[i]].late = node.kernel.schema().output(i).is(Arg::late);
+      if (!draft_.places[outputs[i]].late) draft_.set_shape(outputs[i], shapes_[i]);
+      any_standalone = any_standalone || draft_.value(outputs[i]).standalone >= 0;
+    }
+    const Slots slots = gather_slots(arguments);
+    if (node.for_shapes_alone) {
+      if (!any_standalone) return;
+    } else if (is_evaluated_now(node, slots)) {
+      for (const Slot& output : slots.outputs()) tally_.add_output(node, output, false);
+      tally_.check_total(0);
+      evaluate_now(draft_, node, slots_, outputs);
+      if (!any_standalone) return;
+    } else if (!any_standalone &&
+               (views_.alias(node, outputs[0]) || views_.make_views(node, slots, outputs))) {
+      return;
+    }
+    for (const ValueId id : outputs) {
+      if (id != no_value) place_output(node, id, id == outputs[0]);
+    }
+    if (node.for_shapes_alone) return;
+    // A kernel's plan may have tables as large as its outputs.
+    tally_.check_largest();
+    KernelPlan own = node.plan(gather_slots(arguments), draft_.graph.runtime->within_node.count());
+    if (!own.idle) add_step(node, std::move(own));
+  }
+
+  void place_output(const KernelNode& node, ValueId id, bool is_first) {
+    Place& place = draft_.places[id];
+    place.standalone = draft_.value(id).standalone;
+    const Place* reused = is_first && !place.late
+                              ? reusable_input(draft_, node, place.slot, place.standalone >= 0)
+                              : nullptr;
+    if (place.standalone < 0) {
+      const Index bytes = tally_.add_output(node, place.slot, true);
+      if (reused != nullptr) place.skip = reused->skip;
+      return draft_.share_buffer(
+          id, reused != nullptr ? reused->buffer : draft_.new_buffer(bytes, node.wave));
+    }
+    if (draft_.value(id).extends != no_value) reused = grow_in_place(draft_, node, place);
+    Slot allocated = place.slot;
+    if (place.capacity.is_spare()) allocated.size = place.capacity.of(*allocated.shape).count();
+    tally_.add_output(node, allocated, false);
+    draft_.plan.standalone_outputs.push_back({place.standalone, place.slot.type, place.slot.shape,
+                                              &node, reused == nullptr ? -1 : reused->standalone,
+                                              place.capacity});
+  }
+
+  void add_step(const KernelNode& node, KernelPlan own) {
+    const NodeArguments& arguments = node.arguments;
+    Plan& plan = draft_.plan;
+    const int scratch =
+        own.scratch_bytes > 0 ? draft_.new_buffer(own.scratch_bytes, node.wave) : -1;
+    plan.steps.push_back({node.kernel.run_function(), node.instance(), std::move(own.state), &node,
+                          scratch, own.scratch_bytes, static_cast<int>(plan.slots.size()),
+                          arguments.input_count, arguments.output_count, node.wave});
+    for (const ValueId id : arguments.ids) {
+      const Place place = id == no_value ? Place{} : draft_.places[id];
+      if (plan.locations.emplace_back(place.location()).space == Location::Space::tensor)
+        plan.slots_in_tensors.push_back(static_cast<int>(plan.slots.size()));
+      plan.slots.push_back(place.slot);
+    }
+  }
+
+  PlanDraft draft_;
+  ViewPlanner views_{draft_};
+  MemoryTally tally_;
+  std::vector<Slot> slots_;
+  std::vector<Shape> shapes_;
+};
+
+// The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
+inline std::shared_ptr<const Plan> plan_for(const KernelGraph& kernel_graph, const Segment& segment,
+                                            const StandaloneTensors& given, const PlanKey* key) {
+  std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);
+  if (plan != nullptr) return plan;
+  traced(kernel_graph.runtime->tracer.get(), "plan", "plan", [&] {
+    plan = std::make_shared<const Plan>(Planner{kernel_graph, segment, given}.plan());
+  });
+  if (key != nullptr) segment.plans.add(*key, plan);
+  return plan;
+}
+
+// Returns false if the inputs that decide shapes are too large to make a key of.
+inline bool make_plan_key(const KernelGraph& kernel_graph, const Segment& segment,
+                          const StandaloneTensors& given, PlanKey& key) {
+  constexpr Index most_bytes = 4096;
+  key.clear();
+  for (const int input : segment.inputs) {
+    const SegmentValue& value = segment.values[input];
+    const Tensor& tensor = given.tensors[kernel_graph.values[value.id].standalone];
+    key.push_back(given.capacities[kernel_graph.values[value.id].standalone].axis);
+    key.push_back(tensor.shape().rank());
+    key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
+    if (!value.decides_shape || tensor.size() == 0) continue;
+    if (!tensor.type().is_plain() || tensor.bytes() > most_bytes) return false;
+    const std::size_t filled = key.size();
+    key.resize(filled + divide_up(tensor.bytes(), sizeof(Index)));
+    std::memcpy(&key[filled], tensor.data(), tensor.bytes());
+  }
+  return true;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,51 @@
+// Which instructions this processor has.
+#pragma once
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace tenon::detail {
+
+struct ProcessorFeatures {
+  bool sse2 = false;
+  bool avx2 = false;    // with FMA
+  bool avx512 = false;  // F, CD, DQ and BW
+  bool neon = false;
+  bool fast_bf16 = false;      // a bf16 multiplication that beats float: BFMMLA or vdpbf16ps
+  bool byte_products = false;  // VNNI, or Arm's dot product
+};
+
+inline ProcessorFeatures processor_features() {
+  ProcessorFeatures has;
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  has.sse2 = true;
+  has.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  has.avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  // vdpbf16ps doubles float's rate on AMD's cores, but is slower than float on Intel's.
+  has.fast_bf16 = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+  has.byte_products = __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__)
+  has.neon = true;
+#ifdef __linux__
+  constexpr unsigned long hwcap2_bf16 = 1UL << 14;
+  constexpr unsigned long hwcap_dot_product = 1UL << 20;
+  has.fast_bf16 = (getauxval(AT_HWCAP2) & hwcap2_bf16) != 0;
+  has.byte_products = (getauxval(AT_HWCAP) & hwcap_dot_product) != 0;
+#endif
+#endif
+  return has;
+}
+
+// Tells the processor that this thread is spinning.
+inline void spin_pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace tenon::detail

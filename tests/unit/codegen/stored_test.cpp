@@ -1,0 +1,36 @@
+// What an earlier `tenon compile` wrote must still build and run. The fixtures are never rewritten.
+#include <StoredV1.hpp>
+#include <StoredV2.hpp>
+
+#include "support.hpp"
+
+namespace tenon::tests {
+namespace {
+
+// y = 2 * gain * (relu(conv(x, [1, 2, 3])) . [1, 10, 100]), with gain 0.5 unless it is given. The
+// state adds up y.
+TEST_CASE("a header and weights of format version 1") {
+  const std::array<float, 3> x{1, -1, 2};
+  const std::array<float, 1> gain{1};
+  std::array<float, 1> y{};
+  StoredV1 embedded;
+  StoredV1 loaded{Weights::from_file(FIXTURES "/StoredV1.weights")};
+  for (StoredV1* model : {&embedded, &loaded}) {
+    model->run({.x = x}, {.y = y});
+    CHECK(y[0] == 350);
+    model->run({.x = x, .gain = gain}, {.y = y});
+    CHECK(y[0] == 700);
+    CHECK(model->state().total[0] == 1050);
+  }
+}
+
+// y = -leaky_relu(conv(x, [1, 2]), 0.5), as steps of one epilogue.
+TEST_CASE("a header of format version 2") {
+  const std::array<float, 3> x{1, -1, 2};
+  std::array<float, 2> y{};
+  StoredV2{}.run({.x = x}, {.y = y});
+  CHECK(y == std::array<float, 2>{0.5, -3});
+}
+
+}  // namespace
+}  // namespace tenon::tests

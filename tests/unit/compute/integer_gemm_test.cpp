@@ -1,0 +1,156 @@
+#include <cstdlib>
+#include <tenon/compute/quantized/integer_gemm.hpp>
+#include <tenon/compute/quantized/nibble_gemm.hpp>
+
+#include "support.hpp"
+
+namespace tenon::tests {
+namespace {
+
+using Kind = compute::IntegerOutput::Kind;
+
+// Each instruction set, with and without its dot product.
+std::vector<Cpu> processors() {
+  std::vector<Cpu> all;
+  for (const Isa isa : usable_isas()) {
+    all.push_back({isa});
+    if (select_cpu(isa).byte_products) all.push_back(select_cpu(isa));
+  }
+  return all;
+}
+
+Tensor bytes(const Shape& shape, int seed, double low = 0, double high = 255) {
+  return testing::guarded_copy(noise(shape, seed, low, high, type_of<std::uint8_t>));
+}
+
+// B is unsigned.
+void check_sums(const Cpu& cpu, const Tensor& a, Index depth, const Tensor& b,
+                const Threads& threads = {}) {
+  const Index rows = a.shape()[0];
+  const Index columns = b.shape()[1];
+  const compute::IntegerGemm gemm{cpu};
+  const Tensor a_zeros = bytes({rows}, 3);
+  const Tensor b_zeros = rows % 2 == 0 ? bytes({columns}, 4) : bytes({columns}, 4, 128, 128);
+  const testing::GuardedBytes packed{compute::IntegerGemm::packed_bytes(1, depth, columns)};
+  gemm.pack({b.view<std::uint8_t>().data(), depth, columns}, false, depth, packed.data());
+  const Tensor expected = tabulate(
+      {rows, columns},
+      [&](const Position& p) {
+        double sum = 0;
+        for (Index k = 0; k < depth; ++k)
+          sum +=
+              (at(a, {p[0], k}) - at(a_zeros, {p[0]})) * (at(b, {k, p[1]}) - at(b_zeros, {p[1]}));
+        return sum;
+      },
+      type_of<std::int32_t>);
+  Tensor c = testing::guarded_like(expected);
+  const auto locate = [&](Index first, std::span<const std::uint8_t*> starts) {
+    for (const std::uint8_t*& start : starts)
+      start = a.view<std::uint8_t>().data() + first++ * a.shape()[1];
+  };
+  const std::array<Index, 1> one_run{0};
+  gemm.multiply(threads, {rows, locate, one_run, depth}, packed.data(),
+                {.kind = Kind::sums,
+                 .data = c.mutable_data(),
+                 .columns = columns,
+                 .a = {.zeros = a_zeros.view<std::uint8_t>().data(), .zero_step = 1},
+                 .b = {.zeros = b_zeros.view<std::uint8_t>().data(), .zero_step = 1}});
+  INFO(text(cpu.isa, " ", gemm.name(), " ", a, " ", b));
+  CHECK_NOTHROW(expect_close(c, expected));
+}
+
+TEST_CASE("integer products are exact at every tail, and across blocks and threads") {
+  ThreadPool pool{3};
+  for (const Cpu& cpu : processors()) {
+    for (Index rows = 1; rows <= 10; ++rows) {
+      for (const Index columns : {1, 7, 16, 19, 33}) {
+        const Index depth = (rows + 3 * columns) % 11;
+        check_sums(
+            cpu, bytes({rows, round_up(depth, 4)}, 1), depth,
+            rows % 3 == 0 ? bytes({depth, columns}, 2, 64, 192) : bytes({depth, columns}, 2));
+      }
+    }
+    check_sums(cpu, bytes({134, 40}, 1), 37, bytes({37, 70}, 2), Threads{&pool});
+    check_sums(cpu, bytes({3, 132}, 1), 131, bytes({131, 531}, 2), Threads{&pool});
+  }
+}
+
+TEST_CASE("the largest bytes never saturate, alone or among small ones") {
+  for (const Cpu& cpu : processors()) {
+    const Tensor a = bytes({5, 64}, 1, 255, 255);
+    for (const double weight : {-128, -65, -64, 64, 65, 127}) {
+      check_sums(cpu, a, 64, bytes({64, 33}, 2, 128 + weight, 128 + weight));
+      const auto few = [&](const Position& p) { return 128 + (p[0] / 2 == p[1] ? weight : 1); };
+      check_sums(cpu, a, 64, tabulate({64, 33}, few, type_of<std::uint8_t>));
+    }
+  }
+}
+
+TEST_CASE("one large pair of activations among small ones never saturates") {
+  for (const Cpu& cpu : processors()) {
+    for (Index pair = 0; pair < 38; ++pair) {
+      const auto few = [&](const Position& p) {
+        return p[0] == pair % 9 && p[1] / 2 == pair ? 255 : 127;
+      };
+      const Tensor a = testing::guarded_copy(tabulate({9, 76}, few, type_of<std::uint8_t>));
+      const double weight = pair % 2 == 0 ? 0 : 255;
+      check_sums(cpu, a, 76, bytes({76, 3}, 2, weight, weight));
+    }
+  }
+}
+
+// Each block of A is whole numbers up to 127 times a power of two, so that bytes hold it exactly.
+TEST_CASE("4-bit products, by floats and by bytes") {
+  ThreadPool pool{3};
+  for (const Cpu& cpu : processors()) {
+    for (const Shape& size : {Shape{1, 64, 33, 16}, Shape{1, 37, 5, 32}, Shape{7, 403, 70, 32},
+                              Shape{2, 520, 17, 256}}) {
+      const Index rows = size[0];
+      const compute::NibbleShape shape{size[1], size[2], size[3], size[1] % 2 == 1};
+      const Tensor whole = noise({rows, shape.depth}, 1, -127, 127, type_of<std::int32_t>);
+      const Tensor a = testing::guarded_copy(tabulate(whole.shape(), [&](const Position& p) {
+        return (p[1] % shape.block == 0 ? 127 : at(whole, p)) /
+               (p[1] / shape.block % 2 == 0 ? 128 : 256);
+      }));
+      const Tensor nibbles = bytes({shape.columns, shape.blocks() * shape.block / 2}, 2);
+      const Tensor scales = noise({shape.columns, shape.blocks()}, 3);
+      const Tensor bias = testing::guarded_copy(noise({shape.columns}, 4));
+      const auto zero = [&](Index column, Index block) {
+        return shape.has_zeros ? static_cast<float>((column + 3 * block) % 16) : 8;
+      };
+      const Tensor expected = tabulate({rows, shape.columns}, [&](const Position& p) {
+        double sum = at(bias, {p[1]});
+        for (Index k = 0; k < shape.depth; ++k) {
+          const int nibble = static_cast<int>(at(nibbles, {p[1], k / 2})) >> (k % 2 * 4) & 15;
+          sum += at(a, {p[0], k}) * (static_cast<float>(nibble) - zero(p[1], k / shape.block)) *
+                 at(scales, {p[1], k / shape.block});
+        }
+        return sum;
+      });
+      for (const bool rounds_a : {false, true}) {
+        const compute::NibbleGemm gemm{cpu, shape, rounds_a};
+        INFO(text(cpu.isa, " ", gemm.name(), " ", size));
+        const testing::GuardedBytes packed{gemm.packed_bytes()};
+        const testing::GuardedBytes scratch{4 * gemm.scratch_floats(rows, 3)};
+        Tensor y = testing::guarded_like(expected);
+        gemm.pack(nibbles.view<std::uint8_t>().data(), scales.view<float>().data(), zero,
+                  packed.data());
+        gemm.multiply(Threads{&pool}, a.view<float>().data(), rows, packed.data(),
+                      bias.view<float>().data(), y.mutable_view<float>().data(),
+                      reinterpret_cast<float*>(scratch.data()));
+        CHECK_NOTHROW(expect_close(y, expected, {1e-6 * static_cast<double>(shape.depth)}));
+      }
+    }
+  }
+}
+
+// The runs under an emulator name the kernel that their processor model must get.
+TEST_CASE("the integer kernel suits the processor") {
+  const char* expected = std::getenv("TENON_EXPECTED_INT8");
+  const std::string_view name = compute::IntegerGemm{select_cpu()}.name();
+  CHECK((name == "int8-dot") == select_cpu().byte_products);
+  if (expected != nullptr) CHECK(name == expected);
+}
+
+}  // namespace
+}  // namespace tenon::tests
