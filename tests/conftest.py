@@ -27,6 +27,9 @@ OUTSIDE = Path(tempfile.gettempdir()) / f"tenon-tests-{os.getuid()}"
 
 # For tests that build projects of their own, which take most of the time.
 packaged = pytest.mark.packaged
+in_the_sweep = pytest.mark.skipif(
+    "TENON_FULL_SWEEP" not in os.environ, reason="it is too slow for CI"
+)
 
 
 def run(*command, status=0, **options):
@@ -63,14 +66,14 @@ def failed_cases(report):
     return {Path(line[5:].split(": ")[0]).name: line for line in lines}
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def outside():
     shutil.rmtree(OUTSIDE, ignore_errors=True)
     OUTSIDE.mkdir(mode=0o700)
 
 
 @pytest.fixture(scope="session")
-def prefix():
+def prefix(outside):
     """The release build's tarball, unpacked somewhere that it was not built for."""
     run("cpack", "-B", OUTSIDE / "packages", cwd=RELEASE)
     (tarball,) = OUTSIDE.glob("packages/*.tar.gz")

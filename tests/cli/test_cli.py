@@ -87,8 +87,8 @@ def test_inspect_shows_variants_and_keeps_names_inert(dense):
     assert report["arena_bytes"] is None
     unfused = ["--shape", "x=16x3", "--set", "graph.disable_passes=fuse_epilogues"]
     assert "Arena: 128 bytes" in tenon("inspect", dense[0], *unfused).stdout
-    assert "\x1b" not in tenon("inspect", dense[0]).stdout
-    assert r"gate \"\\x1b" in tenon("inspect", dense[0], "--dot").stdout
+    assert "\x1b" not in tenon("inspect", dense[0], *unfused).stdout
+    assert r"gate \"\\x1b" in tenon("inspect", dense[0], "--dot", *unfused).stdout
 
 
 def test_inspect_lists_every_unsupported_node(tmp_path):

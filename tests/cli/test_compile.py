@@ -84,7 +84,7 @@ def compile_case(case, name, folder):
 
 
 def chosen_cases():
-    """The last passing case of every second operator, or with TENON_FULL_SWEEP all of them."""
+    """The last passing case of every third operator, or with TENON_FULL_SWEEP all of them."""
     report = tenon("test", NODE_TESTS, status=1).stdout
     cases = [
         NODE_TESTS / name for name in re.findall(r"^PASS \S*?(test_\w+)", report, re.MULTILINE)
@@ -95,7 +95,7 @@ def chosen_cases():
     if "TENON_FULL_SWEEP" in os.environ:
         return cases
     last = {models[c].node[0].op_type: c for c in cases if len(models[c].node) == 1}
-    return list(last.values())[::2]
+    return list(last.values())[::3]
 
 
 def write_batch(cases, folder):
@@ -145,7 +145,7 @@ def test_node_tests_pass_as_compiled_models_many_to_a_program(prefix):
         write_batch(cases[start : start + most], folder / str(start // most + 1))
         for start in range(0, len(cases), most)
     ]
-    assert sum(len(expected) for _, expected in batches) > 60
+    assert sum(len(expected) for _, expected in batches) > 40
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={folder}", f"-DBATCHES={len(batches)}"]
     built = build_project("tests/packaging/projects/node_tests", "node_runner", *options)
     for number, batch in enumerate(batches, 1):

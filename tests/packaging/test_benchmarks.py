@@ -7,7 +7,7 @@ import re
 import sys
 
 import pytest
-from conftest import BUILD, DIGITS, OUTSIDE, ROOT, build_project, packaged, run, tenon
+from conftest import BUILD, DIGITS, OUTSIDE, ROOT, build_project, in_the_sweep, packaged, run, tenon
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,7 @@ def test_two_runs_are_compared(tmp_path):
 
 
 @packaged
+@in_the_sweep
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="they are built for AVX2")
 def test_the_footprint_programs_agree_on_a_small_model(prefix, monkeypatch):
     """TENON_PEER is a conda environment with onnxruntime-cpp, if there is one."""

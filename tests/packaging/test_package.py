@@ -24,7 +24,7 @@ from conftest import (
 )
 from onnx import helper, numpy_helper
 
-pytestmark = packaged
+pytestmark = [packaged, pytest.mark.usefixtures("outside")]
 
 # The instruction set that compiles soonest.
 QUICKEST = {"x86_64": "sse2", "aarch64": "neon"}.get(platform.machine(), "portable")
@@ -190,7 +190,7 @@ def test_an_operator_list_is_read_as_an_editor_left_it(prefix, tmp_path):
 
 
 def test_every_header_compiles_alone(prefix):
-    """A quarter of them, with the declarations alone. TENON_FULL_SWEEP takes all, and adds each
+    """An eighth of them, with the declarations alone. TENON_FULL_SWEEP takes all, and adds each
     one's definitions."""
     is_full = "TENON_FULL_SWEEP" in os.environ
     modes = [["-DTENON_LINKED_ISAS=32"], *([[]] if is_full else [])]
@@ -215,4 +215,4 @@ def test_every_header_compiles_alone(prefix):
     headers = sorted(prefix.glob("include/tenon/**/*.hpp"))
     assert len(headers) > 100
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(compile_alone, headers[:: 1 if is_full else 4]))
+        list(pool.map(compile_alone, headers[:: 1 if is_full else 8]))

@@ -47,12 +47,13 @@ endforeach()
 # The thread pool's tests need no engine, so CI has the time to build them for ThreadSanitizer.
 add_executable(threads_test EXCLUDE_FROM_ALL ../support/main.cpp core/threads_test.cpp)
 target_link_libraries(threads_test PRIVATE tenon::headers doctest::doctest)
+set_target_properties(threads_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(threads_test PRIVATE ../support)
 
 if(CMAKE_CROSSCOMPILING)
   # The routines' tests on a few operators, which CI has the time to build.
   tenon_add_engine(small_stock HEADER tenon/stock.hpp CLASS tenon::Stock
-    OPS Erf Gelu MatMulInteger Sigmoid Softplus Tanh)
+    OPS Erf Exp Gelu MatMulInteger Sigmoid Softplus Tanh)
   file(GLOB sources CONFIGURE_DEPENDS compute/*_test.cpp)
   add_executable(routines_test ${sources} ../support/main.cpp ../support/support.cpp)
   set_source_files_properties(../support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -179,6 +179,13 @@ class ProviderPlacement final : public Placement {
                              .outputs = std::move(parts[i].outputs),
                              .part = placed.back()});
     }
+    // A shape node that only parts read may itself read what is now inside one.
+    for (auto id = static_cast<NodeId>(owners.size()); id-- > 0;) {
+      const std::vector<ValueId>& outputs = graph.node(id).outputs;
+      const auto is_unused = [&](ValueId output) { return graph.uses(output) == 0; };
+      if (owners[id] == in_any_plan && std::all_of(outputs.begin(), outputs.end(), is_unused))
+        graph.remove(id);
+    }
     graph.settle();
     // The parts then hold their weights alone, and can free them as they pack them.
     remove_dead_nodes(graph, {runtime_.table, runtime_.environment});

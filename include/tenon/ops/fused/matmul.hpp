@@ -53,14 +53,8 @@ struct FusedMatMul {
     explicit Kernel(const KernelInfo& info)
         : alpha_{info.attribute("alpha", 1.0F)},
           transposes_{info.attribute("transB", false)},
-          weights_{choose_gemm<Pinned>(info, info.constant<float>(1).has_value())},
-          epilogue_{info, Pinned{}, 3} {
-      const OptionalIn<float> b = info.constant<float>(1);
-      if (!b || b->shape().rank() != 2) return;
-      weights_.pack(matrix(*b));
-      info.report_variant("packed");
-      info.release(1);
-    }
+          weights_{pack(info)},
+          epilogue_{info, Pinned{}, 3} {}
 
     Plan plan(PlanContext& node) const {
       const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
@@ -84,6 +78,16 @@ struct FusedMatMul {
     }
 
    private:
+    PackedWeights pack(const KernelInfo& info) const {
+      const OptionalIn<float> b = info.constant<float>(1);
+      PackedWeights weights{choose_gemm<Pinned>(info, b.has_value())};
+      if (!b || b->shape().rank() != 2) return weights;
+      weights.pack(matrix(*b));
+      info.report_variant("packed");
+      info.release(1);
+      return weights;
+    }
+
     compute::Matrix<float> matrix(In<float> b) const {
       const compute::Matrix<float> stored{b.data(), b.shape()[0], b.shape()[1]};
       return transposes_ ? stored.transposed() : stored;

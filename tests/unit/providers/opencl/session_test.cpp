@@ -51,6 +51,17 @@ TEST_CASE("a binding carries an output to an input on the device") {
   expect_close(binding.download("next"), floats({2}, {1, 2}));
 }
 
+TEST_CASE("a part reads the shape of a value that never leaves it") {
+  GraphBuilder graph;
+  graph.input<float>("x", {"n", "m"})
+      .node("Transpose", {"x"}, {"t"})
+      .node("Shape", {"t"}, {"dims"})
+      .node("Neg", {"x"}, {"a"});
+  const Session session = stock().provider("opencl").build(
+      graph.node("Reshape", {"a", "dims"}, {"y"}).output("y").build());
+  expect_close(session.run({{"x", floats({1, 2}, {1, 2})}})[0], floats({2, 1}, {-1, -2}));
+}
+
 struct DeviceReverse : opencl::Like<Reverse> {
   static constexpr std::string_view source = R"(
     kernel void reverse(IN(float, x), OUT(float, y), int count) {
