@@ -1,5 +1,7 @@
 """Inputs as people save them."""
 
+import zipfile
+
 import numpy as np
 import onnx
 import pytest
@@ -69,6 +71,32 @@ def test_npz_names_need_no_locale(tmp_path, monkeypatch):
     np.savez(tmp_path / "x.npz", **{"größe": GRID})
     found, _ = echo(tmp_path, {"größe": "f4"}, tmp_path / "x.npz")
     np.testing.assert_equal(found, [GRID])
+
+
+def test_npz_with_a_long_comment_or_padding(tmp_path):
+    file = tmp_path / "x.npz"
+    np.savez(file, x=GRID)
+    padded = file.read_bytes() + bytes(20_000)
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.comment = b"c" * 30_000
+    for content in (file.read_bytes(), padded):
+        file.write_bytes(content)
+        np.testing.assert_equal(echo(tmp_path, {"x": "f4"}, file)[0], [GRID])
+
+
+def test_an_empty_npz_gives_no_input(tmp_path):
+    np.savez(tmp_path / "x.npz")
+    message = echo(tmp_path, {"x": "f4"}, tmp_path / "x.npz", status=1)[1]
+    assert "archive" not in message
+
+
+def test_an_npz_never_loses_a_member(tmp_path):
+    file = tmp_path / "x.npz"
+    np.savez(file, a=GRID, b=-GRID)
+    whole = file.read_bytes()
+    offset = whole.rindex(b"PK\1\2") + 42
+    file.write_bytes(whole[:offset] + bytes(4) + whole[offset + 4 :])
+    assert "damaged" in echo(tmp_path, {"a": "f4", "b": "f4"}, file, status=1)[1]
 
 
 def test_npz_with_64_bit_records(tmp_path, monkeypatch):

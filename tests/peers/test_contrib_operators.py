@@ -186,6 +186,11 @@ def test_tokenizer(draw):
     for way, mark, least in itertools.product(ways, BOTH, [1, 2]):
         for x in [texts, texts.reshape(2, 2), texts[1:2], texts[:0]]:
             yield exact("Tokenizer", x, mark=mark, mincharnum=least, pad_value="#", **way)
+    # Between the bytes of a character there is no place to cut.
+    for way, tokens in [({"tokenexp": r"\B"}, []), ({"separators": [r"\B"]}, ["aéb"])]:
+        wanted = [strings(*tokens).reshape(1, -1)]
+        settings = {"mark": 0, "mincharnum": 1, "pad_value": "#"} | way
+        yield exact("Tokenizer", strings("aéb"), oracle=wanted, **settings)
     for way in [{"tokenexp": "."}, {"separators": [""]}]:
         yield exact("Tokenizer", texts, mark=1, mincharnum=1, pad_value="#", **way)
 

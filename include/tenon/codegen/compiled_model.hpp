@@ -133,7 +133,9 @@ class Step {
 
   // The same kernel, as a step in another node's epilogue.
   static detail::PointwiseLine pointwise(std::span<const Literal> attributes) {
-    static_assert(functions.pointwise != nullptr, "the operator is no longer pointwise");
+    if (functions.pointwise == nullptr)
+      fail(ErrorCode::invalid_operator, detail::schema_of<Op>.name,
+           " is no longer pointwise; compile the model again");
     return {&detail::schema_of<Op>, &as_step, detail::options_of<Op>(), attributes};
   }
 

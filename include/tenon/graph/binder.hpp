@@ -159,7 +159,8 @@ class GraphBinder {
     std::vector<KernelMatch> matches(graph.nodes.size());
     for (const ValueId id : graph.inputs) {
       if (!graph.values[id].type.defined())
-        fail("input ", Quoted{graph.values[id].name}, " has no supported type");
+        fail(ErrorCode::unsupported, "input ", Quoted{graph.values[id].name},
+             " has no supported type");
     }
     for (std::size_t i = 0; i < matches.size(); ++i) {
       throw_if_cancelled();

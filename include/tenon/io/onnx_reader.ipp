@@ -108,7 +108,8 @@ class OnnxReader {
       case Proto::GRAPH: return read(*proto.mutable_g()).build_subgraph();
       case Proto::TYPE_PROTO: return TypeValue{value_info_from("", proto.tp()).type};
       default:
-        fail("attributes of type ", Proto::AttributeType_Name(proto.type()), " are not supported");
+        fail(ErrorCode::unsupported, "attributes of type ", Proto::AttributeType_Name(proto.type()),
+             " are not supported");
     }
   }
 

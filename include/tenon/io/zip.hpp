@@ -5,6 +5,8 @@
 #include <archive_entry.h>
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
+#include <exception>
 #include <memory>
 #include <string>
 #include <tenon/core/file.hpp>
@@ -15,25 +17,43 @@ namespace tenon::detail {
 
 class ZipReader {
  public:
-  explicit ZipReader(InputFile file) : file_{std::move(file)} {
+  // The library looks for the end record only near the end, and passes over a member whose entry
+  // is damaged. So it is shown the file up to that record, whose count is checked here.
+  explicit ZipReader(const InputFile& file) : file_{file} {
+    constexpr Index record_bytes = 22;
+    const Index searched = std::min(file.size(), record_bytes + UINT16_MAX);
+    const std::string tail = file.part(file.size() - searched, searched).read_text();
+    const std::size_t record = tail.rfind("PK\5\6");
+    if (record == std::string::npos || record + record_bytes > tail.size()) {
+      const std::string start = file.start(64);
+      const std::string_view kind =
+          start.starts_with("PK") ? "it is truncated" : guess_file_kind(start);
+      fail("expected a zip archive, but ", kind.empty() ? "it is in another format" : kind);
+    }
+    std::memcpy(&stated_, &tail[record + 10], sizeof stated_);
+    file_ = file.part(0, file.size() - searched + static_cast<Index>(record) + record_bytes);
     if (archive_ == nullptr) throw std::bad_alloc{};
     archive_read_support_format_zip_seekable(archive_.get());
     archive_read_set_seek_callback(archive_.get(), seek);
-    if (archive_read_open(archive_.get(), this, nullptr, read, nullptr) == ARCHIVE_OK) return;
-    const std::string start = file_.start(64);
-    const std::string_view kind =
-        start.starts_with("PK") ? "it is truncated or damaged" : guess_file_kind(start);
-    fail("expected a zip archive, but ", kind.empty() ? "it is in another format" : kind);
+    if (!is_empty() &&
+        archive_read_open(archive_.get(), this, nullptr, read, nullptr) != ARCHIVE_OK)
+      fail_as_damaged("the archive");
   }
   ZipReader(const ZipReader&) = delete;
   ZipReader& operator=(const ZipReader&) = delete;
 
   // Goes to the next member, if there is one.
   bool next() {
-    const int status = archive_read_next_header(archive_.get(), &member_);
-    if (status == ARCHIVE_EOF) return false;
+    const int status =
+        is_empty() ? ARCHIVE_EOF : archive_read_next_header(archive_.get(), &member_);
+    if (status == ARCHIVE_EOF) {
+      // A count that does not fit is saturated.
+      if (found_ == stated_ || stated_ == UINT16_MAX) return false;
+      fail("the archive is damaged: expected ", stated_, " members, found ", found_);
+    }
     if (status != ARCHIVE_OK || archive_entry_pathname(member_) == nullptr)
-      fail("the archive is damaged: ", reason());
+      fail_as_damaged("the archive");
+    ++found_;
     return true;
   }
 
@@ -45,14 +65,18 @@ class ZipReader {
     // The last read checks the checksum.
     if (archive_read_data(archive_.get(), content.data(), content.size()) != content.size() ||
         archive_read_data(archive_.get(), &past_the_end, 1) != 0)
-      fail("it is damaged: ", reason());
+      fail_as_damaged("it");
     return content;
   }
 
  private:
-  std::string reason() const {
-    const char* given = archive_error_string(archive_.get());
-    return given == nullptr ? "its size is not the stated one" : printable(given);
+  bool is_empty() const { return stated_ == 0 && file_.start(4) == "PK\5\6"; }
+
+  [[noreturn]] void fail_as_damaged(std::string_view what) const {
+    if (read_fault_) std::rethrow_exception(read_fault_);
+    const char* reason = archive_error_string(archive_.get());
+    fail(what,
+         " is damaged: ", reason == nullptr ? "its size is not the stated one" : printable(reason));
   }
 
   // Through these two the library reads `file_`, which may be a pipe's content.
@@ -65,13 +89,13 @@ class ZipReader {
     return reader.position_ = from + offset;
   }
 
-  static la_ssize_t read(archive* library, void* self, const void** piece) noexcept {
+  static la_ssize_t read(archive* /*library*/, void* self, const void** piece) noexcept {
     ZipReader& reader = *static_cast<ZipReader*>(self);
     const Index count = std::min(std::ssize(reader.piece_), reader.file_.size() - reader.position_);
     try {
       reader.file_.read(reader.position_, reader.piece_.data(), count);
-    } catch (const std::exception& error) {
-      archive_set_error(library, -1, "%s", error.what());
+    } catch (...) {
+      reader.read_fault_ = std::current_exception();
       return ARCHIVE_FATAL;
     }
     reader.position_ += count;
@@ -85,6 +109,9 @@ class ZipReader {
   std::string piece_ = std::string(1 << 16, '\0');
   std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(), archive_read_free};
   archive_entry* member_ = nullptr;
+  std::uint16_t stated_ = 0;
+  Index found_ = 0;
+  std::exception_ptr read_fault_;
 };
 
 }  // namespace tenon::detail

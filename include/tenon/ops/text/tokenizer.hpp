@@ -82,16 +82,26 @@ struct MsTokenizer {
       return characters >= least_;
     }
 
+    // Without a match, it is the empty end of the text. RE2 can find one between a character's
+    // bytes.
+    static std::string_view search(const re2::RE2& pattern, std::string_view text,
+                                   std::size_t from) {
+      for (re2::StringPiece found; pattern.Match({text.data(), text.size()}, from, text.size(),
+                                                 re2::RE2::UNANCHORED, &found, 1);
+           ++from) {
+        throw_if_cancelled();
+        from = found.data() - text.data();
+        if (from == text.size() || first_character(text.substr(from)).bytes > 0)
+          return {found.data(), found.size()};
+      }
+      return text.substr(text.size());
+    }
+
     // After a match that is empty, or too short for a token, the search goes on one character
     // later.
     void cut(const re2::RE2& pattern, std::string_view text, Tokens& tokens) const {
       for (std::size_t from = 0; from < text.size();) {
-        throw_if_cancelled();
-        re2::StringPiece found;
-        const bool matches = pattern.Match({text.data(), text.size()}, from, text.size(),
-                                           re2::RE2::UNANCHORED, &found, 1);
-        const std::string_view match =
-            matches ? std::string_view{found.data(), found.size()} : text.substr(text.size());
+        const std::string_view match = search(pattern, text, from);
         const std::size_t at = match.data() - text.data();
         const std::string_view token = separates_ ? text.substr(from, at - from) : match;
         const bool counts = is_long_enough(token);

@@ -53,7 +53,8 @@ inline cl_device_id pick_device(std::span<const cl_device_id> candidates, std::s
   if (candidates.empty()) fail("found no OpenCL device; install a driver, or PoCL for the CPU");
   std::string names;
   for (cl_device_id device : candidates) append_item(names, text(Quoted{device_name(device)}));
-  fail("option device asks for ", Quoted{wish}, ", but ", source, " has only ", names);
+  fail(ErrorCode::invalid_argument, "option device asks for ", Quoted{wish}, ", but ", source,
+       " has only ", names);
 }
 
 }  // namespace tenon::opencl::detail
