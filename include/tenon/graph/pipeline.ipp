@@ -13,6 +13,7 @@
 #include <tenon/graph/passes/normalize.hpp>
 #include <tenon/graph/passes/remove_dead_nodes.hpp>
 #include <tenon/graph/passes/remove_identity.hpp>
+#include <tenon/graph/pipeline.hpp>
 
 namespace tenon::detail {
 

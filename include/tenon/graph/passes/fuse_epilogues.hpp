@@ -3,7 +3,7 @@
 #pragma once
 
 #include <tenon/graph/bound_graph.hpp>
-#include <tenon/graph/pipeline.hpp>
+#include <tenon/graph/pipeline_settings.hpp>
 
 namespace tenon::detail {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <tenon/graph/bound_graph.hpp>
 #include <tenon/graph/pass_switches.hpp>
-#include <tenon/graph/pipeline.hpp>
+#include <tenon/graph/pipeline_settings.hpp>
 
 namespace tenon::detail {
 
