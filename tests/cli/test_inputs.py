@@ -99,6 +99,13 @@ def test_an_npz_never_loses_a_member(tmp_path):
     assert "damaged" in echo(tmp_path, {"a": "f4", "b": "f4"}, file, status=1)[1]
 
 
+@pytest.mark.parametrize("names", [["a\\b"], ["a/b", "a\\b"], ["e\u0301"]])
+def test_an_npz_never_feeds_an_input_of_another_name(tmp_path, names):
+    np.savez(tmp_path / "x.npz", **dict.fromkeys(names, GRID))
+    message = echo(tmp_path, {"a/b": "f4", "\u00e9": "f4"}, tmp_path / "x.npz", status=1)[1]
+    assert "save the array under another" in message
+
+
 def test_npz_with_64_bit_records(tmp_path, monkeypatch):
     monkeypatch.setattr("zipfile.ZIP64_LIMIT", 10)
     np.savez(tmp_path / "x.npz", a=GRID, b=-GRID)

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <set>
 #include <string>
 #include <tenon/core/file.hpp>
 #include <tenon/io/file_kind.hpp>
@@ -32,6 +33,11 @@ class ZipReader {
     }
     std::memcpy(&stated_, &tail[record + 10], sizeof stated_);
     file_ = file.part(0, file.size() - searched + static_cast<Index>(record) + record_bytes);
+    std::uint32_t directory_bytes = 0;
+    std::memcpy(&directory_bytes, &tail[record + 12], sizeof directory_bytes);
+    // With room for the end records, of 64 bits too.
+    const Index listed = std::min({file_.size(), Index{directory_bytes} + 128, Index{1} << 26});
+    directory_ = file_.part(file_.size() - listed, listed).read_text();
     if (archive_ == nullptr) throw std::bad_alloc{};
     archive_read_support_format_zip_seekable(archive_.get());
     archive_read_set_seek_callback(archive_.get(), seek);
@@ -54,6 +60,7 @@ class ZipReader {
     if (status != ARCHIVE_OK || archive_entry_pathname(member_) == nullptr)
       fail_as_damaged("the archive");
     ++found_;
+    expect_stored_name();
     return true;
   }
 
@@ -70,6 +77,17 @@ class ZipReader {
   }
 
  private:
+  // The library changes some names, and the result could be that of another input.
+  void expect_stored_name() {
+    const std::string found = name();
+    named_at_ = directory_.find(found, named_at_);
+    if (named_at_ == std::string::npos) named_at_ = directory_.find(found);
+    if (named_at_ == std::string::npos || !names_.insert(found).second)
+      fail("the name of member ", Quoted{found},
+           " is given twice, or has a backslash or a decomposed accent; save the array under "
+           "another");
+  }
+
   bool is_empty() const { return stated_ == 0 && file_.start(4) == "PK\5\6"; }
 
   [[noreturn]] void fail_as_damaged(std::string_view what) const {
@@ -111,6 +129,9 @@ class ZipReader {
   archive_entry* member_ = nullptr;
   std::uint16_t stated_ = 0;
   Index found_ = 0;
+  std::string directory_;
+  std::size_t named_at_ = 0;
+  std::set<std::string> names_;
   std::exception_ptr read_fault_;
 };
 
