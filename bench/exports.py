@@ -7,7 +7,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -30,6 +29,7 @@ from onnxmltools.convert.common import data_types as boosting_types
 from onnxruntime.transformers import onnx_model, optimizer
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from sklearn import compose, ensemble, impute, pipeline, preprocessing
+from wheels import read_from_wheel
 
 Feeds = dict[str, np.ndarray[Any, Any]]
 # It writes a model to the path, and returns the inputs to try.
@@ -125,12 +125,7 @@ def whisper_decoder(path: Path, dynamo: bool) -> list[Feeds]:
 
 
 def silero(path: Path) -> list[Feeds]:
-    """Only the package's model is needed, and none of its dependencies."""
-    with tempfile.TemporaryDirectory() as folder:
-        download = ["download", "--quiet", "--no-deps", "--dest", folder, "silero-vad"]
-        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
-        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
-            path.write_bytes(wheel.read("silero_vad/data/silero_vad.onnx"))
+    path.write_bytes(read_from_wheel("silero-vad", "silero_vad/data/silero_vad.onnx"))
     return [
         {
             "input": noise(batch, samples) / 9,

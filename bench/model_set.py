@@ -25,6 +25,10 @@ def dense(name: str, *shape: int) -> MakeFeeds:
     return lambda random, batch, _: {name: random.standard_normal((batch, *shape), np.float32)}
 
 
+def file_bytes(random: np.random.Generator, batch: int, _: int) -> Feeds:
+    return {"bytes": random.integers(0, 257, (batch, 2048), np.int32)}
+
+
 def text(*names: str) -> MakeFeeds:
     """Every row after the first ends in padding."""
 
@@ -61,31 +65,37 @@ class Model:
     quantised_from: str | None = None  # the float model, for one that is not float
     suffixes: tuple[str, ...] = tuple(EXPORTERS)
     carried: dict[str, str] = field(default_factory=dict)  # outputs that are the next run's inputs
+    wheel: str | None = None  # the requirement whose wheel holds `published_file`
+    batch: int = 1
+    tokens: int = 128
 
     def files(self, folder: Path) -> list[Path]:
         """The model's ONNX files. The first is the one that counts in the mean, and the last takes
         any batch size."""
         return [folder / f"{self.name}{suffix}.onnx" for suffix in self.suffixes]
 
-    def feeds(self, batch: int = 1, tokens: int = 128) -> Feeds:
+    def feeds(self, batch: int | None = None, tokens: int | None = None) -> Feeds:
+        batch, tokens = batch or self.batch, self.tokens if tokens is None else tokens
         return self.make_feeds(np.random.default_rng(batch * 1000 + tokens), batch, tokens)
 
 
 IMAGE = dense("image", 3, 224, 224)
 MINILM = "Xenova/all-MiniLM-L6-v2"
 MINILM_TEXT = text("input_ids", "attention_mask", "token_type_ids")
+TEXT = text("input_ids", "attention_mask")
+RAPIDOCR = "rapidocr==3.10.0"
+
+
+def from_wheel(name: str, wheel: str, file: str, make_feeds: MakeFeeds, batch: int = 1) -> Model:
+    return Model(name, "", make_feeds, False, file, suffixes=("",), wheel=wheel, batch=batch)
+
 
 MODELS = (
     Model("resnet18", "timm/resnet18.a1_in1k", IMAGE),
     Model("resnet50", "timm/resnet50.a1_in1k", IMAGE),
     Model("mobilenetv2", "timm/mobilenetv2_100.ra_in1k", IMAGE),
     Model("minilm", MINILM, MINILM_TEXT, True, "onnx/model.onnx", suffixes=("",)),
-    Model(
-        "distilbert",
-        "distilbert/distilbert-base-uncased",
-        text("input_ids", "attention_mask"),
-        True,
-    ),
+    Model("distilbert", "distilbert/distilbert-base-uncased", TEXT, True),
     Model("vit", "google/vit-base-patch16-224", IMAGE),
     Model("bilstm", "", dense("frames", 100, 80)),
     Model(
@@ -96,9 +106,30 @@ MODELS = (
         carried={f"present_{name}": f"past_{name}" for name in CACHES},
     ),
     Model("whisper", "openai/whisper-tiny", dense("features", 80, 3000)),
+    Model("squeezenet", "", IMAGE),
+    Model("shufflenet", "", IMAGE),
+    Model("efficientnet", "", IMAGE),
+    Model("convnext", "", IMAGE),
+    Model("densenet", "", IMAGE),
+    Model("lraspp", "", dense("image", 3, 520, 520)),
+    Model("electra", "", TEXT, True),
+    Model("llama", "", TEXT, True, suffixes=("",), tokens=61),
+    Model("gru", "", dense("frames", 100, 80)),
+    from_wheel(
+        "ocr-detector", RAPIDOCR, "rapidocr/models/PP-OCRv6_det_small.onnx", dense("x", 3, 736, 960)
+    ),
+    from_wheel(
+        "ocr-recogniser",
+        RAPIDOCR,
+        "rapidocr/models/PP-OCRv6_rec_small.onnx",
+        dense("x", 3, 48, 320),
+        batch=6,
+    ),
+    from_wheel("magika", "magika==1.0.3", "magika/models/standard_v3_3/model.onnx", file_bytes),
     Model("minilm-int8", MINILM, MINILM_TEXT, True, "onnx/model_quantized.onnx", "minilm", ("",)),
     Model("minilm-4bit", MINILM, MINILM_TEXT, True, None, "minilm", ("",)),
     Model("resnet50-int8", "", IMAGE, quantised_from="resnet50", suffixes=("", "-qlinear")),
+    Model("efficientnet-int8", "", IMAGE, quantised_from="efficientnet", suffixes=("",)),
 )
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Download the benchmark models from the Hugging Face hub, and export or quantise them."""
+"""Download the benchmark models from the Hugging Face hub and PyPI, and export or quantise them."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from model_set import EXPORTERS, MODELS, Feeds, Model, default_folder, find_mode
 from networks import load_network
 from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from wheels import read_from_wheel
 
 
 def free_axes(model: Model, feeds: Feeds) -> dict[str, dict[int, str]]:
@@ -74,7 +75,7 @@ def quantise(model: Model, source: Path, paths: list[Path]) -> None:
         quantizer.model.save_model_to_file(str(paths[0]))
         return
     formats = (quantization.QuantFormat.QDQ, quantization.QuantFormat.QOperator)
-    for path, form in zip(paths, formats, strict=True):
+    for path, form in zip(paths, formats, strict=False):
         quantization.quantize_static(
             source,
             path,
@@ -92,7 +93,9 @@ def prepare(model: Model, folder: Path) -> None:
         return
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         paths = model.files(Path(staging))
-        if model.published_file:
+        if model.wheel and model.published_file:
+            paths[0].write_bytes(read_from_wheel(model.wheel, model.published_file))
+        elif model.published_file:
             shutil.copyfile(hf_hub_download(model.hub_id, model.published_file), paths[0])
         elif model.quantised_from:
             source = find_model(model.quantised_from)
@@ -100,7 +103,7 @@ def prepare(model: Model, folder: Path) -> None:
             quantise(model, source.files(folder)[-1], paths)
         else:
             network = load_network(model).eval()
-            for path, dynamo in zip(paths, EXPORTERS.values(), strict=True):
+            for path, dynamo in zip(paths, EXPORTERS.values(), strict=False):
                 export(model, network, path, dynamo)
         for path in Path(staging).iterdir():
             path.replace(folder / path.name)

@@ -4,6 +4,7 @@
 #include <span>
 #include <tenon/kernel/kernel_table.hpp>
 #include <tenon/runtime/provider_choice.hpp>
+#include <tenon/testing/machine_peak.hpp>
 #include <vector>
 
 namespace tenon {
@@ -13,14 +14,16 @@ struct ProgramEngine {
   KernelTable (*table)();
   std::vector<OperatorSource> (*sources)();  // null unless `tenon_add_engine` made the engine
   std::vector<ProviderKind> (*providers)();
+  double (*peak_gflops)(Isa);
 };
 
 template <class Kernels>
 constexpr ProgramEngine program_engine() {
   if constexpr (requires { &Kernels::sources; }) {
-    return {&Kernels::table, &Kernels::sources, &providers_of<Kernels>};
+    return {&Kernels::table, &Kernels::sources, &providers_of<Kernels>,
+            &testing::detail::peak_gflops};
   } else {
-    return {&Kernels::table, nullptr, &providers_of<Kernels>};
+    return {&Kernels::table, nullptr, &providers_of<Kernels>, &testing::detail::peak_gflops};
   }
 }
 

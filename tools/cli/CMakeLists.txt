@@ -2,13 +2,13 @@
 _tenon_add_library(tenon_cli)
 target_sources(tenon_cli PRIVATE
   arguments.cpp bench.cpp catalog.cpp compile.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
-  inspect.cpp model_file.cpp optimize.cpp pack.cpp program.cpp run.cpp setup.cpp test.cpp tracers.cpp)
+  inspect.cpp model_file.cpp optimize.cpp pack.cpp profile.cpp program.cpp run.cpp setup.cpp test.cpp tracers.cpp)
 # Files that share their heavy headers are compiled together.
 set_target_properties(tenon_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(compile.cpp optimize.cpp pack.cpp model_file.cpp program.cpp
   PROPERTIES UNITY_GROUP models)
 set_source_files_properties(bench.cpp catalog.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
-  inspect.cpp run.cpp setup.cpp test.cpp tracers.cpp PROPERTIES UNITY_GROUP sessions)
+  inspect.cpp profile.cpp run.cpp setup.cpp test.cpp tracers.cpp PROPERTIES UNITY_GROUP sessions)
 target_compile_definitions(tenon_cli PRIVATE TENON_LINKED_ISAS=0)
 target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx PRIVATE tenon::zip
   "$<BUILD_INTERFACE:CLI11::CLI11;fmt::fmt-header-only;nlohmann_json::nlohmann_json>")

@@ -4,6 +4,7 @@
 
 #include "inputs.hpp"
 #include "json.hpp"
+#include "profile.hpp"
 #include "setup.hpp"
 
 namespace tenon::cli {
@@ -32,36 +33,15 @@ std::vector<double> time_runs(const Setup& setup, Binding& binding, double secon
 }
 
 // Tracing costs time, so the profile has a session of its own.
-std::vector<NodeTimes::Entry> profile(const Setup& setup, const BenchFlags& flags,
-                                      const std::vector<NamedTensor>& inputs) {
-  const auto times = std::make_shared<NodeTimes>();
+std::vector<NodeProfile> profile(const Setup& setup, const BenchFlags& flags,
+                                 const std::vector<NamedTensor>& inputs) {
+  const auto times = std::make_shared<Profiler>();
   const Session session = setup.build(setup.load(flags.model), times);
   Binding binding = bind_inputs(session, inputs);
   binding.run(setup.run_options());
-  times->take();
+  times->take(1);
   const auto runs = static_cast<double>(time_runs(setup, binding, flags.seconds / 2, 3).size());
-  std::vector<NodeTimes::Entry> entries = times->take();
-  for (NodeTimes::Entry& entry : entries) entry.milliseconds /= runs;
-  return entries;
-}
-
-void print_profile(const std::vector<NodeTimes::Entry>& entries) {
-  double total = 0;
-  std::map<std::string, double> by_operator;
-  for (const NodeTimes::Entry& entry : entries) {
-    total += entry.milliseconds;
-    by_operator[entry.op_type] += entry.milliseconds;
-  }
-  const auto print_row = [&](double milliseconds, const std::string& op_type,
-                             const std::string& node) {
-    fmt::print("{:10.4f} {:5.1f}%  {:24} {}\n", milliseconds, 100 * milliseconds / total, op_type,
-               printable(node));
-  };
-  fmt::print("\n{:>10} {:>6}  {:24} node\n", "ms", "share", "operator");
-  for (const NodeTimes::Entry& entry : entries)
-    print_row(entry.milliseconds, entry.op_type, entry.name);
-  fmt::print("\n");
-  for (const auto& [op_type, milliseconds] : by_operator) print_row(milliseconds, op_type, "(all)");
+  return times->take(runs);
 }
 
 }  // namespace
@@ -79,17 +59,22 @@ int bench(const Host& host, const BenchFlags& flags) {
   const double p90 = times[times.size() * 9 / 10];
   const double peak = detail::peak_resident_megabytes();
   setup.finish();
-  const std::vector<NodeTimes::Entry> nodes =
-      flags.profile ? profile(setup, flags, inputs) : std::vector<NodeTimes::Entry>{};
+  const std::vector<NodeProfile> nodes =
+      flags.profile ? profile(setup, flags, inputs) : std::vector<NodeProfile>{};
 
   if (flags.json) {
     Json report{
         {"median_ms", median},           {"p90_ms", p90},        {"load_ms", load_ms},
         {"peak_rss_mb", peak},           {"runs", times.size()}, {"threads", session.threads()},
         {"isa", text(session.cpu().isa)}};
-    for (const NodeTimes::Entry& node : nodes) {
-      report["nodes"].push_back(
-          {{"name", node.name}, {"op_type", node.op_type}, {"mean_ms", node.milliseconds}});
+    for (const NodeProfile& node : nodes) {
+      report["nodes"].push_back({{"name", node.name},
+                                 {"op_type", node.op_type},
+                                 {"mean_ms", node.milliseconds},
+                                 {"shape", node.shape},
+                                 {"variant", node.variant},
+                                 {"operations", node.operations},
+                                 {"bytes", node.bytes}});
     }
     fmt::print("{}\n", to_text(report));
     return 0;
@@ -98,7 +83,9 @@ int bench(const Host& host, const BenchFlags& flags) {
       "median {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads, {})\nload {:.1f} ms, peak memory "
       "{:.1f} MB\n",
       median, p90, times.size(), session.threads(), text(session.cpu().isa), load_ms, peak);
-  if (flags.profile) print_profile(nodes);
+  if (flags.profile)
+    print_profile(nodes, session.threads() * host.peak_gflops(session.cpu().isa),
+                  session.threads());
   return 0;
 }
 

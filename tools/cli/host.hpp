@@ -12,6 +12,7 @@ struct Host {
   KernelTable kernels;
   std::vector<detail::OperatorSource> sources{};
   std::vector<ProviderKind> providers{};
+  double (*peak_gflops)(Isa) = nullptr;
 };
 
 }  // namespace tenon::cli

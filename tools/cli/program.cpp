@@ -25,7 +25,7 @@ void refuse_conflicts(const KernelTable& earlier, const KernelTable& later) {
 }
 
 Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
-  Host host{engines.begin()->table()};
+  Host host{.kernels = engines.begin()->table(), .peak_gflops = engines.begin()->peak_gflops};
   for (const detail::ProgramEngine& engine : engines) {
     if (&engine != engines.begin()) {
       const KernelTable more = engine.table();

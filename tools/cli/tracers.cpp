@@ -43,20 +43,4 @@ void ChromeTrace::save() const {
   detail::write_file(path_, trace_kind(), {trace_start, events, "\n]}\n"});
 }
 
-void NodeTimes::record(const TraceSpan& span) {
-  if (span.category != "node") return;
-  const std::lock_guard lock{mutex_};
-  totals_[{std::string{span.name}, std::string{span.detail}}] +=
-      std::chrono::duration<double, std::milli>{span.end - span.start}.count();
-}
-
-std::vector<NodeTimes::Entry> NodeTimes::take() {
-  std::vector<Entry> entries;
-  for (const auto& [node, total] : std::exchange(totals_, {}))
-    entries.push_back({node.first, node.second, total});
-  std::sort(entries.begin(), entries.end(),
-            [](const Entry& a, const Entry& b) { return a.milliseconds > b.milliseconds; });
-  return entries;
-}
-
 }  // namespace tenon::cli

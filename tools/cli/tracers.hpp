@@ -35,23 +35,4 @@ class ChromeTrace final : public Tracer {
   std::vector<Event> events_;
 };
 
-// Adds up the time of each node.
-class NodeTimes final : public Tracer {
- public:
-  struct Entry {
-    std::string name;
-    std::string op_type;
-    double milliseconds;
-  };
-
-  void record(const TraceSpan& span) override;
-
-  // The slowest first. It starts the count again.
-  std::vector<Entry> take();
-
- private:
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, double> totals_;
-};
-
 }  // namespace tenon::cli

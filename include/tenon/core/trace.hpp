@@ -7,6 +7,16 @@
 
 namespace tenon {
 
+class Shape;
+
+// What one run of a node did.
+struct NodeWork {
+  const Shape* shape;  // of its first output; null if only the run decided that
+  std::string_view variant;
+  double operations;  // zero unless the kernel reports them
+  double bytes;       // of its inputs and outputs
+};
+
 // The text is valid only during the call to `Tracer::record`.
 struct TraceSpan {
   using Clock = std::chrono::steady_clock;
@@ -16,6 +26,7 @@ struct TraceSpan {
   std::string_view detail;  // for a node, its operator
   Clock::time_point start;
   Clock::time_point end;
+  const NodeWork* work = nullptr;  // for a node on the CPU
 };
 
 class Tracer {
@@ -31,10 +42,11 @@ namespace detail {
 // Runs `work`, and records it as a span if there is a tracer.
 template <class Work>
 void traced(Tracer* tracer, std::string_view category, std::string_view name, const Work& work,
-            std::string_view detail = {}) {
+            std::string_view detail = {}, const NodeWork* done = nullptr) {
   const auto start = tracer == nullptr ? TraceSpan::Clock::time_point{} : TraceSpan::Clock::now();
   work();
-  if (tracer != nullptr) tracer->record({category, name, detail, start, TraceSpan::Clock::now()});
+  if (tracer != nullptr)
+    tracer->record({category, name, detail, start, TraceSpan::Clock::now(), done});
 }
 
 }  // namespace detail

@@ -9,6 +9,7 @@ struct KernelPlan {
   Erased state;
   Index scratch_bytes = 0;
   bool idle = false;  // every output is empty, so the kernel is neither planned nor run
+  double operations = 0;
 };
 
 class BoundKernel {
@@ -56,6 +57,7 @@ class BoundKernel {
     PlanContext context{*schema_, attributes_, slots, threads};
     plan.state = functions_->plan(instance(), context);
     plan.scratch_bytes = context.scratch_bytes();
+    plan.operations = context.operations();
     return plan;
   }
 

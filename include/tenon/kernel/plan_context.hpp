@@ -37,6 +37,15 @@ class PlanContext : public ShapedNode {
 
   Index scratch_bytes() const { return scratch_bytes_; }
 
+  // For profiles, which give a node's speed in bytes otherwise. Each output element is so many
+  // multiply-adds, as the plain algorithm would count them.
+  void report_depth(Index depth) {
+    report_operations(2.0 * static_cast<double>(output_shape(0).count()) *
+                      static_cast<double>(depth));
+  }
+  void report_operations(double count) { operations_ += count; }
+  double operations() const { return operations_; }
+
  private:
   static Shape strides_of(const detail::Slot& slot) {
     return slot.strides != nullptr ? *slot.strides : slot.shape->strides();
@@ -44,6 +53,7 @@ class PlanContext : public ShapedNode {
 
   int threads_;
   Index scratch_bytes_ = 0;
+  double operations_ = 0;
 };
 
 }  // namespace tenon

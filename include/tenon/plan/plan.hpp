@@ -22,6 +22,7 @@ struct Step {
   int input_count;
   int output_count;
   int wave;  // steps of one wave may run at the same time
+  double operations;
 };
 
 struct Plan {

@@ -107,7 +107,8 @@ class Planner {
         own.scratch_bytes > 0 ? draft_.new_buffer(own.scratch_bytes, node.wave) : -1;
     plan.steps.push_back({node.kernel.run_function(), node.instance(), std::move(own.state), &node,
                           scratch, own.scratch_bytes, static_cast<int>(plan.slots.size()),
-                          arguments.input_count, arguments.output_count, node.wave});
+                          arguments.input_count, arguments.output_count, node.wave,
+                          own.operations});
     for (const ValueId id : arguments.ids) {
       const Place place = id == no_value ? Place{} : draft_.places[id];
       if (plan.locations.emplace_back(place.location()).space == Location::Space::tensor)

@@ -142,17 +142,24 @@ class Workspace {
       if (runtime.tracer == nullptr) [[likely]] {
         work();
       } else {
-        trace_step(*step.node, work);
+        trace_step(step, context.slots(), work);
       }
     } catch (...) {
       rethrow_in(step.node->label());
     }
   }
 
-  [[gnu::noinline]] void trace_step(const KernelNode& node, FunctionRef<void()> work) const {
+  [[gnu::noinline]] void trace_step(const Step& step, const Slots& slots,
+                                    FunctionRef<void()> work) const {
+    const KernelNode& node = *step.node;
+    NodeWork done{slots.outputs().front().shape, node.kernel.report().variant, step.operations, 0};
+    for (const Slot* slot = slots.first; slot != slots.captures(); ++slot) {
+      if (slot->present() && slot->type.is_plain())
+        done.bytes += static_cast<double>(slot->type.bytes(slot->size));
+    }
     const std::string number = node.name.empty() ? text("#", node.position) : std::string{};
     traced(kernel_graph_->runtime->tracer.get(), "node", node.name.empty() ? number : node.name,
-           work, node.kernel.schema().name);
+           work, node.kernel.schema().name, node.part == nullptr ? &done : nullptr);
   }
 
   void execute(const SegmentState& state) const {

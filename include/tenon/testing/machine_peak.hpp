@@ -1,27 +1,11 @@
 // What one core of this machine can do at best, measured on first use.
 #pragma once
 
-#include <chrono>
-#include <cstring>
 #include <map>
 #include <tenon/compute/simd/peak.hpp>
-#include <tenon/core/buffer.hpp>
-#include <tenon/core/function_ref.hpp>
+#include <tenon/testing/copy_peak.hpp>
 
 namespace tenon::testing::detail::inline TENON_ABI {
-
-// The highest rate, in billions a second, among short trials. `work` returns how much it did.
-inline double best_rate(FunctionRef<double()> work) {
-  using Clock = std::chrono::steady_clock;
-  double best = 0;
-  for (int trial = 0; trial < 20; ++trial) {
-    const Clock::time_point start = Clock::now();
-    const double amount = work();
-    best = std::max(
-        best, amount / std::chrono::duration<double, std::nano>{Clock::now() - start}.count());
-  }
-  return best;
-}
 
 inline double peak_gflops(Isa isa) {
   static std::map<Isa, double> known;
@@ -30,25 +14,6 @@ inline double peak_gflops(Isa isa) {
     entry->second =
         best_rate([&] { return compute::detail::run_multiply_adds(select_cpu(isa), 200'000); });
   return entry->second;
-}
-
-// Bytes read plus bytes written by a copy that touches this many, and so fits the same cache.
-inline double peak_gigabytes(Index bytes) {
-  static std::map<Index, double> known;
-  const Index half = std::max<Index>(bytes / 2, 4096);
-  const auto [entry, is_new] = known.try_emplace(half);
-  if (!is_new) return entry->second;
-  const Buffer from{half};
-  const Buffer to{half};
-  std::memset(from.data(), 1, half);
-  const Index copies = divide_up(Index{8} << 20, half);
-  return entry->second = best_rate([&] {
-           for (Index i = 0; i < copies; ++i) {
-             std::memcpy(to.data(), from.data(), half);
-             asm volatile("" : : "r"(to.data()) : "memory");
-           }
-           return static_cast<double>(2 * half * copies);
-         });
 }
 
 }  // namespace tenon::testing::detail::inline TENON_ABI

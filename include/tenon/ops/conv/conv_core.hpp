@@ -77,6 +77,7 @@ class ConvCore {
 
   Plan plan(PlanContext& node, const SlidingWindow& sliding) const {
     Plan plan{sliding.window, sliding.batch, filters_of(node, node.shape(1))};
+    node.report_depth(plan.filters.taps * plan.filters.group_channels);
     if (winograd_) {
       plan.scratch =
           node.scratch<float>(winograd_->scratch_floats(plan.window, plan.batch, node.threads()));

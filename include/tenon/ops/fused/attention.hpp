@@ -125,6 +125,8 @@ struct FusedAttention {
       const Index queries = y[y.rank() - 2];
       const Index keys = plan.shapes[1].back();
       const Index depth = plan.shapes[0].back();
+      node.report_operations(2.0 * static_cast<double>(heads * queries) *
+                             static_cast<double>(keys) * static_cast<double>(depth + y.back()));
       plan.lanes = static_cast<int>(
           std::clamp<Index>(Shape{y.count(), keys}.count() >> 14, 1, node.threads()));
       // Each part packs the keys again, so heads are divided only to keep the threads even.

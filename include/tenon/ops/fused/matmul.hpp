@@ -58,6 +58,7 @@ struct FusedMatMul {
 
     Plan plan(PlanContext& node) const {
       const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
+      node.report_depth(shapes.depth);
       return {shapes.rows,
               node.scratch<std::byte>(weights_.scratch_bytes(shapes.depth, shapes.columns)),
               epilogue_.plan(node, shapes.output)};

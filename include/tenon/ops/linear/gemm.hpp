@@ -61,6 +61,7 @@ class FloatGemm {
   Plan plan(PlanContext& node) const {
     const Shape& a = node.shape(0);
     const Index columns = node.output_shape(0)[1];
+    node.report_depth(a[settings_.transposes_a ? 0 : 1]);
     const bool is_row = node.has_input(2) && node.shape(2).rank() > 0 &&
                         node.shape(2).back() == columns && node.shape(2).count() == columns;
     return {

@@ -32,6 +32,7 @@ class FloatMatMul {
 
   Plan plan(PlanContext& node) const {
     const MatMulShapes shapes{node.shape(0), node.shape(1), node.strides(1)};
+    node.report_depth(shapes.depth);
     // Across B's rows it keeps one running sum, where the packed product sums in blocks.
     constexpr Index longest_sum = 1 << 14;
     const bool is_unpacked =

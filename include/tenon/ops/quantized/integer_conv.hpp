@@ -69,6 +69,7 @@ class IntegerConv {
               run_length(node, node.shape(inputs_.w)),
               {filters, sliding.window, sliding.batch},
               {node, layout(node)}};
+    node.report_depth(filters.taps * filters.group_channels);
     if (packed_.size() == 0) {
       plan.packed = node.scratch<std::byte>(packed_bytes(filters, plan.run_length));
       plan.spare = node.scratch<std::byte>(spare_bytes(filters));

@@ -58,6 +58,7 @@ class IntegerProduct {
     const bool transposes_a = node.lenient().attribute("transA", false);
     const MatMulShapes shapes = linear_shapes(node, b_input_, transposes_a);
     const Shape& a = node.shape(0);
+    node.report_depth(shapes.depth);
     const bool copies_a =
         transposes_a || node.input_type(0) == type_of<std::int8_t> || shapes.depth % 4 != 0;
     const Index lane_bytes =

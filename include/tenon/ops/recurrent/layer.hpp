@@ -100,6 +100,11 @@ class RecurrentLayer {
   Plan plan(PlanContext& node) const {
     const RecurrentSizes sizes{node, gates_};
     const Index late = late_gates_ * sizes.hidden;
+    node.report_operations(
+        2.0 *
+        static_cast<double>(
+            Shape{sizes.directions, sizes.steps, sizes.batch, sizes.width}.count()) *
+        static_cast<double>(sizes.inputs + sizes.hidden));
     // Threads that share a step must meet at its end, which only a large step repays.
     const bool is_small = Shape{sizes.batch, sizes.width, sizes.hidden}.count() < Index{1} << 20;
     Plan plan{sizes,
