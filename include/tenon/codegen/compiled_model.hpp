@@ -56,6 +56,16 @@ class Machine {
     return nodes_.back().get();
   }
 
+  // For what is made of the nodes that were added last.
+  std::span<const std::unique_ptr<detail::ModelNode>> last_nodes(Index count) const {
+    return std::span{nodes_}.last(count);
+  }
+  template <class Part, class... Arguments>
+  const Part* add_part(const Arguments&... arguments) {
+    return static_cast<const Part*>(
+        parts_.emplace_back(new Part{threads_, memory_, arguments...}).get());
+  }
+
   // After the last `add`.
   void finish() { memory_.finish(); }
 
@@ -98,6 +108,7 @@ class Machine {
   bool flush_denormals_ = false;
   Threads threads_;
   std::vector<std::unique_ptr<detail::ModelNode>> nodes_;
+  std::vector<detail::Erased> parts_;
 };
 
 // A node, whose kernel the compiler picks from the operator, the opset and one type per constraint.

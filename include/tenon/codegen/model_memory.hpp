@@ -44,6 +44,7 @@ class ModelMemory {
         break;
       case codegen::Place::arena: pointer = arena() + operand.where; break;
       case codegen::Place::weights: pointer = const_cast<std::byte*>(keep(operand)); break;
+      case codegen::Place::band: break;
     }
   }
 

@@ -47,7 +47,13 @@ class ModelNode {
     kernel_.emplace(schema, shape_rule, functions, attributes_of(line.attributes, memory), view_,
                     environment_, std::move(inner));
     check_output_shapes();
-    plan_ = kernel_->plan(view_, threads.count());
+    for (const codegen::Operand* operand : operands) {
+      const bool is_banded = operand != nullptr && operand->place == codegen::Place::band;
+      band_stages_.push_back(is_banded ? static_cast<int>(operand->where) : -1);
+    }
+    // A stage of a chain is planned with the others.
+    if (std::count(band_stages_.begin(), band_stages_.end(), -1) == std::ssize(band_stages_))
+      plan_ = kernel_->plan(view_, threads.count());
     // A user's kernel, or a later release's, may need more here than where the header was made.
     scratch_ = plan_.scratch_bytes <= line.scratch.bytes ? memory.arena() + line.scratch.offset
                                                          : memory.allocate(plan_.scratch_bytes);
@@ -60,6 +66,14 @@ class ModelNode {
 
   ModelNode(const ModelNode&) = delete;
   ModelNode& operator=(const ModelNode&) = delete;
+
+  const char* label() const { return label_; }
+  const BoundKernel& kernel() const { return *kernel_; }
+  const Slots& slots() const { return view_; }
+  // By input: the stage of the node's chain that computes it, or -1.
+  std::span<const int> band_sources() const {
+    return std::span{band_stages_}.first(view_.input_count);
+  }
 
   // Out of line, so that a model's `run` is one call for each node.
   template <auto Run>
@@ -143,6 +157,7 @@ class ModelNode {
   std::vector<Shape> strides_;
   std::vector<Slot> slots_;
   Slots view_;
+  std::vector<int> band_stages_;  // by slot
   std::optional<BoundKernel> kernel_;
   KernelPlan plan_;
   std::byte* scratch_ = nullptr;

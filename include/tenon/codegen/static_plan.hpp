@@ -47,6 +47,8 @@ struct StaticPlan {
     std::vector<int> inputs{};
     std::vector<int> outputs{};
     std::vector<Step> epilogue{};
+    Index chain_steps = 0;  // on the first step of a chain, whose scratch serves them all
+    BandCut cut{};
   };
 
   std::vector<Operand> operands;
@@ -78,10 +80,8 @@ class StaticPlanner {
       standalone_[standalone(id)] =
           shape_only(graph_.values[id].type, *graph_.values[id].fixed_shape());
     if (!kernel_graph_->segments.empty())
-      plan_ = Planner{*kernel_graph_,
-                      kernel_graph_->segments[0],
-                      {standalone_, std::vector<Capacity>(standalone_.size())}}
-                  .plan();
+      plan_ = plan_segment(*kernel_graph_, kernel_graph_->segments[0],
+                           {standalone_, std::vector<Capacity>(standalone_.size())});
     for (const Plan::StandaloneOutput& output : plan_.standalone_outputs)
       standalone_[output.standalone] = shape_only(output.type, *output.shape);
     result_.arena_bytes = plan_.arena_bytes;
@@ -193,6 +193,9 @@ class StaticPlanner {
                            node.label(),
                            node.kernel.attributes(),
                            {step.scratch_offset, step.scratch_bytes}};
+      if (step.bands != nullptr)
+        std::tie(own.chain_steps, own.cut) =
+            std::pair{step.bands->stage_count(), step.bands->cut()};
       for (int i = 0; i < step.input_count + step.output_count; ++i) {
         std::vector<int>& list = i < step.input_count ? own.inputs : own.outputs;
         const Slot& slot = plan_.slots[step.first_slot + i];
@@ -220,6 +223,7 @@ class StaticPlanner {
 
   std::tuple<Place, Index, Index> place_of(const Location& location) const {
     if (location.space == Location::Space::arena) return {Place::arena, location.offset, 0};
+    if (location.space == Location::Space::band) return {Place::band, location.index, 0};
     if (location.space != Location::Space::tensor) return {Place::weights, 0, 0};
     return {Place::port, port_of_.at(static_cast<int>(location.index)), location.offset};
   }

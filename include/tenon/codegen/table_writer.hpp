@@ -48,7 +48,7 @@ class TableWriter {
 
  private:
   int add_operand(const StaticPlan::Operand& operand) {
-    constexpr std::array<std::string_view, 3> places{"port", "weights", "arena"};
+    constexpr std::array<std::string_view, 4> places{"port", "weights", "arena", "band"};
     const Index where =
         operand.place == codegen::Place::weights ? weights_.add(operand.value) : operand.where;
     names_.push_back(text(cpp_identifier(operand.name), "_", names_.size()));

@@ -19,9 +19,10 @@ inline constexpr std::array<Index, sizeof...(Values)> ints{Values...};
 template <ValueType T, Index... Dims>
 inline constexpr TensorType tensor{type_of<T>, ints<Dims...>};
 
-enum class Place : std::uint8_t { port, weights, arena };
+enum class Place : std::uint8_t { port, weights, arena, band };
 
-// A value of the model. `where` is the number of its port, or an offset in bytes.
+// A value of the model. `where` is the number of its port, an offset in bytes, or the stage
+// of a chain that computes it a band at a time.
 struct Operand {
   Place place;
   Index where;

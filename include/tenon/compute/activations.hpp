@@ -92,10 +92,38 @@ V gated(V x, V gate) {
   return max(x, -100) * gate;
 }
 
+// The normal distribution's tail, as a quartic around each multiple of 11/30, to 8e-8. Each row
+// holds one power's coefficients, which one permutation of 16 lanes looks up.
+inline constexpr float normal_tail[5][16]{
+    {5.e-1F, 3.5693383e-1F, 2.3167758e-1F, 1.3566606e-1F, 7.123338e-2F, 3.3376507e-2F,
+     1.39034465e-2F, 5.134063e-3F, 1.6767184e-3F, 4.8342437e-4F, 1.2286656e-4F, 2.7495686e-5F,
+     5.41258e-6F, 9.365052e-7F, 1.4233045e-7F, 0},
+    {-1.4627855e-1F, -1.3676798e-1F, -1.1179038e-1F, -7.987978e-2F, -4.9897682e-2F, -2.7247896e-2F,
+     -1.3007453e-2F, -5.4281903e-3F, -1.98024e-3F, -6.315041e-4F, -1.7604565e-4F, -4.2900232e-5F,
+     -9.138458e-6F, -1.7016029e-6F, -2.769541e-7F, 0},
+    {-5.590393e-6F, 9.193687e-3F, 1.5029337e-2F, 1.6108835e-2F, 1.3416769e-2F, 9.158281e-3F,
+     5.24639e-3F, 2.5543498e-3F, 1.0650029e-3F, 3.8210666e-4F, 1.18365024e-4F, 3.1731754e-5F,
+     7.374858e-6F, 1.4879067e-6F, 2.6085837e-7F, 0},
+    {3.311362e-3F, 2.6384254e-3F, 1.1574846e-3F, -3.6542374e-4F, -1.274656e-3F, -1.4340397e-3F,
+     -1.1175915e-3F, -6.8140234e-4F, -3.3981056e-4F, -1.4164239e-4F, -4.996152e-5F, -1.5029369e-5F,
+     -3.876029e-6F, -8.601847e-7F, -1.6472077e-7F, 0},
+    {-8.0077014e-5F, -2.928129e-4F, -4.1181262e-4F, -3.21737e-4F, -1.280724e-4F, 3.5796602e-5F,
+     1.0716791e-4F, 1.0231332e-4F, 6.693076e-5F, 3.3955475e-5F, 1.3988709e-5F, 4.7878875e-6F,
+     1.3796102e-6F, 3.3751502e-7F, 7.051366e-8F, 0}};
+
 template <class V>
 V gelu_formula(V x) {
   using T = Lane<V>;
-  if constexpr (is_single<V> && !OneLane<V>) {
+  if constexpr (is_single<V> && V::lanes == 16) {
+    const V a = min(abs(x), 5.5F);
+    const V shifted = fma(a, 30.0F / 11, integer_shifter<V>);
+    const V offset = fma(a, 30.0F / 11, integer_shifter<V> - shifted);
+    V tail = V::load(normal_tail[4]).permuted(shifted.bits());
+#pragma GCC unroll 4
+    for (int power = 3; power >= 0; --power)
+      tail = fma(tail, offset, V::load(normal_tail[power]).permuted(shifted.bits()));
+    return copy_sign(fma(-a, tail, max(x, 0)), x);
+  } else if constexpr (is_single<V> && !OneLane<V>) {
     // Minimax for the logarithm of the normal distribution's tail on [0, 6], to 7e-8 in the result.
     const V a = abs(x);
     const V tail =
@@ -178,7 +206,15 @@ struct GeluTanh {
 
 template <Activations Mode>
 struct Silu {
-  auto operator()(auto x) const { return x * sigmoid<Mode>(x); }
+  template <class V>
+  V operator()(V x) const {
+    if constexpr (Mode == Activations::fast && !OneLane<V>) {
+      const V e = detail::quick_exp(-abs(x));
+      return select(x < 0, x * e, x) / (e + 1);
+    } else {
+      return x * sigmoid<Mode>(x);
+    }
+  }
 };
 
 struct HardSwish {

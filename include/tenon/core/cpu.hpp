@@ -29,6 +29,10 @@ struct Cpu {
   bool bf16_products = false;
   // Whether it sums four products of bytes at once: VNNI or Arm's dot product.
   bool byte_products = false;
+  // Whether it adds beside its multiply-adds, in pipes that a plain product leaves idle.
+  bool spare_adders = false;
+  // Whether it multiplies 2x8 by 8x2 bytes at once: Arm's i8mm.
+  bool byte_matrices = false;
 };
 
 inline bool processor_has(Isa isa) {
@@ -40,9 +44,10 @@ inline bool processor_has(Isa isa) {
 namespace detail {
 
 inline Cpu cpu_with(Isa isa) {
-  if (isa != Isa::avx512 && isa != Isa::neon) return {isa};
+  if (isa == Isa::sse2 || isa == Isa::portable) return {isa};
   const ProcessorFeatures has = processor_features();
-  return {isa, has.fast_bf16, has.byte_products};
+  if (isa == Isa::avx2) return {isa, false, has.avx_vnni};
+  return {isa, has.fast_bf16, has.byte_products, has.spare_adders, has.byte_matrices};
 }
 
 // Some instruction sets, as a mask like TENON_BUILT_ISAS.

@@ -8,6 +8,7 @@ namespace tenon {
 
 enum class Activations : std::uint8_t { fast, exact };
 enum class Precision : std::uint8_t { fp32, bf16 };
+enum class GemmAlgorithm : std::uint8_t { automatic, plain, fip };
 enum class ConvAlgorithm : std::uint8_t { automatic, direct, winograd };
 enum class Optimize : std::uint8_t { all, basic, none };
 
@@ -15,6 +16,7 @@ namespace detail {
 
 inline constexpr std::array<std::string_view, 2> activations_names{"fast", "exact"};
 inline constexpr std::array<std::string_view, 2> precision_names{"fp32", "bf16"};
+inline constexpr std::array<std::string_view, 3> gemm_algorithm_names{"auto", "plain", "fip"};
 inline constexpr std::array<std::string_view, 3> conv_algorithm_names{"auto", "direct", "winograd"};
 inline constexpr std::array<std::string_view, 3> optimize_names{"all", "basic", "none"};
 
@@ -38,6 +40,9 @@ inline constexpr Option<Precision> gemm_precision{
     "Precision of the factors in MatMul, Gemm and 1x1 Conv; sums stay float",
     {.key = "mlas.enable_gemm_fastmath_arm64_bfloat16", .off = "fp32", .on = "bf16"}};
 
+inline constexpr Option<GemmAlgorithm> gemm_algorithm{
+    "gemm.algorithm", GemmAlgorithm::automatic, detail::gemm_algorithm_names,
+    "How products with constant weights are computed; fip trades multiplications for additions"};
 inline constexpr Option<ConvAlgorithm> conv_algorithm{
     "conv.algorithm", ConvAlgorithm::automatic, detail::conv_algorithm_names,
     "How 3x3 Conv is computed; winograd multiplies less, but stores larger weights"};
@@ -99,11 +104,14 @@ inline constexpr Option<bool> context_enable{
 inline constexpr Option<std::string_view> context_file_path{
     "ep.context_file_path", "", "That file; the command line's default is MODEL.ctx"};
 
-inline constexpr std::array<const OptionInfo*, 19> built_in{
-    &activations,      &flush_denormals,      &gemm_precision, &conv_algorithm,   &isa,
-    &intra_op_threads, &inter_op_threads,     &spin_us,        &optimize,         &disable_passes,
-    &fold_limit,       &fold_total,           &memory_limit,   &nesting_limit,    &function_limit,
-    &map_weights,      &disable_cpu_fallback, &context_enable, &context_file_path};
+inline constexpr std::array<const OptionInfo*, 20> built_in{
+    &activations,      &flush_denormals,  &gemm_precision,
+    &gemm_algorithm,   &conv_algorithm,   &isa,
+    &intra_op_threads, &inter_op_threads, &spin_us,
+    &optimize,         &disable_passes,   &fold_limit,
+    &fold_total,       &memory_limit,     &nesting_limit,
+    &function_limit,   &map_weights,      &disable_cpu_fallback,
+    &context_enable,   &context_file_path};
 
 }  // namespace options
 }  // namespace tenon

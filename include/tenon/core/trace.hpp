@@ -42,11 +42,10 @@ namespace detail {
 // Runs `work`, and records it as a span if there is a tracer.
 template <class Work>
 void traced(Tracer* tracer, std::string_view category, std::string_view name, const Work& work,
-            std::string_view detail = {}, const NodeWork* done = nullptr) {
+            std::string_view detail = {}) {
   const auto start = tracer == nullptr ? TraceSpan::Clock::time_point{} : TraceSpan::Clock::now();
   work();
-  if (tracer != nullptr)
-    tracer->record({category, name, detail, start, TraceSpan::Clock::now(), done});
+  if (tracer != nullptr) tracer->record({category, name, detail, start, TraceSpan::Clock::now()});
 }
 
 }  // namespace detail

@@ -9,8 +9,8 @@ namespace tenon {
 // axes. Each function returns false if that cannot be done.
 class ChannelsLastForm {
  public:
-  ChannelsLastForm(GraphEditor& graph, Node& node, Index rank)
-      : graph{graph}, node{node}, rank{rank} {}
+  ChannelsLastForm(GraphEditor& graph, Node& node, Index rank, bool meets_filters)
+      : graph{graph}, node{node}, rank{rank}, meets_filters{meets_filters} {}
 
   // For an operator that has another one for this layout.
   bool become(std::string_view op_type) const {
@@ -62,6 +62,7 @@ class ChannelsLastForm {
   GraphEditor& graph;
   Node& node;
   Index rank;
+  bool meets_filters;  // whether a convolution comes anywhere after the node
 
  private:
   bool is_axis(Index axis) const { return axis >= -rank && axis < rank; }

@@ -39,27 +39,41 @@ class BoundKernel {
   auto run_function() const { return functions_->run; }
 
   // The input slots need shapes, and values where the schema says so.
-  void infer_shapes(Slots slots, std::span<Shape> outputs) const {
+  void infer_shapes(Slots slots, std::span<Shape> outputs,
+                    const Attributes* changed = nullptr) const {
     std::fill(outputs.begin(), outputs.end(), Shape{});
-    ShapeContext context{*schema_, attributes_, slots, outputs};
+    ShapeContext context{*schema_, changed == nullptr ? attributes_ : *changed, slots, outputs};
     shape_rule_(context);
     for (const Shape& shape : outputs) shape.count();
   }
 
   // The output slots now need shapes too, except late ones.
-  KernelPlan plan(Slots slots, int threads) const {
+  KernelPlan plan(Slots slots, int threads, const Attributes* changed = nullptr) const {
     KernelPlan plan;
     const auto outputs = slots.outputs();
     plan.idle = std::all_of(outputs.begin(), outputs.end(), [](const Slot& slot) {
       return !slot.present() || (slot.shape != nullptr && slot.size == 0);
     });
     if (plan.idle || functions_->plan == nullptr) return plan;
-    PlanContext context{*schema_, attributes_, slots, threads};
+    PlanContext context{*schema_, changed == nullptr ? attributes_ : *changed, slots, threads};
     plan.state = functions_->plan(instance(), context);
     plan.scratch_bytes = context.scratch_bytes();
     plan.operations = context.operations();
     return plan;
   }
+
+  // Nothing, if the node cannot run in bands along this axis.
+  std::optional<Reach> reach(Slots slots, Index axis, bool is_input_banded) const {
+    if (functions_->reach != nullptr)
+      return functions_->reach(instance(),
+                               {{*schema_, attributes_, slots, 1}, axis, is_input_banded});
+    if (!schema_->is(Trait::elementwise) || schema_->is(Trait::random) || report_.knows_sizes)
+      return {};
+    Reach all;
+    for (Index i = 0; i < slots.input_count; ++i) all.inputs.push_back(i);
+    return all;
+  }
+  bool has_own_reach() const { return functions_->reach != nullptr; }
 
   // Plans and runs once on the caller's thread, into new tensors. `slots` holds the inputs and then
   // the outputs, of which only the types are read.

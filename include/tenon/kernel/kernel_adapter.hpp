@@ -125,6 +125,10 @@ class Adapter {
     instance(kernel).pointwise(x, y, count);
   }
 
+  static std::optional<Reach> reach(const void* kernel, const BandContext& context) {
+    return instance(kernel).reach(context);
+  }
+
   template <class... PlanIfAny>
   static constexpr bool has_run() {
     if constexpr (requires(const Kernel& kernel, RunContext& context, PlanIfAny... plan,
@@ -173,6 +177,7 @@ class Adapter {
       if constexpr (!stateless) result.create = &create;
       if constexpr (Plans<Kernel>) result.plan = &plan;
       if constexpr (!RunsOnDevice<Kernel>) result.run = &run;
+      if constexpr (requires { &Kernel::reach; }) result.reach = &reach;
       if constexpr (HasPointwise<Kernel>) result.pointwise = &pointwise;
       if constexpr (requires { &Kernel::expression; } && RunsOnDevice<Kernel>)
         result.expression = &Kernel::expression;

@@ -15,6 +15,7 @@ struct KernelReport {
   std::string variant;
   std::string unmet;
   std::vector<Index> released_inputs;
+  bool knows_sizes = false;  // it has seen a shape of several elements, and may count on it
   std::vector<std::pair<std::string_view, bool>> needs;  // by option key
 };
 
@@ -49,6 +50,7 @@ class KernelInfo : public NodeView {
   // The input's shape, if it is the same in every run.
   std::optional<Shape> fixed_shape(Index i) const {
     if (!has_input(i) || slots().inputs()[i].shape == nullptr) return std::nullopt;
+    report_->knows_sizes |= slots().inputs()[i].size != 1;
     return *slots().inputs()[i].shape;
   }
 
@@ -57,6 +59,7 @@ class KernelInfo : public NodeView {
   template <class T>
   OptionalIn<T> constant(Index i) const {
     if (!has_input(i) || !slots().inputs()[i].has_values()) return std::nullopt;
+    report_->knows_sizes |= slots().inputs()[i].size != 1;
     return In<Any>{slots().inputs()[i]}.as<T>();
   }
 

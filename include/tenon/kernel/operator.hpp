@@ -6,6 +6,7 @@
 #include <tenon/kernel/operator_list.hpp>
 #include <tenon/kernel/pattern.hpp>
 #include <tenon/kernel/pinned.hpp>
+#include <tenon/kernel/reach.hpp>
 #include <tenon/kernel/run_context.hpp>
 #include <tenon/kernel/schema.hpp>
 #include <tenon/kernel/shape_rule.hpp>

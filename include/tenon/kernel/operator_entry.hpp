@@ -35,6 +35,7 @@ struct KernelFunctions {
   void (*run)(const void* kernel, const void* plan, RunContext&);  // null on a device
   void (*pointwise)(const void* kernel, const float* x, float* y, Index count);
   std::string (*expression)(const NodeView&);
+  std::optional<Reach> (*reach)(const void* kernel, const BandContext&) = nullptr;
 };
 
 // Which nodes an operator's kernels serve.

@@ -41,6 +41,8 @@ enum class Arg : std::uint16_t {
   // Only the kernel knows this output's shape, and allocates it as it runs.
   late = 1 << 8,
   // The input need not be dense: `data()` is its first element, and `plan` asks for its strides.
+  // Nor need such an output, unless the node has a `reusable` input. Its rows along the last axis
+  // stay dense and evenly spaced, except as its `Reach` asks.
   strided = 1 << 9,
   // In a graph, an input of another of the constraint's types is cast to that of the others. For a
   // fixed type, so is another index type or float type.
@@ -69,6 +71,9 @@ enum class Trait : std::uint8_t {
   // A small change of an input can make an output jump. A 16-bit float is then always rounded
   // before the operator sees it.
   discontinuous = 1 << 6,
+  // The output is the inputs side by side along one axis. A plan may put an input in its place
+  // beforehand, and the kernel then leaves it alone.
+  joins = 1 << 7,
 };
 
 struct Parameter {

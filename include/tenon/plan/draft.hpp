@@ -23,11 +23,14 @@ struct Place {
   Capacity capacity{};
   bool late = false;
   bool evaluated = false;
+  bool is_viewed = false;
+  int band_stage = -1;  // that computes it, if it exists only in bands
 
   // In the arena, the index is the buffer's until those are laid out.
   Location location() const {
     using enum Location::Space;
     if (standalone >= 0) return {late ? late_tensor : tensor, standalone, skip};
+    if (band_stage >= 0) return {band, band_stage};
     if (buffer >= 0) return {arena, buffer, skip};
     if (slot.data == nullptr) return {};
     return {.space = evaluated ? planned : constant,
@@ -81,7 +84,10 @@ struct PlanDraft {
 
   void share_buffer(ValueId id, int buffer) {
     places[id].buffer = buffer;
-    buffers[buffer].last_use = std::max(buffers[buffer].last_use, segment.values[id].last_use);
+    keep_until(buffer, segment.values[id].last_use);
+  }
+  void keep_until(int buffer, int wave) {
+    buffers[buffer].last_use = std::max(buffers[buffer].last_use, wave);
   }
 
   const KernelGraph& graph;

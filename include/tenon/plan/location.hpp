@@ -15,6 +15,8 @@ struct Location {
     late_tensor,  // the same, for the kernel to allocate
     constant,     // at `data`, the same in every plan
     planned,      // at `data`, computed on the host for this plan
+    band,  // a few lines at a time, from the stage of its chain that `index` gives; never on a
+           // device
   };
 
   Space space = Space::none;

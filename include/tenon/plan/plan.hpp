@@ -10,6 +10,7 @@
 namespace tenon::detail {
 
 struct KernelNode;
+class BandRun;
 
 struct Step {
   void (*run)(const void* kernel, const void* plan, RunContext&);
@@ -23,6 +24,8 @@ struct Step {
   int output_count;
   int wave;  // steps of one wave may run at the same time
   double operations;
+  std::shared_ptr<const BandRun>
+      bands{};  // on the first step of a chain, whose scratch serves them all
 };
 
 struct Plan {

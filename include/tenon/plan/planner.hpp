@@ -2,6 +2,7 @@
 // the node, makes it a view, or places its outputs and lets its kernel plan.
 #pragma once
 
+#include <tenon/plan/arrangement.hpp>
 #include <tenon/plan/evaluation.hpp>
 #include <tenon/plan/in_place.hpp>
 #include <tenon/plan/memory_tally.hpp>
@@ -11,10 +12,11 @@ namespace tenon::detail {
 
 class Planner {
  public:
-  Planner(const KernelGraph& graph, const Segment& segment, const StandaloneTensors& given)
-      : draft_{graph, segment, given}, tally_{graph.runtime->memory_limit} {}
-
-  Plan plan() && {
+  Planner(const KernelGraph& graph, const Segment& segment, const StandaloneTensors& given,
+          Arrangement arrangement = {})
+      : draft_{graph, segment, given},
+        tally_{graph.runtime->memory_limit},
+        arrangement_{std::move(arrangement)} {
     for (const KernelNode& node : draft_.segment.nodes) {
       throw_if_cancelled();
       try {
@@ -23,6 +25,11 @@ class Planner {
         rethrow_in(node.label());
       }
     }
+  }
+
+  const PlanDraft& draft() const { return draft_; }
+
+  Plan plan() && {
     Plan& plan = draft_.plan;
     plan.arena_bytes = lay_out_arena(draft_.buffers);
     for (Location& location : plan.locations) {
@@ -69,6 +76,9 @@ class Planner {
                (views_.alias(node, outputs[0]) || views_.make_views(node, slots, outputs))) {
       return;
     }
+    if (const BandChain* chain = current_chain();
+        chain != nullptr && !node.for_shapes_alone && slots.outputs()[0].size > 0)
+      return add_stage(node, *chain);
     for (const ValueId id : outputs) {
       if (id != no_value) place_output(node, id, id == outputs[0]);
     }
@@ -79,10 +89,67 @@ class Planner {
     if (!own.idle) add_step(node, std::move(own));
   }
 
-  void place_output(const KernelNode& node, ValueId id, bool is_first) {
+  // The steps are those of the draft that the arrangement was made from.
+  const BandChain* current_chain() const {
+    if (next_chain_ == arrangement_.chains.size()) return nullptr;
+    const BandChain& chain = arrangement_.chains[next_chain_];
+    return draft_.plan.steps.size() >= chain.first_step ? &chain : nullptr;
+  }
+
+  // All the stages run together, at the time of the last.
+  void add_stage(const KernelNode& node, const BandChain& chain) {
+    Plan& plan = draft_.plan;
+    const ValueId output = node.arguments.ids[node.arguments.input_count];
+    const std::size_t stage = plan.steps.size() - chain.first_step;
+    if (stage + 1 < chain.steps) {
+      draft_.places[output].band_stage = static_cast<int>(stage);
+    } else {
+      place_output(node, output, false);
+    }
+    add_step(node,
+             {.state = {}, .operations = node.plan(gather_slots(node.arguments), 1).operations});
+    if (stage + 1 < chain.steps) return;
+
+    ++next_chain_;
+    std::vector<BandStage> stages = band_stages(plan, chain.first_step, chain.steps);
+    for (std::size_t s = 0; s < chain.steps; ++s) {
+      const KernelNode& member = *plan.steps[chain.first_step + s].node;
+      stages[s].label = member.label();
+      for (const ValueId id : member.arguments.ids) {
+        if (id != no_value && draft_.places[id].buffer >= 0)
+          draft_.keep_until(draft_.places[id].buffer, node.wave);
+      }
+    }
+    Step& first = plan.steps[chain.first_step];
+    first.bands =
+        std::make_shared<const BandRun>(BandWalk{std::move(stages), chain.cut.axis}, chain.cut,
+                                        draft_.graph.runtime->within_node.count());
+    first.scratch_bytes = first.bands->scratch_bytes();
+    first.scratch_offset = draft_.new_buffer(first.scratch_bytes, node.wave);
+  }
+
+  // Returns whether the value is part of another, or the whole that has such parts.
+  bool place_in_whole(const KernelNode& node, ValueId id) {
     Place& place = draft_.places[id];
+    if (const auto found = arrangement_.parts.find(id); found != arrangement_.parts.end()) {
+      const Arrangement::Part& part = found->second;
+      if (draft_.places[part.whole].buffer < 0)
+        draft_.share_buffer(part.whole, draft_.new_buffer(part.whole_bytes, node.wave));
+      draft_.share_buffer(id, draft_.places[part.whole].buffer);
+      place.skip = part.skip;
+      if (part.strides) place.slot.strides = &draft_.plan.strides.emplace_front(*part.strides);
+    }
+    return place.buffer >= 0;
+  }
+
+  void place_output(const KernelNode& node, ValueId id, bool may_overwrite) {
+    Place& place = draft_.places[id];
+    if (place_in_whole(node, id)) {
+      tally_.add_output(node, place.slot, true);
+      return;
+    }
     place.standalone = draft_.value(id).standalone;
-    const Place* reused = is_first && !place.late
+    const Place* reused = may_overwrite && !place.late
                               ? reusable_input(draft_, node, place.slot, place.standalone >= 0)
                               : nullptr;
     if (place.standalone < 0) {
@@ -120,18 +187,28 @@ class Planner {
   PlanDraft draft_;
   ViewPlanner views_{draft_};
   MemoryTally tally_;
+  Arrangement arrangement_;
+  std::size_t next_chain_ = 0;
   std::vector<Slot> slots_;
   std::vector<Shape> shapes_;
 };
+
+// For the CPU. An arrangement needs all the shapes, so a plan that has one is drafted twice.
+inline Plan plan_segment(const KernelGraph& graph, const Segment& segment,
+                         const StandaloneTensors& given) {
+  Planner first{graph, segment, given};
+  Arrangement arrangement = Arranger{first.draft()}.arrange();
+  if (arrangement.is_empty()) return std::move(first).plan();
+  return Planner{graph, segment, given, std::move(arrangement)}.plan();
+}
 
 // The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
 inline std::shared_ptr<const Plan> plan_for(const KernelGraph& kernel_graph, const Segment& segment,
                                             const StandaloneTensors& given, const PlanKey* key) {
   std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);
   if (plan != nullptr) return plan;
-  traced(kernel_graph.runtime->tracer.get(), "plan", "plan", [&] {
-    plan = std::make_shared<const Plan>(Planner{kernel_graph, segment, given}.plan());
-  });
+  traced(kernel_graph.runtime->tracer.get(), "plan", "plan",
+         [&] { plan = std::make_shared<const Plan>(plan_segment(kernel_graph, segment, given)); });
   if (key != nullptr) segment.plans.add(*key, plan);
   return plan;
 }

@@ -15,7 +15,7 @@ class ViewPlanner {
     const NodeArguments& arguments = node.arguments;
     for (Index i = 0; i < arguments.input_count && arguments.output_count == 1; ++i) {
       if (!node.kernel.schema().input(i).is(Arg::aliased) || output == no_value) continue;
-      const Place& source = draft_.places[arguments.ids[i]];
+      Place& source = draft_.places[arguments.ids[i]];
       const Shape& shape = draft_.plan.shapes[output];
       const std::optional<Shape> strides =
           source.slot.strides == nullptr
@@ -32,7 +32,7 @@ class ViewPlanner {
   bool make_views(const KernelNode& node, const Slots& slots, std::span<const ValueId> outputs) {
     if (node.view == nullptr) return false;
     const PlanContext context{node.kernel.schema(), node.kernel.attributes(), slots, 1};
-    const Place& source = draft_.places[node.arguments.ids[0]];
+    Place& source = draft_.places[node.arguments.ids[0]];
     views_.clear();
     for (const ValueId id : outputs) {
       if (id == no_value || draft_.places[id].slot.size == 0) return false;
@@ -54,7 +54,8 @@ class ViewPlanner {
            ((source.buffer >= 0 || source.standalone >= 0) && draft_.value(local).may_be_strided);
   }
 
-  void make_view(const Place& source, ValueId local, const StridedView& view) {
+  void make_view(Place& source, ValueId local, const StridedView& view) {
+    source.is_viewed = true;
     Place& place = draft_.places[local];
     const Index skip = view.first * (place.slot.type.bits() / 8);
     place.standalone = source.standalone;

@@ -1,7 +1,11 @@
 // Which instructions this processor has.
 #pragma once
 
-#if defined(__aarch64__) && defined(__linux__)
+#include <array>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -14,6 +18,9 @@ struct ProcessorFeatures {
   bool neon = false;
   bool fast_bf16 = false;      // a bf16 multiplication that beats float: BFMMLA or vdpbf16ps
   bool byte_products = false;  // VNNI, or Arm's dot product
+  bool avx_vnni = false;       // the same for 256 bits, without AVX-512
+  bool byte_matrices = false;  // Arm's i8mm
+  bool spare_adders = false;
 };
 
 inline ProcessorFeatures processor_features() {
@@ -27,13 +34,23 @@ inline ProcessorFeatures processor_features() {
   // vdpbf16ps doubles float's rate on AMD's cores, but is slower than float on Intel's.
   has.fast_bf16 = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
   has.byte_products = __builtin_cpu_supports("avx512vnni");
+  // Older compilers have no name for it. Each query traps in a virtual machine, so it is made once.
+  static const bool avx_vnni = [] {
+    std::array<unsigned, 4> leaf{};
+    return __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 &&
+           (leaf[0] >> 4 & 1U) != 0;
+  }();
+  has.avx_vnni = has.avx2 && avx_vnni;
+  has.spare_adders = __builtin_cpu_is("amd") != 0;
 #elif defined(__aarch64__)
   has.neon = true;
 #ifdef __linux__
   constexpr unsigned long hwcap2_bf16 = 1UL << 14;
+  constexpr unsigned long hwcap2_i8mm = 1UL << 13;
   constexpr unsigned long hwcap_dot_product = 1UL << 20;
   has.fast_bf16 = (getauxval(AT_HWCAP2) & hwcap2_bf16) != 0;
   has.byte_products = (getauxval(AT_HWCAP) & hwcap_dot_product) != 0;
+  has.byte_matrices = (getauxval(AT_HWCAP2) & hwcap2_i8mm) != 0;
 #endif
 #endif
   return has;

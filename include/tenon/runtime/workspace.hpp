@@ -2,6 +2,7 @@
 // shapes of the one before neither allocates nor locks.
 #pragma once
 
+#include <numeric>
 #include <tenon/plan/planner.hpp>
 #include <tenon/runtime/arena.hpp>
 #include <tenon/runtime/pool.hpp>
@@ -62,6 +63,8 @@ class Workspace {
   }
 
  private:
+  using Clock = TraceSpan::Clock;
+
   struct SegmentState {
     std::shared_ptr<const Plan> plan;
     PlanKey key;
@@ -142,24 +145,54 @@ class Workspace {
       if (runtime.tracer == nullptr) [[likely]] {
         work();
       } else {
-        trace_step(step, context.slots(), work);
+        trace_step(step, slots + step.first_slot, work);
       }
     } catch (...) {
       rethrow_in(step.node->label());
     }
   }
 
-  [[gnu::noinline]] void trace_step(const Step& step, const Slots& slots,
-                                    FunctionRef<void()> work) const {
-    const KernelNode& node = *step.node;
-    NodeWork done{slots.outputs().front().shape, node.kernel.report().variant, step.operations, 0};
-    for (const Slot* slot = slots.first; slot != slots.captures(); ++slot) {
-      if (slot->present() && slot->type.is_plain())
-        done.bytes += static_cast<double>(slot->type.bytes(slot->size));
+  [[gnu::noinline]] void run_chain(const Step* steps, const Slot* slots) const {
+    const Runtime& runtime = *kernel_graph_->runtime;
+    const auto slots_of = [&](int stage) { return slots + steps[stage].first_slot; };
+    const BandRun& bands = *steps->bands;
+    std::byte* scratch = arena_.data() + steps->scratch_offset;
+    if (runtime.tracer == nullptr) return bands.run(runtime.within_node, slots_of, scratch);
+
+    // The stages take turns, so each is given its share of the time as one span.
+    std::array<double, most_band_stages> shares{};
+    Clock::time_point start = Clock::now();
+    bands.run(runtime.within_node, slots_of, scratch, shares.data());
+    const auto unit = std::chrono::duration<double>{Clock::now() - start} /
+                      std::max(std::reduce(shares.begin(), shares.end()), 1e-9);
+    for (int stage = 0; stage < bands.stage_count(); ++stage) {
+      const Clock::time_point end =
+          start + std::chrono::duration_cast<Clock::duration>(unit * shares[stage]);
+      record(steps[stage], slots_of(stage), " in bands", std::exchange(start, end), end);
     }
-    const std::string number = node.name.empty() ? text("#", node.position) : std::string{};
-    traced(kernel_graph_->runtime->tracer.get(), "node", node.name.empty() ? number : node.name,
-           work, node.kernel.schema().name, node.part == nullptr ? &done : nullptr);
+  }
+
+  [[gnu::noinline]] void trace_step(const Step& step, const Slot* slots,
+                                    FunctionRef<void()> work) const {
+    const Clock::time_point start = Clock::now();
+    work();
+    record(step, slots, "", start, Clock::now());
+  }
+
+  void record(const Step& step, const Slot* slots, std::string_view manner, Clock::time_point start,
+              Clock::time_point end) const {
+    const KernelNode& node = *step.node;
+    const std::string& own = node.kernel.report().variant;
+    const std::string variant =
+        text(own, own.empty() && !manner.empty() ? manner.substr(1) : manner);
+    NodeWork done{slots[step.input_count].shape, variant, step.operations, 0};
+    for (const Slot& slot : std::span{slots, slots + step.input_count + step.output_count}) {
+      if (slot.present() && slot.type.is_plain())
+        done.bytes += static_cast<double>(slot.type.bytes(slot.size));
+    }
+    kernel_graph_->runtime->tracer->record({"node", name_or_number(node.name, node.position),
+                                            node.kernel.schema().name, start, end,
+                                            node.part == nullptr ? &done : nullptr});
   }
 
   void execute(const SegmentState& state) const {
@@ -167,7 +200,14 @@ class Workspace {
     const Slot* slots = state.slots.data();
     const Threads& across = kernel_graph_->runtime->across_nodes;
     if (across.count() == 1) {
-      for (const Step& step : steps) run_step(step, slots);
+      for (const Step* step = steps.data(); step != steps.data() + steps.size(); ++step) {
+        if (step->bands == nullptr) {
+          run_step(*step, slots);
+        } else {
+          run_chain(step, slots);
+          step += step->bands->stage_count() - 1;
+        }
+      }
       return;
     }
     for (Index first = 0, last = 0; first < std::ssize(steps); first = last) {

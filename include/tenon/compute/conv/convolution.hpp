@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/compute/conv/window_rows.hpp>
+#include <tenon/compute/gemm/fip.hpp>
 #include <tenon/compute/gemm/gemm.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -18,6 +19,19 @@ Index most_packed_filter_bytes(const FilterShape& shape);
 void pack_filters(const Threads& threads, const Gemm& gemm, const FilterShape& shape,
                   const float* weights, std::byte* packed);
 
+// Where a convolution's pixels go. A residual needs them to be adjacent.
+struct ImageOutput {
+  float* data;
+  Index pitch = 0;  // from one pixel to the next, if that is more than its channels
+};
+
+// From `pack_filters`.
+struct PackedFilters {
+  const std::byte* data;
+  const Fip* fip = nullptr;  // if it has adopted them
+  float* fip_scratch = nullptr;
+};
+
 class Convolution {
  public:
   Convolution() = default;
@@ -30,8 +44,8 @@ class Convolution {
   Index scratch_floats() const { return rows_.has_padding() ? rows_.padded_size() : 0; }
 
   // The epilogue's `alpha` must be one.
-  void operator()(const Threads& threads, const float* x, const std::byte* packed, float* y,
-                  const Epilogue& epilogue, float* scratch) const;
+  void operator()(const Threads& threads, const float* x, const PackedFilters& packed,
+                  ImageOutput y, const Epilogue& epilogue, float* scratch) const;
 
  private:
   Gemm gemm_;

@@ -60,32 +60,47 @@ TENON_DEFINE Convolution::Convolution(const Cpu& cpu, const Gemm& gemm, const Fi
     rows_ = {shape, window, batch};
     return;
   }
-  depthwise_ = resolve<detail::DepthwiseLines<0, 0>>(cpu);
+  if (shape.group_filters() > 1) {
+    depthwise_ = resolve<detail::NarrowGroupLines>(cpu);
+    return;
+  }
   const WindowAxis& width = window.width();
-  const auto offer = [&]<int Taps, int Stride>(detail::DepthwiseLines<Taps, Stride>) {
-    if (shape.group_filters() == 1 && width.dilation == 1 && width.kernel == Taps &&
-        width.stride == Stride)
-      depthwise_ = resolve<detail::DepthwiseLines<Taps, Stride>>(cpu);
+  const Index length = divide_up(width.output, width.stride == 1 ? width.dilation : 1);
+  const auto offer = [&]<int Taps, int Stride>(detail::DepthwiseLines<Taps, Stride, 8>) {
+    const bool fits =
+        width.kernel == Taps && width.stride == Stride && (Stride == 1 || width.dilation == 1);
+    if (fits) {
+      depthwise_ = round_up(length, 7) < round_up(length, 8)
+                       ? resolve<detail::DepthwiseLines<Taps, Stride, 7>>(cpu)
+                       : resolve<detail::DepthwiseLines<Taps, Stride, 8>>(cpu);
+    }
   };
-  offer(detail::DepthwiseLines<3, 1>{});
-  offer(detail::DepthwiseLines<3, 2>{});
-  offer(detail::DepthwiseLines<5, 1>{});
-  offer(detail::DepthwiseLines<7, 1>{});
+  depthwise_ = resolve<detail::DepthwiseLines<1, 0, 8>>(cpu);
+  offer(detail::DepthwiseLines<3, 1, 8>{});
+  offer(detail::DepthwiseLines<3, 2, 8>{});
+  offer(detail::DepthwiseLines<5, 1, 8>{});
+  offer(detail::DepthwiseLines<5, 2, 8>{});
+  offer(detail::DepthwiseLines<7, 1, 8>{});
+  // A scale and a shift by channel.
+  if (shape.taps == 1 && window.output_pixels() == window.input_pixels() && !window.has_padding())
+    depthwise_ = resolve<detail::ScaleChannels>(cpu);
 }
 
 TENON_DEFINE void Convolution::operator()(const Threads& threads, const float* x,
-                                          const std::byte* packed, float* y,
+                                          const PackedFilters& packed, ImageOutput y,
                                           const Epilogue& epilogue, float* scratch) const {
   const Index depth = shape_.taps * shape_.group_channels;
   const Index filters = shape_.group_filters();
+  const Index pitch = std::max(y.pitch, shape_.filters);
   if (depthwise_ != nullptr) {
     const detail::DepthwiseWork work{window_,
                                      shape_.filters,
                                      shape_.group_channels,
                                      filters,
                                      x,
-                                     reinterpret_cast<const float*>(packed),
-                                     y,
+                                     reinterpret_cast<const float*>(packed.data),
+                                     y.data,
+                                     pitch,
                                      epilogue};
     threads.for_ranges(batch_ * window_.output_lines(),
                        window_.width().output * shape_.filters * depth / 4,
@@ -97,18 +112,19 @@ TENON_DEFINE void Convolution::operator()(const Threads& threads, const float* x
     x = scratch;
   }
   const Index group_bytes = gemm_.packed_bytes(depth, filters);
-  for_each_product(threads, shape_.groups, rows_.count() * depth * filters,
-                   [&](Index group, int, const Threads& own) {
-                     const auto locate = [&](Index first, std::span<const float*> starts) {
-                       rows_.locate(x + group * shape_.group_channels, first, starts);
-                     };
-                     const Index column = group * filters;
-                     gemm_.multiply(
-                         own,
-                         GemmRows{rows_.count(), locate, rows_.run_offsets(), rows_.run_length()},
-                         packed + group * group_bytes,
-                         {y + column, filters, shape_.filters, epilogue.from(column, column)});
-                   });
+  for_each_product(
+      threads, shape_.groups, rows_.count() * depth * filters,
+      [&](Index group, int, const Threads& own) {
+        const auto locate = [&](Index first, std::span<const float*> starts) {
+          rows_.locate(x + group * shape_.group_channels, first, starts);
+        };
+        const Index column = group * filters;
+        const GemmRows rows{rows_.count(), locate, rows_.run_offsets(), rows_.run_length()};
+        const GemmOutput output{y.data + column, filters, pitch, epilogue.from(column, column)};
+        if (packed.fip != nullptr)
+          return packed.fip->multiply(own, rows, output, packed.fip_scratch);
+        gemm_.multiply(own, rows, packed.data + group * group_bytes, output);
+      });
 }
 
 }  // namespace tenon::compute::inline TENON_ABI

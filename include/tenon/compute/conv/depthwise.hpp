@@ -14,14 +14,157 @@ struct DepthwiseWork {
   const float* x;
   const float* weights;  // [tap][channel of the group][filter]
   float* y;
+  Index pitch;  // of y's pixels
   Epilogue epilogue;
+
+  template <class V, int Pixels, class Access>
+  void begin(V (&sums)[Pixels], Index filter, Access access) const {
+    const V bias = epilogue.bias ? access.load(epilogue.bias + filter) : 0;
+#pragma GCC unroll 8
+    for (V& sum : sums) sum = bias;
+  }
+
+  // The first `count` sums go `step` apart.
+  template <class V, int Pixels, class Access>
+  void store(V (&sums)[Pixels], Index count, Index at, Index step, Access access) const {
+    if (epilogue.residual) [[unlikely]] {
+#pragma GCC unroll 8
+      for (int p = 0; p < Pixels && p < count; ++p)
+        sums[p] = sums[p] + access.load(epilogue.residual + at + p * step);
+    }
+    if (epilogue.clamp.low != least<float>) {
+#pragma GCC unroll 8
+      for (V& sum : sums) sum = max(sum, epilogue.clamp.low);
+    }
+    if (epilogue.clamp.high != greatest<float>) {
+#pragma GCC unroll 8
+      for (V& sum : sums) sum = min(sum, epilogue.clamp.high);
+    }
+#pragma GCC unroll 8
+    for (int p = 0; p < Pixels; ++p, at += step) {
+      if (p == count) break;
+      access.store(sums[p], y + at);
+    }
+  }
+
+  void activate_line(Index number) const {
+    const Index length = window.width().output;
+    epilogue.activate(y + number * length * pitch, length, filters, pitch);
+  }
 };
 
-// Computes the output lines in [begin, end), eight pixels at a time. `Taps` and `Stride` are those
-// of the width, for a depthwise convolution without dilation; neighbouring pixels then share the
-// vectors that are loaded. With zeros, it takes any window and any narrow groups.
-template <int Taps, int Stride>
+// Each routine computes the output lines in [begin, end).
+
+// `Taps` and `Stride` are those of the width, and a block's pixels share the vectors that are
+// loaded. Under a dilation they lie that far apart. A stride of zero stands for any window.
+template <int Taps, int Stride, int Pixels>
 struct DepthwiseLines {
+  template <class V>
+  static void run(const DepthwiseWork* given, Index begin, Index end) {
+    if constexpr (!OneLane<V>) {
+      const DepthwiseWork work = *given;
+      const Index length = work.window.width().output;
+      const Index spacing = Stride == 1 ? std::min(work.window.width().dilation, length) : 1;
+      for (Index number = begin; number < end; ++number) {
+        const WindowLine line{work.window, number};
+        for (Index first = 0; first < spacing; ++first) {
+          Index left = divide_up(length - first, spacing);
+          for (Index position = first; left > 0; position += Pixels * spacing, left -= Pixels)
+            slide<V>(work, line, position, spacing, left, number * length + position);
+        }
+        work.activate_line(number);
+      }
+    }
+  }
+
+ private:
+  static constexpr int span = Stride == 0 ? Pixels : (Pixels - 1) * Stride + Taps;
+
+  // A bit for each of a block's input pixels that is not padding.
+  static unsigned inside_of(Index start, Index step, Index input) {
+    if (start >= 0 && (span - 1) * step < input - start) return (1U << span) - 1;
+    unsigned inside = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < span; ++i, start += step)
+      inside |= (start >= 0 && start < input ? 1U : 0U) << i;
+    return inside;
+  }
+
+  template <class V>
+  static void slide(const DepthwiseWork& work, const WindowLine& line, Index position,
+                    Index spacing, Index count, Index pixel) {
+    const WindowAxis& width = work.window.width();
+    const Index channels = work.filters;
+    const Index step = Stride == 0 ? width.stride : width.dilation;
+    const Index start = width.source(position, 0);
+    const unsigned inside = inside_of(start, step, width.input);
+    const bool is_whole =
+        Stride == 0 &&
+        inside_of(width.source(position, width.kernel - 1), step, width.input) == inside &&
+        inside == (1U << span) - 1;
+    for_each_vector<V>(channels, [&](Index channel, auto access) {
+      V sums[Pixels];
+      work.begin(sums, channel, access);
+      const auto add_taps = [&](Index first, Index first_tap, unsigned present) {
+        V weights[Taps];
+#pragma GCC unroll 8
+        for (int t = 0; t < Taps; ++t)
+          weights[t] = access.load(work.weights + (first_tap + t) * channels + channel);
+        Index from = first * channels + channel;
+#pragma GCC unroll 32
+        for (int i = 0; i < span; ++i, from += step * channels) {
+          if ((present >> i & 1U) == 0) [[unlikely]]
+            continue;
+          const V value = access.load(work.x + from);
+          constexpr int stride = std::max(Stride, 1);
+#pragma GCC unroll 8
+          for (int t = 0; t < Taps; ++t) {
+            if (i >= t && (i - t) % stride == 0 && (i - t) / stride < Pixels)
+              sums[(i - t) / stride] = fma(value, weights[t], sums[(i - t) / stride]);
+          }
+          // Otherwise the compiler keeps an address for each pixel, and runs out of registers.
+          asm("" : "+r"(from));
+        }
+      };
+      line.for_each_input_line([&](Index first, Index first_tap) {
+        if constexpr (Stride > 0) {
+          add_taps(first + start, first_tap, inside);
+        } else {
+          for (Index tap = 0, at = start; tap < width.kernel; ++tap, at += width.dilation)
+            add_taps(first + at, first_tap + tap,
+                     is_whole ? inside : inside_of(at, step, width.input));
+        }
+      });
+      work.store(sums, count, pixel * work.pitch + channel, spacing * work.pitch, access);
+    });
+  }
+};
+
+// For a window of one pixel, without padding or strides.
+struct ScaleChannels {
+  template <class V>
+  static void run(const DepthwiseWork* given, Index begin, Index end) {
+    if constexpr (!OneLane<V>) {
+      const DepthwiseWork work = *given;
+      const Index length = work.window.width().output;
+      for (Index number = begin; number < end; ++number) {
+        for (Index pixel = number * length; pixel < (number + 1) * length; ++pixel) {
+          const float* x = work.x + pixel * work.filters;
+          for_each_vector<V>(work.filters, [&](Index channel, auto access) {
+            V sums[1];
+            work.begin(sums, channel, access);
+            sums[0] = fma(access.load(x + channel), access.load(work.weights + channel), sums[0]);
+            work.store(sums, 1, pixel * work.pitch + channel, 0, access);
+          });
+        }
+        work.activate_line(number);
+      }
+    }
+  }
+};
+
+// For any window, and groups of several filters.
+struct NarrowGroupLines {
   static constexpr int pixels = 8;
 
   template <class V>
@@ -31,56 +174,14 @@ struct DepthwiseLines {
       const Index length = work.window.width().output;
       for (Index number = begin; number < end; ++number) {
         const WindowLine line{work.window, number};
-        for (Index position = 0; position < length; position += pixels) {
-          const Index count = std::min<Index>(pixels, length - position);
-          const Index at = (number * length + position) * work.filters;
-          if constexpr (Taps > 0) {
-            slide<V>(work, line, position, count, at);
-          } else {
-            gather<V>(work, line, position, count, at);
-          }
-        }
-        work.epilogue.activate(work.y + number * length * work.filters, 1, length * work.filters,
-                               0);
+        for (Index position = 0; position < length; position += pixels)
+          gather<V>(work, line, position, length - position, number * length + position);
+        work.activate_line(number);
       }
     }
   }
 
  private:
-  template <class V>
-  static void slide(const DepthwiseWork& work, const WindowLine& line, Index position, Index count,
-                    Index at) {
-    constexpr int span = (pixels - 1) * Stride + Taps;
-    const Index channels = work.filters;
-    const Index start = work.window.width().source(position, 0);
-    const Index low = std::clamp<Index>(-start, 0, span);
-    const Index high = std::clamp<Index>(work.window.width().input - start, low, span);
-    const unsigned inside = (1U << high) - (1U << low);
-    for_each_vector<V>(channels, [&](Index channel, auto access) {
-      V sums[pixels];
-      begin_sums(work, sums, channel, access);
-      line.for_each_input_line([&](Index first, Index first_tap) {
-        V weights[Taps];
-#pragma GCC unroll 8
-        for (int t = 0; t < Taps; ++t)
-          weights[t] = access.load(work.weights + (first_tap + t) * channels + channel);
-        Index from = (first + start) * channels + channel;
-#pragma GCC unroll 32
-        for (int i = 0; i < span; ++i, from += channels) {
-          if ((inside >> i & 1U) == 0) [[unlikely]]
-            continue;
-          const V value = access.load(work.x + from);
-#pragma GCC unroll 8
-          for (int t = 0; t < Taps; ++t) {
-            if (i >= t && (i - t) % Stride == 0 && (i - t) / Stride < pixels)
-              sums[(i - t) / Stride] = fma(value, weights[t], sums[(i - t) / Stride]);
-          }
-        }
-      });
-      store_sums(work, sums, count, at + channel, access);
-    });
-  }
-
   template <class V>
   static void gather(const DepthwiseWork& work, const WindowLine& line, Index position, Index count,
                      Index at) {
@@ -95,7 +196,7 @@ struct DepthwiseLines {
                                  __builtin_ctzll(work.group_filters)) *
                                 static_cast<unsigned>(work.group_channels);
       V sums[pixels];
-      begin_sums(work, sums, filter, access);
+      work.begin(sums, filter, access);
       line.for_each_input_line([&](Index first, Index first_tap) {
         const float* w = work.weights + first_tap * work.group_channels * work.filters + filter;
         for (Index tap = 0; tap < width.kernel; ++tap, w += work.group_channels * work.filters) {
@@ -116,28 +217,8 @@ struct DepthwiseLines {
           }
         }
       });
-      store_sums(work, sums, count, at + filter, access);
+      work.store(sums, count, at * work.pitch + filter, work.pitch, access);
     });
-  }
-
-  template <class V, class Access>
-  static void begin_sums(const DepthwiseWork& work, V (&sums)[pixels], Index filter,
-                         Access access) {
-    const V bias = work.epilogue.bias ? access.load(work.epilogue.bias + filter) : 0;
-#pragma GCC unroll 8
-    for (V& sum : sums) sum = bias;
-  }
-
-  template <class V, class Access>
-  static void store_sums(const DepthwiseWork& work, V (&sums)[pixels], Index count, Index at,
-                         Access access) {
-#pragma GCC unroll 8
-    for (int p = 0; p < pixels; ++p, at += work.filters) {
-      if (p == count) break;
-      if (work.epilogue.residual) [[unlikely]]
-        sums[p] = sums[p] + access.load(work.epilogue.residual + at);
-      access.store(work.epilogue.clamp(sums[p]), work.y + at);
-    }
   }
 };
 

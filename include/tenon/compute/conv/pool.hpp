@@ -12,9 +12,134 @@ struct Pooling {
   Window window;
   Index channels;
   PoolDivisor divisor;
+
+  Index divisor_at(const WindowLine& line, Index position) const {
+    return divisor == PoolDivisor::pixels_and_padding
+               ? line.padded_lines() * window.width().padded_taps(position).size()
+               : line.input_lines() * window.width().taps(position).size();
+  }
 };
 
-// Computes the output lines in [begin, end). Padding takes no part in the reduction.
+// Computes the output lines in [begin, end) in two passes: down the window, and then across it.
+// Vectors run along a line, so they are full however few the channels.
+template <class Functor>
+struct SeparablePoolLines {
+  static constexpr Index buffer_floats = 4096;
+
+  // A longer sum would have to go in blocks.
+  static bool takes(const Pooling& pooling) {
+    const WindowAxis& width = pooling.window.width();
+    const Index span = (width.kernel - 1) * width.dilation + 1;
+    return width.kernel <= block_terms && pooling.window.taps() / width.kernel <= block_terms &&
+           std::max(span, width.stride) <= buffer_floats / 4 / pooling.channels;
+  }
+
+  template <class V>
+  static void run(const Pooling* pooling, const Lane<V>* x, Lane<V>* y, Index begin, Index end) {
+    if constexpr (!OneLane<V>) {
+      const WindowAxis width = pooling->window.width();
+      const Index channels = pooling->channels;
+      const Index span = (width.kernel - 1) * width.dilation + 1;
+      const Index most_pixels = (buffer_floats / channels - span) / width.stride + 1;
+      alignas(64) float columns[buffer_floats];
+      for (Index number = begin; number < end; ++number) {
+        const WindowLine line{pooling->window, number};
+        for (Index first = 0; first < width.output; first += most_pixels) {
+          const Index count = std::min(most_pixels, width.output - first);
+          float* to = y + (number * width.output + first) * channels;
+          const Index start = width.source(first, 0);
+          down<V>(line, x, start * channels, ((count - 1) * width.stride + span) * channels,
+                  width.input * channels, channels, columns);
+          across<V>(width, channels, columns, count, to);
+          if (pooling->divisor != PoolDivisor::none) divide<V>(*pooling, line, first, count, to);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr float identity = Functor::template identity<float>;
+
+  // Reduces `count` floats from `start` on, of which those outside [0, length) are padding.
+  template <class V>
+  static void down(const WindowLine& line, const float* x, Index start, Index count, Index length,
+                   Index channels, float* columns) {
+    const Index low = std::clamp<Index>(-start, 0, count);
+    const Index high = line.input_lines() == 0 ? low : std::clamp(length - start, low, count);
+    for_each_vector<V>(low, [&](Index i, auto access) { access.store(identity, columns + i); });
+    for_each_vector<V>(count - high,
+                       [&](Index i, auto access) { access.store(identity, columns + high + i); });
+    const float* lines[block_terms];
+    Index taken = 0;
+    if (high > low)
+      line.for_each_input_line(
+          [&](Index first, Index) { lines[taken++] = x + (first * channels + start + low); });
+    reduce<V>(
+        high - low, taken, [&](Index term) { return lines[term]; }, columns + low);
+  }
+
+  template <class V>
+  static void across(const WindowAxis& width, Index channels, float* columns, Index count,
+                     float* to) {
+    const Index step = width.dilation * channels;
+    const auto reduce_from = [&](const float* from, Index floats, float* result) {
+      reduce<V>(
+          floats, width.kernel, [&](Index tap) { return from + tap * step; }, result);
+    };
+    if (width.stride == 1) return reduce_from(columns, count * channels, to);
+    if (channels > 1) {
+      for (Index p = 0; p < count; ++p)
+        reduce_from(columns + p * width.stride * channels, channels, to + p * channels);
+      return;
+    }
+    reduce_from(columns, (count - 1) * width.stride + 1, columns);
+    for (Index p = 0; p < count; ++p) to[p] = columns[p * width.stride];
+  }
+
+  // `to` may be the first term.
+  template <class V, class Term>
+  static void reduce(Index count, Index terms, const Term& term, float* to) {
+    const auto some = [&]<int Vectors>(std::integral_constant<int, Vectors>, Index at,
+                                       auto access) {
+      V results[Vectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) results[v] = access.load(term(0) + at + v * V::lanes);
+      for (Index t = 1; t < terms; ++t) {
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v)
+          results[v] = Functor{}(results[v], access.load(term(t) + at + v * V::lanes));
+      }
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) access.store(results[v], to + at + v * V::lanes);
+    };
+    Index i = 0;
+    for (; i + 4 * V::lanes <= count; i += 4 * V::lanes)
+      some(std::integral_constant<int, 4>{}, i, detail::Access<V, true>{V::lanes});
+    for_each_vector<V>(count - i, [&](Index k, auto access) {
+      some(std::integral_constant<int, 1>{}, i + k, access);
+    });
+  }
+
+  template <class V>
+  static void divide(const Pooling& pooling, const WindowLine& line, Index first, Index count,
+                     float* to) {
+    const WindowAxis& width = pooling.window.width();
+    // The pixels before this one, if their windows start inside the line, end inside it too.
+    const Index room = width.input - width.source(0, width.kernel - 1);
+    const Index inner_end = std::min(room <= 0 ? 0 : divide_up(room, width.stride), first + count);
+    for (Index p = first; p < first + count;) {
+      const Index alike = width.source(p, 0) >= 0 && p < inner_end ? inner_end - p : 1;
+      const V divisor = static_cast<float>(pooling.divisor_at(line, p));
+      for_each_vector<V>(alike * pooling.channels, [&](Index i, auto access) {
+        access.store(access.load(to + i) / divisor, to + i);
+      });
+      p += alike;
+      to += alike * pooling.channels;
+    }
+  }
+};
+
+// The same for any window and type, pixel by pixel. Padding takes no part in the reduction.
 template <class Functor>
 struct PoolLines {
   // Integers have no routine for each instruction set, so they use the compiler's own vectors.
@@ -42,9 +167,7 @@ struct PoolLines {
       const WindowLine line{pooling->window, number};
       for (Index position = 0; position < width.output; ++position) {
         const IndexRange taps = width.taps(position);
-        const Index divisor = pooling->divisor == PoolDivisor::pixels_and_padding
-                                  ? line.padded_lines() * width.padded_taps(position).size()
-                                  : line.input_lines() * taps.size();
+        const Index divisor = pooling->divisor_at(line, position);
         T* pixel = y + (number * width.output + position) * channels;
         const Index start = width.source(position, taps.begin) * channels;
         const auto for_each_tap = [&](const auto& visit) {

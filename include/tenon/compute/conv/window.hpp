@@ -60,6 +60,10 @@ struct Window {
 
   Index taps() const { return depth().kernel * height().kernel * width().kernel; }
   Index input_pixels() const { return depth().input * height().input * width().input; }
+  bool has_padding() const {
+    return std::any_of(axes.begin(), axes.end(),
+                       [](const WindowAxis& axis) { return axis.padded() != axis.input; });
+  }
   Index output_lines() const { return depth().output * height().output; }
   Index output_pixels() const { return output_lines() * width().output; }
 };
@@ -69,23 +73,32 @@ class WindowLine {
  public:
   WindowLine(const Window& window, Index line)
       : window_{&window},
-        image_{line / window.output_lines()},
         z_{line / window.height().output % window.depth().output},
         y_{line % window.height().output},
         z_taps_{window.depth().taps(z_)},
-        y_taps_{window.height().taps(y_)} {}
+        y_taps_{window.height().taps(y_)} {
+    if (input_lines() <= 0) {
+      z_taps_ = {};
+      return;
+    }
+    const auto& [depth, height, width] = window.axes;
+    const Index plane =
+        line / window.output_lines() * depth.input + depth.source(z_, z_taps_.begin);
+    first_pixel_ = (plane * height.input + height.source(y_, y_taps_.begin)) * width.input;
+    first_tap_ = (z_taps_.begin * height.kernel + y_taps_.begin) * width.kernel;
+    line_step_ = std::min(height.dilation, height.input) * width.input;
+  }
 
   // Calls `visit(pixel, tap)` with the first pixel of each input line that is not padding, and the
   // number of the first tap that reads it.
   template <class Visit>
   void for_each_input_line(const Visit& visit) const {
     const auto& [depth, height, width] = window_->axes;
-    for (Index z = z_taps_.begin; z < z_taps_.end; ++z) {
-      const Index plane = image_ * depth.input + depth.source(z_, z);
-      for (Index y = y_taps_.begin; y < y_taps_.end; ++y) {
-        visit((plane * height.input + height.source(y_, y)) * width.input,
-              (z * height.kernel + y) * width.kernel);
-      }
+    for (Index z = 0; z < z_taps_.size(); ++z) {
+      Index pixel = first_pixel_ + z * depth.dilation * height.input * width.input;
+      Index tap = first_tap_ + z * height.kernel * width.kernel;
+      for (Index left = y_taps_.size(); left > 0; --left, pixel += line_step_, tap += width.kernel)
+        visit(pixel, tap);
     }
   }
 
@@ -96,11 +109,13 @@ class WindowLine {
 
  private:
   const Window* window_;
-  Index image_;
   Index z_;
   Index y_;
   IndexRange z_taps_;
   IndexRange y_taps_;
+  Index first_pixel_ = 0;
+  Index first_tap_ = 0;
+  Index line_step_ = 0;
 };
 
 }  // namespace tenon::compute::inline TENON_ABI

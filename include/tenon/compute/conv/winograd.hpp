@@ -34,10 +34,14 @@ class Winograd {
   Winograd(const Cpu& cpu, Index side, const FilterShape& shape, const float* weights,
            ChannelShares shares);
 
+  // Offers each point's packed filters to `adopt`, and returns whether it took any. Scratch then
+  // has room for them, whatever it did.
+  bool use_fip(FunctionRef<std::optional<Fip>(std::byte* packed)> adopt);
+
   Index scratch_floats(const Window& window, Index batch, int threads) const;
 
   void operator()(const Threads& threads, const Window& window, Index batch, const float* x,
-                  float* y, const Epilogue& epilogue, float* scratch) const;
+                  ImageOutput y, const Epilogue& epilogue, float* scratch) const;
 
  private:
   // How the tiles are divided into blocks, each of which goes through all three steps in the cache.
@@ -63,6 +67,7 @@ class Winograd {
   Index point_bytes_;
   Buffer packed_;
   Buffer plain_;
+  std::vector<std::optional<Fip>> fips_;  // by point
   ChannelShares shares_;
   void (*guard_)(const detail::WinogradTiles*, Index, const float*, const float*, Index, Index,
                  bool*);

@@ -96,6 +96,13 @@ TENON_DEFINE void Winograd::transform_filters(const float* weights) {
   }
 }
 
+TENON_DEFINE bool Winograd::use_fip(FunctionRef<std::optional<Fip>(std::byte*)> adopt) {
+  bool is_used = false;
+  for (Index point = 0; point < points(); ++point)
+    is_used |= fips_.emplace_back(adopt(packed_.data() + point * point_bytes_)).has_value();
+  return is_used;
+}
+
 // An odd number of cache lines, or the rows of a product would compete for one set of the cache.
 TENON_DEFINE Index Winograd::tile_floats(Index channels) const {
   return round_up(checked_multiply(points(), channels), 32) + 16;
@@ -118,7 +125,9 @@ TENON_DEFINE Winograd::Blocks Winograd::divide(const Window& window, Index batch
 
 TENON_DEFINE Index Winograd::scratch_floats(const Window& window, Index batch, int threads) const {
   const Blocks blocks = divide(window, batch, threads);
-  return Shape{blocks.lanes, blocks.length, tile_floats(channels_) + tile_floats(filters_)}.count();
+  return Shape{blocks.lanes, blocks.length, tile_floats(channels_) + tile_floats(filters_)}
+             .count() +
+         (fips_.empty() ? 0 : Fip::scratch_floats(blocks.length, channels_, threads));
 }
 
 // The tile's transformed input and products are not needed, so their memory is free for this.
@@ -150,32 +159,41 @@ TENON_DEFINE void Winograd::compute_directly(const detail::WinogradTiles& block,
   float* sums = block.products + tile * block.product_stride;
   gemm_.multiply({}, GemmRows{rows * columns, locate, lines, 3 * channels_}, plain_.data(),
                  {sums, filters_, filters_, {.bias = epilogue.bias}});
-  const Index start =
-      ((corner.image * height.output + corner.top) * width.output + corner.left) * filters_;
-  for (Index row = 0; row < rows; ++row) {
-    const Index first = start + row * width.output * filters_;
-    for (Index at = first; at < first + columns * filters_; ++at) {
+  const Index start = (corner.image * height.output + corner.top) * width.output + corner.left;
+  for (Index pixel = 0; pixel < rows * columns; ++pixel) {
+    const Index first = (start + pixel / columns * width.output + pixel % columns) * block.pitch;
+    for (Index at = first; at < first + filters_; ++at) {
       const Scalar<float> sum = *sums++ + (epilogue.residual ? epilogue.residual[at] : 0);
       block.y[at] = epilogue.clamp(sum).value;
     }
   }
-  epilogue.activate(block.y + start, rows, columns * filters_, width.output * filters_);
+  block.activate(start * block.pitch, rows, columns);
 }
 
 TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& window, Index batch,
-                                       const float* x, float* y, const Epilogue& epilogue,
+                                       const float* x, ImageOutput y, const Epilogue& epilogue,
                                        float* scratch) const {
   const Blocks blocks = divide(window, batch, threads.count());
   const Index input_stride = tile_floats(channels_);
   const Index product_stride = tile_floats(filters_);
+  float* fip_scratch = scratch + blocks.lanes * blocks.length * (input_stride + product_stride);
   const Threads own = blocks.lanes == 1 ? threads : Threads{};
   threads.at_most(blocks.lanes).for_each(blocks.count, [&](Index number, int lane) {
     const Index first = number * blocks.length;
     const Index tiles = std::min(blocks.length, blocks.tiles - first);
     float* inputs = scratch + lane * blocks.length * (input_stride + product_stride);
     float* products = inputs + blocks.length * input_stride;
-    const detail::WinogradTiles block{&window, first,        channels_, filters_,       x,
-                                      inputs,  input_stride, products,  product_stride, y,
+    const detail::WinogradTiles block{&window,
+                                      first,
+                                      channels_,
+                                      filters_,
+                                      x,
+                                      inputs,
+                                      input_stride,
+                                      products,
+                                      product_stride,
+                                      y.data,
+                                      std::max(y.pitch, filters_),
                                       epilogue};
     std::array<bool, longest_block> is_direct{};
     own.for_ranges(tiles, input_stride, [&](Index begin, Index end) {
@@ -184,11 +202,16 @@ TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& win
              is_direct.data());
     });
     for_each_product(
-        own, points(), tiles * channels_ * filters_, [&](Index point, int, const Threads& some) {
-          gemm_.multiply(some,
-                         Matrix<float>{inputs + point * channels_, tiles, channels_, input_stride},
-                         packed_.data() + point * point_bytes_,
-                         {products + point * filters_, filters_, product_stride});
+        own, points(), tiles * channels_ * filters_,
+        [&](Index point, int inner_lane, const Threads& some) {
+          const Matrix<float> rows{inputs + point * channels_, tiles, channels_, input_stride};
+          const GemmOutput output{products + point * filters_, filters_, product_stride};
+          if (fips_.empty() || !fips_[point])
+            return gemm_.multiply(some, rows, packed_.data() + point * point_bytes_, output);
+          // The threads are divided at one level only.
+          fips_[point]->multiply(
+              some, rows, output,
+              fip_scratch + Fip::scratch_floats(blocks.length, channels_, lane + inner_lane));
         });
     own.for_ranges(tiles, product_stride, [&](Index begin, Index end) {
       for (Index tile = begin; tile < end; ++tile) {

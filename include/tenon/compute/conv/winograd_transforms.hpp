@@ -81,7 +81,13 @@ struct WinogradTiles {
   float* products;
   Index product_stride;
   float* y;
+  Index pitch;  // of y's pixels
   Epilogue epilogue;
+
+  void activate(Index start, Index rows, Index columns) const {
+    for (Index row = 0; row < rows && epilogue.activation != nullptr; ++row)
+      epilogue.activate(y + start + row * window->width().output * pitch, columns, filters, pitch);
+  }
 };
 
 // The first output pixel of a tile.
@@ -157,11 +163,12 @@ struct WinogradOutput {
     const Index filters = block->filters;
     const Epilogue epilogue = block->epilogue;
     float* y = block->y;
+    const Index pitch = block->pitch;
     for (Index tile = begin; tile < end; ++tile) {
       const TileCorner corner{*block->window, Side, block->first + tile};
       const Index rows = std::min<Index>(Side, height - corner.top);
       const Index columns = std::min<Index>(Side, width - corner.left);
-      const Index start = ((corner.image * height + corner.top) * width + corner.left) * filters;
+      const Index start = ((corner.image * height + corner.top) * width + corner.left) * pitch;
       const float* from = block->products + tile * block->product_stride;
       for_each_vector<V>(filters, [&](Index filter, auto access) {
         const V bias = epilogue.bias ? access.load(epilogue.bias + filter) : 0;
@@ -183,14 +190,14 @@ struct WinogradOutput {
 #pragma GCC unroll 4
           for (int j = 0; j < Side; ++j) {
             if (j >= columns) break;
-            const Index at = start + (i * width + j) * filters + filter;
+            const Index at = start + (i * width + j) * pitch + filter;
             V sum = sums[j] + bias;
             if (epilogue.residual) sum = sum + access.load(epilogue.residual + at);
             access.store(epilogue.clamp(sum), y + at);
           }
         }
       });
-      epilogue.activate(y + start, rows, columns * filters, width * filters);
+      block->activate(start, rows, columns);
     }
   }
 };

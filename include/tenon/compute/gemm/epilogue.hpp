@@ -28,28 +28,32 @@ struct Epilogue {
       (*activation)(output + r * stride, output + r * stride, columns);
   }
 
-  // Finishes and stores a block of sums, whose rows are `stride` apart in the output. Each test is
-  // made once for the block.
-  template <class V, int Rows, int Vectors, class Access>
-  void store(V (&sums)[Rows][Vectors], float* output, Index stride, Access access) const {
+  // Finishes and stores a block of sums. `start_of(r)` is where a row starts in the output, and
+  // `access_of(v)` how much of a vector lies in it. Each test is made once for the block.
+  template <class V, int Rows, int Vectors>
+  void store(V (&sums)[Rows][Vectors], float* output, const auto& start_of,
+             const auto& access_of) const {
     const auto for_each_sum = [&](const auto& visit) {
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 16
         for (int v = 0; v < Vectors; ++v)
-          visit(sums[r][v], v * V::lanes, r * stride + v * V::lanes);
+          visit(sums[r][v], v * V::lanes, start_of(r) + v * V::lanes, access_of(v));
       }
     };
-    if (alpha != 1) for_each_sum([&](V& sum, Index, Index) { sum = sum * alpha; });
+    if (alpha != 1) for_each_sum([&](V& sum, Index, Index, auto) { sum = sum * alpha; });
     if (bias)
-      for_each_sum([&](V& sum, Index column, Index) { sum = sum + access.load(bias + column); });
+      for_each_sum([&](V& sum, Index column, Index, auto access) {
+        sum = sum + access.load(bias + column);
+      });
     if (residual)
-      for_each_sum([&](V& sum, Index, Index at) { sum = sum + access.load(residual + at); });
+      for_each_sum(
+          [&](V& sum, Index, Index at, auto access) { sum = sum + access.load(residual + at); });
     if (clamp.low != least<float>)
-      for_each_sum([&](V& sum, Index, Index) { sum = max(sum, clamp.low); });
+      for_each_sum([&](V& sum, Index, Index, auto) { sum = max(sum, clamp.low); });
     if (clamp.high != greatest<float>)
-      for_each_sum([&](V& sum, Index, Index) { sum = min(sum, clamp.high); });
-    for_each_sum([&](V& sum, Index, Index at) { access.store(sum, output + at); });
+      for_each_sum([&](V& sum, Index, Index, auto) { sum = min(sum, clamp.high); });
+    for_each_sum([&](V& sum, Index, Index at, auto access) { access.store(sum, output + at); });
   }
 };
 

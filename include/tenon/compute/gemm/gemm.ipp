@@ -13,9 +13,6 @@ namespace detail {
 inline constexpr Index max_block_rows = 256;
 inline constexpr Index max_block_columns = 256;
 
-// The fewest multiplications that repay handing them to another thread.
-inline constexpr Index least_task_cost = Index{1} << 16;
-
 // Writes up to one panel's worth of columns, with zeros beyond the matrix.
 template <class Element, Index Step>
 void pack_panel(const Matrix<float>& b, Index panel_columns, std::byte* panel) {
@@ -39,11 +36,6 @@ void pack_panel(const Matrix<float>& b, Index panel_columns, std::byte* panel) {
     }
     for (; j < b.columns; ++j) line[j * Step] = static_cast<Element>(from[j * b.column_stride]);
   }
-}
-
-// The size of the fewest equal parts that are at most `limit`, as a multiple of `unit`.
-inline Index even_part(Index total, Index limit, Index unit) {
-  return round_up(divide_up(total, divide_up(total, limit / unit * unit)), unit);
 }
 
 }  // namespace detail

@@ -15,6 +15,14 @@ struct GemmOutput {
 
 namespace detail {
 
+// The fewest multiplications that repay handing them to another thread.
+inline constexpr Index least_task_cost = Index{1} << 16;
+
+// The size of the fewest equal parts that are at most `limit`, as a multiple of `unit`.
+inline Index even_part(Index total, Index limit, Index unit) {
+  return round_up(divide_up(total, divide_up(total, limit / unit * unit)), unit);
+}
+
 // The work of one call to a vector routine: some rows and panels, over part of the depth.
 struct GemmBlock {
   std::span<const float* const> rows;

@@ -32,6 +32,16 @@ struct WidenedBf16Weights {
   }
 };
 
+// For `Epilogue::store`.
+template <class V>
+inline constexpr auto all_lanes = [](int) { return Access<V, true>{V::lanes}; };
+template <class V>
+auto lanes_within(Index columns) {
+  return [columns](int v) {
+    return Access<V, false>{std::clamp<Index>(columns - v * V::lanes, 0, V::lanes)};
+  };
+}
+
 // Finishes a tile that is in memory, as one at the right edge of C is. Kept out of line, since
 // every tile shape shares it.
 template <class V>
@@ -42,7 +52,9 @@ template <class V>
     for_each_vector<V>(columns, [&](Index i, auto access) {
       const Index at = (row + r) * c.stride + column + i;
       V sums[1][1]{{V::load(tile + r * tile_stride + i)}};
-      c.epilogue.from(column + i, at).store(sums, c.data + at, 0, access);
+      c.epilogue.from(column + i, at)
+          .store(
+              sums, c.data + at, [](int) { return 0; }, [&](int) { return access; });
     });
   }
 }
@@ -190,9 +202,13 @@ struct FloatTiles : Weights {
     }
 
     const GemmOutput& c = block.output;
-    if (Vectors > per_panel || column + Vectors * V::lanes <= c.columns) {
-      const Index at = row * c.stride + column;
-      c.epilogue.from(column, at).store(sums, c.data + at, c.stride, Access<V, true>{V::lanes});
+    const Index at = row * c.stride + column;
+    const auto start_of = [stride = c.stride](int r) { return r * stride; };
+    if constexpr (HasMasks<V> && Vectors <= per_panel) {
+      c.epilogue.from(column, at)
+          .store(sums, c.data + at, start_of, lanes_within<V>(c.columns - column));
+    } else if (Vectors > per_panel || column + Vectors * V::lanes <= c.columns) {
+      c.epilogue.from(column, at).store(sums, c.data + at, start_of, all_lanes<V>);
     } else {
       float spilled[Rows][Vectors * V::lanes];
 #pragma GCC unroll 8

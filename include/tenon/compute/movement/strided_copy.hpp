@@ -17,11 +17,7 @@ class StridedCopy {
       : StridedCopy{type, shape, source, StridedView{shape.strides()}} {}
 
   StridedCopy(DataType type, const Shape& shape, const StridedView& source,
-              const StridedView& target)
-      : type_{type},
-        source_first_{source.first},
-        target_first_{target.first},
-        walk_{shape, {source.strides, target.strides}} {}
+              const StridedView& target);
 
   // Output axis i is axis `order[i]` of a dense source.
   static StridedCopy transposing(DataType type, const Shape& source, Ints order);
@@ -37,6 +33,7 @@ class StridedCopy {
   Index source_first_ = 0;
   Index target_first_ = 0;
   StridedWalk walk_;
+  Index piece_ = 0;  // if not zero, each step of the walk is so many adjacent elements
 };
 
 namespace detail {

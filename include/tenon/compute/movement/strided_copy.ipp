@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/movement/copy_pieces.hpp>
 #include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/compute/movement/transpose.hpp>
 
@@ -23,6 +24,19 @@ void copy_rows(const Threads& threads, const StridedWalk& walk, const T* from, T
       for (Index i = 0; i < length; ++i) target[i * target_step] = source[i * step];
     }
   });
+}
+
+// Where rows are dense on both sides, the walk leaves out the last axis and takes many at a time.
+inline void copy_dense_rows(const Threads& threads, const StridedWalk& walk, Index length,
+                            Index element, const std::byte* from, std::byte* to) {
+  walk.for_each_row(
+      threads,
+      [&](const StridedWalk::Row& row) {
+        copy_pieces(from + row.inputs[0] * element, walk.step(0) * element,
+                    to + row.inputs[1] * element, walk.step(1) * element, row.length,
+                    length * element);
+      },
+      length);
 }
 
 // The source is dense along the axis `across`, and the target along the last.
@@ -54,6 +68,21 @@ void transpose_planes(const Threads& threads, const StridedWalk& walk, Index acr
 
 }  // namespace detail
 
+TENON_DEFINE StridedCopy::StridedCopy(DataType type, const Shape& shape, const StridedView& source,
+                                      const StridedView& target)
+    : type_{type},
+      source_first_{source.first},
+      target_first_{target.first},
+      walk_{shape, {source.strides, target.strides}} {
+  const Index last = walk_.shape().rank() - 1;
+  if (last == 0 || !type.is_plain() || type.bits() < 8 || walk_.step(0) != 1 ||
+      walk_.step(1) != 1 || walk_.shape()[last] > 1024)
+    return;
+  piece_ = walk_.shape()[last];
+  walk_ = {Shape{walk_.shape().dims(0, last)},
+           {Shape{walk_.strides(0).dims(0, last)}, Shape{walk_.strides(1).dims(0, last)}}};
+}
+
 TENON_DEFINE StridedCopy StridedCopy::transposing(DataType type, const Shape& source, Ints order) {
   const Shape dense = source.strides();
   Shape shape;
@@ -68,6 +97,12 @@ TENON_DEFINE StridedCopy StridedCopy::transposing(DataType type, const Shape& so
 TENON_DEFINE void StridedCopy::operator()(const Threads& threads, const void* from,
                                           void* to) const {
   if (walk_.shape()[0] == 0) return;
+  if (piece_ > 0) {
+    const Index element = type_.bits() / 8;
+    return detail::copy_dense_rows(threads, walk_, piece_, element,
+                                   static_cast<const std::byte*>(from) + source_first_ * element,
+                                   static_cast<std::byte*>(to) + target_first_ * element);
+  }
   const Shape& strides = walk_.strides(0);
   const Index across = std::find(strides.begin(), strides.end(), 1) - strides.begin();
   const bool transposes = across < strides.rank() - 1 && walk_.step(0) > 1 && walk_.step(1) == 1;

@@ -30,10 +30,72 @@ inline void transpose_four_words(const void* from, Index from_stride, void* to, 
   store(3, high(even[1], odd[1]));
 }
 
+// The same where one side is pixels of two or three adjacent words, four pixels at a time. Returns
+// how many it has done.
+template <int Channels, bool ToPixels>
+Index transpose_narrow(const void* from, void* to, Index plane_stride, Index pixels) {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
+  typedef float Words __attribute__((vector_size(16), aligned(1), may_alias));
+  Index i = 0;
+  for (; i + 4 <= pixels; i += 4) {
+    const auto offset = [&](bool is_pixels, Index k) {
+      return 4 * (is_pixels ? Channels * i + 4 * k : k * plane_stride + i);
+    };
+    const auto load = [&](Index k) {
+      return *reinterpret_cast<const Words*>(static_cast<const std::byte*>(from) +
+                                             offset(!ToPixels, k));
+    };
+    const auto store = [&](Index k, Words words) {
+      *reinterpret_cast<Words*>(static_cast<std::byte*>(to) + offset(ToPixels, k)) = words;
+    };
+    const Words a = load(0);
+    const Words b = load(1);
+    if constexpr (Channels == 2 && ToPixels) {
+      store(0, __builtin_shufflevector(a, b, 0, 4, 1, 5));
+      store(1, __builtin_shufflevector(a, b, 2, 6, 3, 7));
+    } else if constexpr (Channels == 2) {
+      store(0, __builtin_shufflevector(a, b, 0, 2, 4, 6));
+      store(1, __builtin_shufflevector(a, b, 1, 3, 5, 7));
+    } else if constexpr (ToPixels) {
+      // Each shuffle takes two words from either side, which is one instruction everywhere.
+      const Words c = load(2);
+      const Words ab = __builtin_shufflevector(a, b, 0, 2, 4, 6);
+      const Words ca = __builtin_shufflevector(c, a, 0, 2, 5, 7);
+      const Words bc = __builtin_shufflevector(b, c, 1, 3, 5, 7);
+      store(0, __builtin_shufflevector(ab, ca, 0, 2, 4, 6));
+      store(1, __builtin_shufflevector(bc, ab, 0, 2, 5, 7));
+      store(2, __builtin_shufflevector(ca, bc, 1, 3, 5, 7));
+    } else {
+      const Words c = load(2);
+      const Words low = __builtin_shufflevector(a, b, 1, 2, 4, 5);
+      const Words high = __builtin_shufflevector(b, c, 2, 3, 5, 6);
+      store(0, __builtin_shufflevector(a, high, 0, 3, 4, 6));
+      store(1, __builtin_shufflevector(low, high, 0, 2, 5, 7));
+      store(2, __builtin_shufflevector(low, c, 1, 3, 4, 7));
+    }
+  }
+  return i;
+}
+
 // to[r * to_stride + c] = from[c * from_stride + r]. Square blocks use each cache line whole.
 template <class T>
 void transpose(const T* from, Index from_stride, T* to, Index to_stride, Index rows,
                Index columns) {
+  if constexpr (sizeof(T) == 4) {
+    if (columns == to_stride && (columns == 2 || columns == 3)) {
+      const Index done = (columns == 2 ? transpose_narrow<2, true>
+                                       : transpose_narrow<3, true>)(from, to, from_stride, rows);
+      from += done;
+      to += done * columns;
+      rows -= done;
+    } else if (rows == from_stride && (rows == 2 || rows == 3)) {
+      const Index done = (rows == 2 ? transpose_narrow<2, false>
+                                    : transpose_narrow<3, false>)(from, to, to_stride, columns);
+      from += done * rows;
+      to += done;
+      columns -= done;
+    }
+  }
   constexpr Index side = 16;
   for (Index top = 0; top < rows; top += side) {
     const Index bottom = std::min(top + side, rows);

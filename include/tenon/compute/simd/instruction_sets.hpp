@@ -50,6 +50,10 @@ struct Portable {
 template <class Set>
 concept HasWideTile = requires { Set::wide_tile; };
 
+// Whether part of a vector is loaded and stored as quickly as the whole.
+template <class V>
+concept HasMasks = V::Set::vector_bytes == Avx512::vector_bytes;
+
 // Calls `visit` with the tag of `isa`. It is instantiated only for the sets in this build.
 template <class Visit>
 void with_instruction_set(Isa isa, const Visit& visit) {

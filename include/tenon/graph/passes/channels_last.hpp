@@ -3,6 +3,7 @@
 // and those that nothing reads are left for `remove_dead_nodes`.
 #pragma once
 
+#include <numeric>
 #include <tenon/graph/bound_graph.hpp>
 #include <tenon/graph/pipeline_settings.hpp>
 #include <utility>
@@ -15,7 +16,13 @@ class ChannelsLastRewrite {
       : graph_{graph}, variants_(graph.graph().values.size()) {}
 
   void run() {
-    for (const NodeId id : graph_.nodes()) convert(id);
+    const std::vector<NodeId> nodes = graph_.nodes();
+    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
+      const Node& node = graph_.node(*id);
+      if (graph_.rules(*id).filters_input >= 0 || meets_filters(node))
+        node.for_each_use([&](ValueId input) { variants_[input].meets_filters = true; });
+    }
+    for (const NodeId id : nodes) graph_.is(id, "Transpose") ? absorb(id) : convert(id);
   }
 
  private:
@@ -23,8 +30,43 @@ class ChannelsLastRewrite {
   struct Variant {
     ValueId id = no_value;
     Index rank = 0;
-    bool native = false;  // computed in that layout, not transposed into it
+    bool native = false;         // computed in that layout, not transposed into it
+    bool meets_filters = false;  // it, or something computed from it, goes into a convolution
   };
+
+  bool meets_filters(const Node& node) const {
+    return std::any_of(node.outputs.begin(), node.outputs.end(),
+                       [&](ValueId id) { return id != no_value && variants_[id].meets_filters; });
+  }
+
+  static std::vector<Index> order_to_channels_first(Index rank) {
+    std::vector<Index> order{0, rank - 1};
+    for (Index axis = 1; axis < rank - 1; ++axis) order.push_back(axis);
+    return order;
+  }
+
+  // A model's own changes of layout cancel against those of this pass.
+  void absorb(NodeId id) {
+    Node node = graph_.node(id);
+    const auto given = read_attribute<Ints>(node.attributes, "perm");
+    const Index rank = std::ssize(given);
+    const ValueId output = node.outputs[0];
+    if (rank < 3 || output == no_value) return;
+    std::vector<Index> order(given.begin(), given.end());
+    std::vector<Index> same(rank);
+    std::iota(same.begin(), same.end(), 0);
+    if (!std::is_permutation(order.begin(), order.end(), same.begin())) return;
+    const std::vector<Index> back = order_to_channels_first(rank);
+    if (const Variant source = variants_[node.inputs[0]]; source.native && source.rank == rank) {
+      for (Index& axis : order) axis = back[axis];
+      node.inputs[0] = source.id;
+      node.set({"perm", order});
+      graph_.replace(id, node);
+      if (order == same && graph_.forward(output, source.id)) return;
+    }
+    if (order == back && variants_[output].meets_filters)
+      variants_[output] = {node.inputs[0], rank, true, true};
+  }
 
   // The rank of the node's data if it should move, and otherwise zero.
   Index rank_to_convert(NodeId id, std::span<const ValueId> data) const {
@@ -60,7 +102,9 @@ class ChannelsLastRewrite {
     const Index rank = rank_to_convert(id, std::span{graph_.node(id).inputs}.first(data));
     if (rank == 0) return;
     Node node = graph_.node(id);
-    if (rule != nullptr && !(rule({graph_, node, rank}) && graph_.can_run(node))) return;
+    if (rule != nullptr &&
+        !(rule({graph_, node, rank, meets_filters(node)}) && graph_.can_run(node)))
+      return;
     const auto is_stuck = [&](ValueId value) {
       return value != no_value && !graph_.is_single_constant(value) &&
              !graph_.can_run(transpose(node, {}, value, no_value, {}));
@@ -76,8 +120,7 @@ class ChannelsLastRewrite {
     for (ValueId& output : node.outputs)
       output = output == no_value ? output : new_variant(output, rank, true);
     graph_.insert(id, node);
-    std::vector<Index> back{0, rank - 1};
-    for (Index axis = 1; axis < rank - 1; ++axis) back.push_back(axis);
+    const std::vector<Index> back = order_to_channels_first(rank);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i] != no_value)
         graph_.insert(id, transpose(node, "/to_channels_first", node.outputs[i], outputs[i], back));
@@ -106,8 +149,10 @@ class ChannelsLastRewrite {
 
   ValueId new_variant(ValueId id, Index rank, bool native) {
     const Value& value = graph_.value(id);
-    variants_[id] = {graph_.add_value({{value.name + "/channels_last", value.type}}), rank, native};
-    return variants_[id].id;
+    const ValueId variant = graph_.add_value({{value.name + "/channels_last", value.type}});
+    variants_.resize(variant + 1);
+    variants_[id] = {variant, rank, native, variants_[id].meets_filters};
+    return variant;
   }
 
   static Node transpose(const Node& cause, std::string_view suffix, ValueId from, ValueId to,
@@ -121,7 +166,7 @@ class ChannelsLastRewrite {
   }
 
   BoundGraph& graph_;
-  std::vector<Variant> variants_;  // by original value
+  std::vector<Variant> variants_;  // by value
 };
 
 inline void use_channels_last(BoundGraph& graph, const Pipeline& /*pipeline*/) {

@@ -74,6 +74,10 @@ struct SoftmaxOperator {
               node.scratch<T>(x.count())};
     }
 
+    static std::optional<Reach> reach(const BandContext& node) {
+      return node.axis < axis(node) ? std::optional{Reach{.inputs = {0}}} : std::nullopt;
+    }
+
     void run(RunContext& context, const Plan& plan, In<T> x, Out<T> y) const {
       T* to = plan.strided ? context.scratch(plan.rows) : y.data();
       const T* from = plan.strided ? to : x.data();

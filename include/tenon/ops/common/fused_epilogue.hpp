@@ -58,6 +58,12 @@ class FusedEpilogue {
         0, node.has_input(z_input) ? symbolic_broadcast(sums, node.symbolic_shape(z_input)) : sums);
   }
 
+  // Where Z broadcasts, a band's piece of it might not, and would then be added in another order.
+  bool takes_bands(const PlanContext& node, const Shape& sums) const {
+    return node.output_shape(0) == sums &&
+           (!node.has_input(z_input_) || node.shape(z_input_) == sums);
+  }
+
   Plan plan(PlanContext& node, const Shape& sums) const {
     const Index count = node.output_shape(0).count();
     if (!node.has_input(z_input_) ||

@@ -3,6 +3,7 @@
 
 #include <tenon/compute/gemm/gemm.hpp>
 #include <tenon/kernel/operator.hpp>
+#include <tenon/ops/common/fip_choice.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -43,6 +44,28 @@ class PackedWeights {
     is_packed_ = true;
   }
 
+  // Packs a node's constant weights, for `multiply` alone, and reports the variant.
+  void pack(const KernelInfo& info, const FipChoice& choice, const compute::Matrix<float>& matrix) {
+    pack(matrix);
+    may_use_fip_ = choice.may_serve(matrix.rows, matrix.columns);
+    fip_ = choice.adopt(gemm_, packed_.data(), matrix.rows, matrix.columns);
+    choice.report(info, fip_.has_value());
+  }
+
+  // All that `multiply` needs.
+  Index scratch_bytes(Index rows, Index depth, Index columns, int threads) const {
+    return may_use_fip_ ? compute::Fip::scratch_floats(rows, depth, threads) * Index{sizeof(float)}
+                        : scratch_bytes(depth, columns);
+  }
+
+  // The arguments are as for `get`.
+  void multiply(const Threads& threads, const compute::Matrix<float>& a, Index index,
+                const compute::Matrix<float>& b, const compute::GemmOutput& c,
+                std::byte* scratch) const {
+    if (fip_) return fip_->multiply(threads, a, c, reinterpret_cast<float*>(scratch));
+    gemm_.multiply(threads, a, get(threads, index, b, scratch), c);
+  }
+
   Index scratch_bytes(Index depth, Index columns) const {
     return is_packed_ ? 0 : compute::Gemm::most_packed_bytes(depth, columns);
   }
@@ -60,6 +83,8 @@ class PackedWeights {
   Buffer packed_;
   Index bytes_each_ = 0;
   bool is_packed_ = false;
+  bool may_use_fip_ = false;
+  std::optional<compute::Fip> fip_;
 };
 
 namespace detail {

@@ -51,7 +51,7 @@ struct Conv {
     void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> b,
              Out<T> y) const {
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
-        core_.run(context, plan.core, from, w.data(), to, {.bias = data_or_null(b)});
+        core_.run(context, plan.core, from, w.data(), {to}, {.bias = data_or_null(b)});
       });
     }
 
@@ -64,7 +64,7 @@ struct Conv {
 struct FusedConv {
   static constexpr auto schema = with_epilogue(
       "FusedConv", opsets(1, 1), domain(internal_domain), input("X", "T"), input("W", "T"),
-      input("B", "T", Arg::optional), output("Y", "T"), constraint("T", types<float>),
+      input("B", "T", Arg::optional), output("Y", "T", Arg::strided), constraint("T", types<float>),
       attribute<std::string_view>("auto_pad"), attribute<Ints>("dilations"),
       attribute<Ints>("pads"), attribute<Ints>("strides"), attribute<Index>("group"),
       attribute<Ints>("kernel_shape"));
@@ -88,6 +88,7 @@ struct FusedConv {
     struct Plan {
       ConvCore::Plan core;
       FusedEpilogue::Plan epilogue;
+      Index pitch;
     };
 
     explicit Kernel(const KernelInfo& info)
@@ -96,15 +97,24 @@ struct FusedConv {
     Plan plan(PlanContext& node) const {
       const SlidingWindow sliding = conv_window(node, layout);
       return {core_.plan(node, sliding),
-              epilogue_.plan(node, sliding.output_shape(node.shape(1)[0]))};
+              epilogue_.plan(node, sliding.output_shape(node.shape(1)[0])),
+              detail::output_pitch(node)};
+    }
+
+    std::optional<Reach> reach(const BandContext& node) const {
+      const SlidingWindow sliding = conv_window(node, layout);
+      if (!core_.takes_bands(node.axis) ||
+          !epilogue_.takes_bands(node, sliding.output_shape(node.shape(1)[0])))
+        return {};
+      return sliding.reach(node.axis, {0, 3});
     }
 
     void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> b,
              OptionalIn<T> z, Out<T> y) const {
-      epilogue_.run(context, plan.epilogue, b, z, y,
-                    [&](float* output, const compute::Epilogue& epilogue) {
-                      core_.run(context, plan.core, x.data(), w.data(), output, epilogue);
-                    });
+      epilogue_.run(
+          context, plan.epilogue, b, z, y, [&](float* output, const compute::Epilogue& epilogue) {
+            core_.run(context, plan.core, x.data(), w.data(), {output, plan.pitch}, epilogue);
+          });
     }
 
    private:

@@ -44,6 +44,7 @@ class ConvCore {
     compute::Convolution convolution{};
     Scratch<float> scratch{};
     Scratch<std::byte> packed{};
+    Scratch<float> fip{};
   };
 
   template <class Pinned>
@@ -71,6 +72,7 @@ class ConvCore {
       packed_ = Buffer{compute::packed_filter_bytes(gemm_, *filters)};
       compute::pack_filters({}, gemm_, *filters, constant->data(), packed_.data());
     }
+    if (filters->groups == 1) try_fip(info, {info, Pinned{}}, *filters);
     info.report_variant("packed");
     info.release(1);
   }
@@ -87,18 +89,27 @@ class ConvCore {
     plan.scratch = node.scratch<float>(plan.convolution.scratch_floats());
     plan.packed = node.scratch<std::byte>(
         packed_.size() > 0 ? 0 : compute::most_packed_filter_bytes(plan.filters));
+    if (may_use_fip_)
+      plan.fip = node.scratch<float>(compute::Fip::scratch_floats(
+          plan.batch * plan.window.output_pixels(), plan.filters.taps * plan.filters.group_channels,
+          node.threads()));
     return plan;
   }
 
-  void run(RunContext& context, const Plan& plan, const float* x, const float* w, float* y,
-           const compute::Epilogue& epilogue) const {
+  // Winograd's tiles would fall otherwise in a band of lines, and so round otherwise.
+  bool takes_bands(Index axis) const { return winograd_ ? axis == 0 : packed_.size() > 0; }
+
+  void run(RunContext& context, const Plan& plan, const float* x, const float* w,
+           compute::ImageOutput y, const compute::Epilogue& epilogue) const {
     float* scratch = context.scratch(plan.scratch);
     if (winograd_)
       return (*winograd_)(context.threads(), plan.window, plan.batch, x, y, epilogue, scratch);
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
     if (packed_.size() == 0)
       compute::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
-    plan.convolution(context.threads(), x, packed, y, epilogue, scratch);
+    plan.convolution(context.threads(), x,
+                     {packed, fip_ ? &*fip_ : nullptr, context.scratch(plan.fip)}, y, epilogue,
+                     scratch);
   }
 
  private:
@@ -112,6 +123,18 @@ class ConvCore {
     compute::FilterShape filters = detail::filter_shape(node, w);
     filters.may_be_narrow = may_be_narrow_;
     return filters;
+  }
+
+  void try_fip(const KernelInfo& info, const FipChoice& choice,
+               const compute::FilterShape& filters) {
+    const Index depth = filters.group_channels * (winograd_ ? 1 : filters.taps);
+    const auto adopt = [&](std::byte* packed) {
+      return choice.adopt(winograd_ ? compute::Gemm::fp32(cpu_) : gemm_, packed, depth,
+                          filters.filters);
+    };
+    may_use_fip_ = choice.may_serve(depth, filters.filters);
+    if (!winograd_) fip_ = adopt(packed_.data());
+    choice.report(info, winograd_ ? may_use_fip_ && winograd_->use_fip(adopt) : fip_.has_value());
   }
 
   void try_winograd(const KernelInfo& info, ImageLayout layout, bool forced) {
@@ -147,6 +170,8 @@ class ConvCore {
   compute::Convolution (*make_)(const Cpu&, const compute::Gemm&, const Plan&);
   compute::Gemm gemm_;
   Buffer packed_;
+  bool may_use_fip_ = false;
+  std::optional<compute::Fip> fip_;
   std::optional<compute::Winograd> winograd_;
 };
 

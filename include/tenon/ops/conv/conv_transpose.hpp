@@ -1,102 +1,11 @@
-// The output pixels that lie a stride apart all meet the same few taps. Each such phase is an
-// ordinary convolution of the input, so no multiplication is spent on the zeros in between.
 #pragma once
 
 #include <numeric>
-#include <tenon/compute/conv/convolution.hpp>
-#include <tenon/ops/conv/conv_window.hpp>
+#include <tenon/ops/conv/conv_phases.hpp>
 #include <tenon/ops/conv/fold_into_conv.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
-
-// The filters of a transposed convolution, phase by phase.
-class ConvPhases {
- public:
-  // The taps `first`, `first + period`, ... of one axis.
-  struct Taps {
-    Index first = 0;
-    Index period = 1;
-    Index count = 1;
-  };
-
-  struct Phase {
-    std::array<Taps, compute::Window::max_axes> axes;
-    compute::FilterShape filters;
-    Index offset;  // among the packed bytes
-  };
-
-  ConvPhases(const NodeView& node, const Shape& w) {
-    const compute::FilterShape swapped = filter_shape(node, w);
-    filters = {checked_multiply(w[1], swapped.groups), swapped.group_filters(), swapped.taps,
-               swapped.groups};
-    const Shape kernel = kernel_of(node, w);
-    if (kernel.rank() > compute::Window::max_axes || filters.taps == 0)
-      fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
-    const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
-    const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
-    Index count = 1;
-    for (Index i = 0; i < kernel.rank(); ++i) {
-      window.axes.end()[i - kernel.rank()] = {
-          .kernel = kernel[i], .stride = strides[i], .dilation = dilations[i]};
-      count *= std::min(kernel[i], strides[i] / std::gcd(strides[i], dilations[i]));
-    }
-    if (w.count() == 0) return;
-    check_memory(count, phase_bytes);
-    add_phases({{}, filters, 0}, 0);
-  }
-
-  // `spare` has room for all the weights.
-  void pack(const compute::Gemm& gemm, const float* w, float* spare, std::byte* packed) const {
-    const Index height = window.height().kernel;
-    const Index width = window.width().kernel;
-    const Index group_filters = filters.group_filters();
-    for (const Phase& phase : phases) {
-      // The taps go in reverse.
-      const auto& [z, y, x] = phase.axes;
-      const auto last = [](const Taps& taps) {
-        return taps.first + (taps.count - 1) * taps.period;
-      };
-      const StridedView view{
-          {filters.group_channels * group_filters * filters.taps, filters.taps,
-           group_filters * filters.taps, -z.period * height * width, -y.period * width, -x.period},
-          (last(z) * height + last(y)) * width + last(x)};
-      compute::StridedCopy{
-          type_of<float>,
-          {filters.groups, group_filters, filters.group_channels, z.count, y.count, x.count},
-          view}({}, w, spare);
-      compute::pack_filters({}, gemm, phase.filters, spare, packed + phase.offset);
-    }
-  }
-
-  compute::FilterShape filters;
-  compute::Window window;  // with no sizes or padding
-  std::vector<Phase> phases;
-  Index packed_bytes = 0;
-
- private:
-  // With its step in a plan.
-  static constexpr Index phase_bytes =
-      sizeof(Phase) + sizeof(compute::Convolution) + sizeof(compute::StridedCopy);
-
-  void add_phases(Phase phase, Index number) {
-    if (number == compute::Window::max_axes) {
-      phase.filters.taps = phase.axes[0].count * phase.axes[1].count * phase.axes[2].count;
-      phase.offset = packed_bytes;
-      packed_bytes =
-          checked_add(packed_bytes,
-                      round_up(compute::most_packed_filter_bytes(phase.filters), buffer_alignment));
-      return phases.push_back(phase);
-    }
-    const compute::WindowAxis& axis = window.axes[number];
-    const Index period = axis.stride / std::gcd(axis.stride, axis.dilation);
-    for (Index first = 0; first < std::min(period, axis.kernel); ++first) {
-      phase.axes[number] = {first, std::min(period, axis.kernel),
-                            divide_up(axis.kernel - first, period)};
-      add_phases(phase, number + 1);
-    }
-  }
-};
 
 // Gives the window its sizes, and the padding that is cut from the start of the output.
 inline compute::Window transposed_window(const ShapedNode& node, ImageLayout layout,
@@ -176,8 +85,9 @@ struct ConvTransposeOperator {
    public:
     struct Step {
       Index offset;
+      Index phases;
       compute::Convolution convolution;
-      compute::StridedCopy scatter;
+      PhaseStep layout;
     };
 
     struct Plan {
@@ -187,6 +97,7 @@ struct ConvTransposeOperator {
       std::optional<compute::StridedCopy> fill{};  // with the bias, if some pixels meet no tap
       Scratch<T> padded{};
       Scratch<T> phase{};
+      Scratch<T> biases{};
       Scratch<T> spare{};
       Scratch<std::byte> packed{};
     };
@@ -212,17 +123,24 @@ struct ConvTransposeOperator {
       Index unwritten = y.count();
       Index padded = 0;
       Index largest = 0;
+      Index widest = 0;
+      node.report_operations(2.0 * static_cast<double>(node.shape(0).count()) *
+                             static_cast<double>(node.shape(1).count(1, node.shape(1).rank())));
       for (const ConvPhases::Phase& phase : plan.phases.phases) {
         if (node.shape(0).count() == 0) break;
-        const Stretches part = stretches(window, phase, y);
-        if (part.kept.count() == 0) continue;
+        const PhaseStep part{window, phase};
+        if (part.pixels == 0) continue;
         plan.steps.push_back({phase.offset,
+                              phase.filters.filters / filters,
                               {cpu_, gemm_, phase.filters, part.window, y[0]},
-                              {type_of<T>, part.kept, part.source, part.target}});
-        unwritten -= part.kept.count();
+                              part});
+        unwritten -= y[0] * part.pixels * filters;
         padded = std::max(padded, plan.steps.back().convolution.scratch_floats());
-        largest = std::max(largest, y[0] * part.window.output_pixels() * filters);
+        largest = std::max(largest,
+                           Shape{y[0], part.window.output_pixels(), phase.filters.filters}.count());
+        widest = std::max(widest, phase.filters.filters);
       }
+      plan.biases = node.scratch<T>(widest);
       if (unwritten > 0)
         plan.fill =
             compute::StridedCopy::broadcasting(type_of<T>, {node.has_input(2) ? filters : 1}, y);
@@ -242,59 +160,19 @@ struct ConvTransposeOperator {
         const T zero = 0;
         if (plan.fill) (*plan.fill)(context.threads(), b ? b->data() : &zero, to);
         for (const Step& step : plan.steps) {
-          step.convolution(context.threads(), from, packed + step.offset,
-                           context.scratch(plan.phase), {.bias = data_or_null(b)},
+          T* biases = b ? context.scratch(plan.biases) : nullptr;
+          for (Index i = 0; b && i < step.phases; ++i)
+            std::copy(b->begin(), b->end(), biases + i * b->size());
+          step.convolution(context.threads(), from, {packed + step.offset},
+                           {context.scratch(plan.phase)}, {.bias = biases},
                            context.scratch(plan.padded));
-          step.scatter(context.threads(), context.scratch(plan.phase), to);
+          step.layout.scatter(context.threads(), x.shape()[0], plan.phases.filters.filters,
+                              context.scratch(plan.phase), to);
         }
       });
     }
 
    private:
-    // A phase's own convolution, the part of its output that is kept, and where that goes.
-    struct Stretches {
-      compute::Window window;
-      Shape kept;
-      StridedView source;
-      StridedView target;
-    };
-
-    static Stretches stretches(const compute::Window& whole, const ConvPhases::Phase& phase,
-                               const Shape& y) {
-      Stretches part{{}, y, {}, {y.strides()}};
-      Shape computed = y;
-      Shape skipped = Shape::filled(y.rank(), 0);
-      for (Index i = 0; i < compute::Window::max_axes; ++i) {
-        const compute::WindowAxis& axis = whole.axes[i];
-        const ConvPhases::Taps& taps = phase.axes[i];
-        const Index dilation = axis.dilation / std::gcd(axis.stride, axis.dilation);
-        const Index reach = (taps.count - 1) * dilation;
-        // Position q of the phase is position q * stride + start of the output.
-        const Index start = taps.first * axis.dilation - axis.pad_begin;
-        const Index begin = divide_up(std::max<Index>(-start, 0), axis.stride);
-        const Index end = std::min(divide_up(std::max<Index>(axis.output - start, 0), axis.stride),
-                                   axis.input + reach);
-        part.kept[i + 1] = std::max<Index>(end - begin, 0);
-        if (end <= begin) return part;
-        const Index first = std::min(begin, reach);
-        part.window.axes[i] = {axis.input,
-                               end - first,
-                               taps.count,
-                               1,
-                               dilation,
-                               reach - first,
-                               std::max<Index>(end - axis.input, 0)};
-        computed[i + 1] = end - first;
-        skipped[i + 1] = begin - first;
-        part.target.first += (begin * axis.stride + start) * part.target.strides[i + 1];
-        part.target.strides[i + 1] *= std::min(axis.stride, axis.output);
-      }
-      part.source.strides = computed.strides();
-      part.source.first =
-          std::inner_product(skipped.begin(), skipped.end(), part.source.strides.begin(), Index{0});
-      return part;
-    }
-
     Cpu cpu_;
     compute::Gemm gemm_;
     Buffer packed_;

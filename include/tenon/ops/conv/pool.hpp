@@ -42,11 +42,14 @@ struct PoolOperator {
     for (Index i = 0; i < node.output_count(); ++i) node.set_output(i, output_shape(node));
   }
 
+  using Separable = compute::SeparablePoolLines<Functor>;
+
   template <class T>
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
         : pool_{compute::resolve<compute::PoolLines<Functor>, T>(info.cpu())} {
+      if constexpr (std::same_as<T, float>) separable_ = compute::resolve<Separable>(info.cpu());
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
@@ -56,24 +59,33 @@ struct PoolOperator {
       const auto average = Averages && node.lenient().attribute("count_include_pad", false)
                                ? pixels_and_padding
                                : pixels;
-      // Vectors run across the channels, which is worth two transposes if there are several.
-      const bool by_channels = L == ImageLayout::channels_last || sliding.channels >= 4;
+      // Vectors across several channels are worth two transposes, unless they can run along a line.
+      const bool by_lines = std::same_as<T, float> && sliding.window.width().input >= 32 &&
+                            Separable::takes({sliding.window, 1, none});
+      const bool by_channels =
+          L == ImageLayout::channels_last || (sliding.channels >= 4 && !by_lines);
       return {{sliding.window, by_channels ? sliding.channels : 1, Averages ? average : none},
               {node, by_channels ? L : ImageLayout::channels_last}};
+    }
+
+    static std::optional<Reach> reach(const BandContext& node) {
+      return sliding_window(node).reach(node.axis, {0});
     }
 
     void run(RunContext& context, const PoolPlan& plan, In<T> x, Out<T> y) const {
       const compute::Pooling& pooling = plan.pooling;
       const Index line = pooling.window.width().output * pooling.channels;
+      const auto pool = separable_ != nullptr && Separable::takes(pooling) ? separable_ : pool_;
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
         context.threads().for_ranges(
             y.size() / line, line * std::min<Index>(pooling.window.taps(), 1 << 24),
-            [&](Index begin, Index end) { pool_(&pooling, from, to, begin, end); });
+            [&](Index begin, Index end) { pool(&pooling, from, to, begin, end); });
       });
     }
 
    private:
     compute::RoutinePointer<compute::PoolLines<Functor>, T> pool_;
+    compute::RoutinePointer<compute::PoolLines<Functor>, T> separable_ = nullptr;
   };
 };
 

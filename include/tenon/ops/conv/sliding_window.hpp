@@ -62,6 +62,19 @@ class SlidingWindow {
     return shape;
   }
 
+  // Images can be taken one at a time, and channels-last ones in bands of lines too.
+  std::optional<Reach> reach(Index axis, std::initializer_list<Index> inputs) const {
+    Reach result{.inputs = inputs};
+    if (axis == 0) return result;
+    if (axis > 1 || layout_ != ImageLayout::channels_last) return {};
+    const std::span<const compute::WindowAxis> axes = std::span{window.axes}.last(axes_);
+    result.span = (axes[0].kernel - 1) * axes[0].dilation + 1;
+    result.stride = axes[0].stride;
+    for (const compute::WindowAxis& one : axes) result.pads.push_back(one.pad_begin);
+    for (const compute::WindowAxis& one : axes) result.pads.push_back(one.pad_end);
+    return result;
+  }
+
   compute::Window window;
   Index batch;
   Index channels;
@@ -111,6 +124,16 @@ class SlidingWindow {
   ImageLayout layout_;
   Index axes_;
 };
+
+namespace detail {
+
+// How far apart the pixels of a channels-last output are, which `Arg::strided` lets a plan choose.
+inline Index output_pitch(const PlanContext& node) {
+  const Shape strides = node.output_strides(0);
+  return strides[strides.rank() - 2];
+}
+
+}  // namespace detail
 
 // The output for a symbolic node: it has the first input's batch, and its channels unless others
 // are given.

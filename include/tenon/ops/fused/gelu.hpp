@@ -12,7 +12,7 @@ struct FusedGelu {
   static constexpr auto fuses = patterns(schema, R"(
       by_erf = Erf(Div(X, 1.4142136) | Mul(X, 0.70710678));
       cube = Pow(X, 3) | Mul(X, Mul(X, X));
-      by_tanh = Tanh(Mul(Add(X, Mul(cube, 0.044715)), 0.79788456));
+      by_tanh = Tanh(Mul(Add(X, Mul(cube, 0.044715) | Mul(X, Mul(X, Mul(X, 0.044715)))), 0.79788456));
       gate = Add(by_erf | by_tanh, 1);
       Mul(Mul(X, gate), 0.5) | Mul(Mul(X, 0.5), gate) | Mul(X, Mul(gate, 0.5)))");
 

@@ -60,22 +60,26 @@ struct FusedMatMul {
       const detail::MatMulShapes shapes = detail::linear_shapes(node, 1);
       node.report_depth(shapes.depth);
       return {shapes.rows,
-              node.scratch<std::byte>(weights_.scratch_bytes(shapes.depth, shapes.columns)),
+              node.scratch<std::byte>(weights_.scratch_bytes(shapes.rows, shapes.depth,
+                                                             shapes.columns, node.threads())),
               epilogue_.plan(node, shapes.output)};
+    }
+
+    std::optional<Reach> reach(const BandContext& node) const {
+      if (!epilogue_.takes_bands(node, detail::linear_shapes(node, 1).output)) return {};
+      return detail::rows_reach(node, weights_.is_packed(), {0, 3});
     }
 
     void run(RunContext& context, const Plan& plan, In<T> a, In<T> b, OptionalIn<T> bias,
              OptionalIn<T> z, Out<T> y) const {
       const compute::Matrix<float> right = matrix(b);
-      const std::byte* packed =
-          weights_.get(context.threads(), 0, right, context.scratch(plan.packed));
-      epilogue_.run(
-          context, plan.epilogue, bias, z, y, [&](float* output, compute::Epilogue epilogue) {
-            epilogue.alpha = alpha_;
-            weights_.gemm().multiply(context.threads(),
-                                     compute::Matrix<float>{a.data(), plan.rows, right.rows},
-                                     packed, {output, right.columns, right.columns, epilogue});
-          });
+      epilogue_.run(context, plan.epilogue, bias, z, y,
+                    [&](float* output, compute::Epilogue epilogue) {
+                      epilogue.alpha = alpha_;
+                      weights_.multiply(context.threads(), {a.data(), plan.rows, right.rows}, 0,
+                                        right, {output, right.columns, right.columns, epilogue},
+                                        context.scratch(plan.packed));
+                    });
     }
 
    private:
@@ -83,7 +87,7 @@ struct FusedMatMul {
       const OptionalIn<float> b = info.constant<float>(1);
       PackedWeights weights{choose_gemm<Pinned>(info, b.has_value())};
       if (!b || b->shape().rank() != 2) return weights;
-      weights.pack(matrix(*b));
+      weights.pack(info, {info, Pinned{}}, matrix(*b));
       info.report_variant("packed");
       info.release(1);
       return weights;

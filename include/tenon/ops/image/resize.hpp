@@ -125,6 +125,8 @@ struct ResizeOperator {
   }
 
   static bool channels_last(const ChannelsLastForm& form) {
+    // A network's last Resize enlarges, so its input is the cheaper to transpose.
+    if (!form.meets_filters) return false;
     if (form.node.has("axes")) return form.move_axes(std::ssize(form.node.inputs));
     return form.move_list(1) && form.move_list(2) && form.move_list(3);
   }

@@ -50,10 +50,11 @@ class FloatGemm {
     bool c_is_bias;
   };
 
-  FloatGemm(const KernelInfo& info, const compute::Gemm& gemm) : settings_{info}, weights_{gemm} {
+  FloatGemm(const KernelInfo& info, const compute::Gemm& gemm, const FipChoice& fip)
+      : settings_{info}, weights_{gemm} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() != 2) return;
-    weights_.pack(GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
+    weights_.pack(info, fip, GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
     info.report_variant("packed");
     info.release(1);
   }
@@ -67,8 +68,15 @@ class FloatGemm {
     return {
         compute::StridedCopy::transposing(type_of<float>, a, std::array<Index, 2>{1, 0}),
         node.scratch<float>(settings_.transposes_a ? a.count() : 0),
-        node.scratch<std::byte>(weights_.scratch_bytes(a[settings_.transposes_a ? 0 : 1], columns)),
+        node.scratch<std::byte>(weights_.scratch_bytes(
+            node.output_shape(0)[0], a[settings_.transposes_a ? 0 : 1], columns, node.threads())),
         is_row && settings_.beta == 1};
+  }
+
+  std::optional<Reach> reach(const BandContext& node) const {
+    // Whether C is taken as a bias, which rounds otherwise, must not turn on a band's height.
+    if (settings_.transposes_a || (node.has_input(2) && node.shape(2).rank() != 1)) return {};
+    return rows_reach(node, weights_.is_packed(), {0});
   }
 
   void run(RunContext& context, const Plan& plan, In<float> a, In<float> b, OptionalIn<float> c,
@@ -82,9 +90,8 @@ class FloatGemm {
       left.data = context.scratch(plan.a);
     }
     const compute::Epilogue epilogue{settings_.alpha, plan.c_is_bias ? data_or_null(c) : nullptr};
-    weights_.gemm().multiply(threads, left,
-                             weights_.get(threads, 0, right, context.scratch(plan.packed_b)),
-                             {y.data(), right.columns, right.columns, epilogue});
+    weights_.multiply(threads, left, 0, right, {y.data(), right.columns, right.columns, epilogue},
+                      context.scratch(plan.packed_b));
     if (!plan.c_is_bias) settings_.add_c(c, y);
   }
 
@@ -161,7 +168,9 @@ struct Gemm {
   class Kernel<float, Pinned> : public detail::FloatGemm {
    public:
     explicit Kernel(const KernelInfo& info)
-        : FloatGemm{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatGemm{info,
+                    choose_gemm<Pinned>(info, info.constant<float>(1).has_value()),
+                    {info, Pinned{}}} {}
   };
 };
 

@@ -18,14 +18,18 @@ class FloatMatMul {
     Scratch<std::byte> packed;
   };
 
-  FloatMatMul(const KernelInfo& info, const compute::Gemm& gemm)
+  FloatMatMul(const KernelInfo& info, const compute::Gemm& gemm, const FipChoice& fip)
       : weights_{gemm}, row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() == 0 || b->size() == 0) return;
     const Shape& shape = b->shape();
     const Index depth = shape[std::max<Index>(shape.rank() - 2, 0)];
     const Index columns = shape.rank() == 1 ? 1 : shape.back();
-    weights_.pack({b->data(), depth, columns}, b->size() / (depth * columns), depth * columns);
+    if (b->size() == depth * columns) {
+      weights_.pack(info, fip, {b->data(), depth, columns});
+    } else {
+      weights_.pack({b->data(), depth, columns}, b->size() / (depth * columns), depth * columns);
+    }
     info.report_variant("packed");
     info.release(1);
   }
@@ -39,10 +43,16 @@ class FloatMatMul {
         !weights_.is_packed() && shapes.rows == 1 && shapes.depth > 0 &&
         weights_.gemm().name() == "fp32" &&
         (shapes.b_row_stride == 1 || (shapes.b_column_stride == 1 && shapes.depth <= longest_sum));
-    const Index lane_bytes = is_unpacked ? 0 : weights_.scratch_bytes(shapes.depth, shapes.columns);
+    const Index lane_bytes = is_unpacked ? 0
+                                         : weights_.scratch_bytes(shapes.rows, shapes.depth,
+                                                                  shapes.columns, node.threads());
     const Index lanes = std::min<Index>(node.threads(), shapes.batch.count());
     return {shapes, is_unpacked, lane_bytes,
             node.scratch<std::byte>(checked_multiply(lane_bytes, lanes))};
+  }
+
+  std::optional<Reach> reach(const BandContext& node) const {
+    return rows_reach(node, weights_.is_packed(), {0});
   }
 
   void run(RunContext& context, const Plan& plan, In<float> a, In<float> b, Out<float> y) const {
@@ -62,9 +72,8 @@ class FloatMatMul {
             });
           }
           std::byte* scratch = context.scratch(plan.packed) + lane * plan.lane_bytes;
-          weights_.gemm().multiply(threads, product.a,
-                                   weights_.get(threads, product.b_number, product.b, scratch),
-                                   {output, columns});
+          weights_.multiply(threads, product.a, product.b_number, product.b, {output, columns},
+                            scratch);
         });
   }
 
@@ -119,7 +128,9 @@ struct MatMul {
   template <class Pinned>
   struct Kernel<float, Pinned> : detail::FloatMatMul {
     explicit Kernel(const KernelInfo& info)
-        : FloatMatMul{info, choose_gemm<Pinned>(info, info.constant<float>(1).has_value())} {}
+        : FloatMatMul{info,
+                      choose_gemm<Pinned>(info, info.constant<float>(1).has_value()),
+                      {info, Pinned{}}} {}
   };
 };
 

@@ -113,6 +113,16 @@ inline Shape symbolic_product(const ShapedNode& node) {
   return y;
 }
 
+// A product with one packed matrix can take its rows a band at a time.
+inline std::optional<Reach> rows_reach(const BandContext& node, bool is_packed,
+                                       std::initializer_list<Index> inputs) {
+  const Index rank = node.output_shape(0).rank();
+  if (!is_packed || node.shape(1).rank() != 2 || node.shape(0).rank() != rank ||
+      node.axis + 1 >= rank)
+    return {};
+  return Reach{.inputs = inputs};
+}
+
 // Zero unless the second input is a constant matrix.
 inline Index constant_columns(const GraphEditor& graph, const Node& product) {
   const Tensor* b = graph.constant(product.inputs[1]);

@@ -68,6 +68,11 @@ class RowNorm {
     return {y.count(0, axis), length, {operand(0), operand(1), operand(2)}};
   }
 
+  static std::optional<Reach> reach(const BandContext& node) {
+    if (node.axis >= first_normalized_axis(node, node.output_shape(0).rank())) return {};
+    return Reach{.inputs = {0, 1, 2}};
+  }
+
   void run(RunContext& context, const Plan& plan, In<T> x, OptionalIn<T> scale, Out<T> y) const {
     run(context, plan, x, scale, {}, y);
   }

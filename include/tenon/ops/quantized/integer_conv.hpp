@@ -87,6 +87,11 @@ class IntegerConv {
     return plan;
   }
 
+  std::optional<Reach> reach(const BandContext& node) const {
+    if (packed_.size() == 0) return {};
+    return conv_window(node, layout(node), inputs_.w, inputs_.bias).reach(node.axis, {0});
+  }
+
   // `output.a` goes with X, and `output.b` with W. Its sizes are filled in here.
   void convolve(RunContext& context, const Plan& plan, In<Any> x, In<Any> w,
                 compute::IntegerOutput output) const {
@@ -190,7 +195,7 @@ class IntegerConv {
     context.threads().for_ranges(count, 1, [&](Index begin, Index end) {
       dequantize_(x + begin, &unscaled, real_x + begin, end - begin);
     });
-    plan.narrow(context.threads(), real_x, packed, real_y, {}, nullptr);
+    plan.narrow(context.threads(), real_x, {packed}, {real_y}, {}, nullptr);
     context.threads().for_ranges(plan.rows.count(), output.columns, [&](Index begin, Index end) {
       constexpr Index together = 16;
       for (Index row = begin; row < end; row += together) {

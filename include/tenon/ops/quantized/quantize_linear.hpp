@@ -95,6 +95,11 @@ struct LinearQuantization {
     return has_one_scale(form.graph, form.node);
   }
 
+  static std::optional<Reach> reach_of_one_scale(const BandContext& node) {
+    if (node.shape(1).count() != 1 || node.has_attribute("block_size")) return {};
+    return Reach{.inputs = {0}};
+  }
+
   // Bytes to and from float have vector routines. All else goes element by element.
   static bool is_usual(const NodeView& node, DataType real, DataType quantized) {
     return real == type_of<float> && node.input_type(1) == type_of<float> &&
@@ -130,6 +135,7 @@ struct QuantizeLinear : detail::LinearQuantization {
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
+    static std::optional<Reach> reach(const BandContext& node) { return reach_of_one_scale(node); }
 
     void run(RunContext& context, const detail::ScaleLayout& layout, In<Any> x, In<Any> scale,
              OptionalIn<Any> zero, Out<Any> y) const {
@@ -202,6 +208,7 @@ struct DequantizeLinear : detail::LinearQuantization {
     }
 
     static detail::ScaleLayout plan(PlanContext& node) { return detail::ScaleLayout{node}; }
+    static std::optional<Reach> reach(const BandContext& node) { return reach_of_one_scale(node); }
 
     void run(RunContext& context, const detail::ScaleLayout& layout, In<Any> x, In<Any> scale,
              OptionalIn<Any> zero, Out<Any> y) const {

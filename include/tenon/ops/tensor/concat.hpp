@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/movement/copy_pieces.hpp>
 #include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
@@ -11,7 +12,7 @@ struct Concat {
   static constexpr auto schema = tenon::schema(
       "Concat", opsets(4, newest_opset), input("inputs", "T", Arg::variadic | Arg::strided),
       output("result", "T"), constraint("T", tensor_types), required_attribute<Index>("axis"),
-      Trait::appends, Trait::widens, Trait::moves);
+      Trait::appends, Trait::joins, Trait::widens, Trait::moves);
 
   static bool channels_last(const ChannelsLastForm& form) { return form.move_axis("axis", 0); }
   static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
@@ -86,25 +87,71 @@ struct Concat {
   }
 
   struct Kernel {
-    using Plan = std::vector<compute::StridedCopy>;
+    struct Part {
+      Index offset = 0;                            // in the result, in elements
+      Index length = 0;                            // of its piece of each row
+      std::optional<compute::StridedCopy> copy{};  // unless it goes with the others, row by row
+    };
+    struct Plan {
+      std::vector<Part> parts;
+      Index rows;
+    };
 
     static Plan plan(PlanContext& node) {
       const Index joined = axis(node);
+      const Shape& result = node.output_shape(0);
       StridedView place{node.output_strides(0)};
-      Plan copies(node.input_count());
+      Plan plan{std::vector<Part>(node.input_count()), result.count(0, joined)};
+      const bool has_rows =
+          node.input_type(0).is_plain() && plan.rows >= 16 && is_dense(result, place.strides);
       for (Index i = 0; i < node.input_count(); ++i) {
-        if (node.shape(i).count() == 0) continue;
-        copies[i] = {node.input_type(0), node.shape(i), StridedView{node.strides(i)}, place};
-        place.first += node.shape(i)[joined] * place.strides[joined];
+        const Shape& shape = node.shape(i);
+        if (shape.count() == 0) continue;
+        plan.parts[i] = {place.first, shape.count(joined, shape.rank())};
+        if (!has_rows || !is_dense(shape, node.strides(i)))
+          plan.parts[i].copy = {node.input_type(0), shape, StridedView{node.strides(i)}, place};
+        place.first += shape[joined] * place.strides[joined];
       }
-      return copies;
+      return plan;
     }
 
-    static void run(RunContext& context, const Plan& copies, Variadic<In<Any>> inputs,
+    static std::optional<Reach> reach(const BandContext& node) {
+      if (node.axis >= axis(node)) return {};
+      Reach result;
+      for (Index i = 0; i < node.input_count(); ++i) result.inputs.push_back(i);
+      return result;
+    }
+
+    static void run(RunContext& context, const Plan& plan, Variadic<In<Any>> inputs,
                     Out<Any> result) {
-      for (Index i = inputs[0].data() == result.data() ? 1 : 0; i < inputs.size(); ++i) {
-        if (inputs[i].size() > 0) copies[i](context.threads(), inputs[i].data(), result.data());
+      const auto is_missing = [&](Index i) {
+        return inputs[i].size() > 0 &&
+               !(result.type().is_plain() ? inputs[i].data() == result.at(plan.parts[i].offset)
+                                          : i == 0 && inputs[i].data() == result.data());
+      };
+      bool has_pieces = false;
+      for (Index i = 0; i < inputs.size(); ++i) {
+        if (!is_missing(i)) continue;
+        const std::optional<compute::StridedCopy>& copy = plan.parts[i].copy;
+        if (copy) (*copy)(context.threads(), inputs[i].data(), result.data());
+        has_pieces = has_pieces || !copy;
       }
+      if (!has_pieces) return;
+      // A few rows take all their pieces while they are in the cache.
+      const Index width = result.size() / plan.rows;
+      const Index element = result.type().bits() / 8;
+      const Index together = divide_up(8192, width * element);
+      context.threads().for_ranges(plan.rows, width, [&](Index begin, Index end) {
+        for (Index row = begin; row < end; row += together) {
+          for (Index i = 0; i < inputs.size(); ++i) {
+            const Part& part = plan.parts[i];
+            if (part.copy || !is_missing(i)) continue;
+            compute::copy_pieces(inputs[i].at(row * part.length), part.length * element,
+                                 result.at(row * width + part.offset), width * element,
+                                 std::min(together, end - row), part.length * element);
+          }
+        }
+      });
     }
   };
 };

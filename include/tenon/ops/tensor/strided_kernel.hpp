@@ -12,7 +12,8 @@ namespace detail {
 template <class Op>
 struct StridedKernel {
   static compute::StridedCopy plan(PlanContext& node) {
-    return {node.input_type(0), node.output_shape(0), Op::view(node, 0)};
+    return {node.input_type(0), node.output_shape(0), Op::view(node, 0),
+            StridedView{node.output_strides(0)}};
   }
 
   template <class... Rest>

@@ -8,7 +8,7 @@ namespace tenon::ops::inline TENON_ABI {
 struct Transpose {
   static constexpr auto schema =
       tenon::schema("Transpose", opsets(1, newest_opset), input("data", "T", Arg::strided),
-                    output("transposed", "T"), constraint("T", tensor_types),
+                    output("transposed", "T", Arg::strided), constraint("T", tensor_types),
                     attribute<Ints>("perm"), Trait::widens, Trait::moves);
 
   static void normalize(GraphEditor& graph, NodeId id) {
@@ -24,7 +24,19 @@ struct Transpose {
   static constexpr auto rules = graph_rules(schema, {.normalize = normalize, .folding = folding});
 
   static constexpr auto built_for = kernel_types(addressable_types);
-  using Kernel = detail::StridedKernel<Transpose>;
+
+  struct Kernel : detail::StridedKernel<Transpose> {
+    // Whichever side is in a band's own buffer is cut along the band's axis.
+    static std::optional<Reach> reach(const BandContext& node) {
+      const Shape axes = order(node);
+      for (Index axis = 0; axis < node.axis; ++axis) {
+        if (axes[axis] != axis) return {};
+      }
+      if (!node.is_input_banded) return Reach{.inputs = {0}, .input_axis = axes[node.axis]};
+      return Reach{.inputs = {0},
+                   .output_axis = std::find(axes.begin(), axes.end(), node.axis) - axes.begin()};
+    }
+  };
 
   static Shape order(const ShapedNode& node) {
     const Index rank = node.symbolic_shape(0).rank();
