@@ -82,7 +82,7 @@ endfunction()
 # The libraries of these groups of routines, or of ALL. Engines with the same instruction sets share
 # them. Words that name no group are ignored.
 function(_tenon_routines_libraries result mask isas)
-  set(basic movement/strided_walk movement/strided_copy simd/peak)
+  set(basic movement/strided_walk movement/strided_copy movement/vector_cast simd/peak)
   set(eigen gemm/eigen_gemm)
   set(products gemm/gemm gemm/fip)
   set(convolutions conv/convolution conv/winograd)

@@ -40,7 +40,12 @@ inline constexpr Lane<V> series_limit = is_single<V> ? 1.0 / 8 : 1.0 / 32;
 template <class V>
 V tanh_formula(V x) {
   if constexpr (OneLane<V>) {
-    return std::tanh(x.value);
+    // The library's is several times slower. Below one, this is ten steps of Lambert's fraction.
+    const V z = x * x;
+    if (z > 1) return std::copysign(1 - 2 / (std::exp(2 * std::fabs(x.value)) + 1), x.value);
+    const V rest = polynomial(z, -218243025, -16081065, -289575, -1430, -1) /
+                   polynomial(z, 654729075, 310134825, 18918900, 315315, 1485, 1);
+    return std::copysign(fma(x * z, rest, x).value, x.value);
   } else {
     const V a = abs(x);
     const V e = exp_nonpositive(a * -2);

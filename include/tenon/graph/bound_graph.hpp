@@ -125,6 +125,10 @@ class BoundGraph final : public GraphEditor {
            !is_replaced(found);
   }
 
+  bool is(NodeId id, Trait trait) const override {
+    return is_bound_ && contains(id) && schema(id).is(trait) && !is_replaced(node(id));
+  }
+
   NodeId producer(ValueId id) const override {
     const NodeId source = id == no_value ? no_node : links_[id].producer;
     if (source == no_node) return no_node;

@@ -28,6 +28,8 @@ class GraphEditor {
   // false for an operator that the engine has replaced, since that must reach its own kernel.
   virtual bool is(NodeId id, std::string_view op_type) const = 0;
 
+  // Whether the node's operator has the trait, and has not been replaced.
+  virtual bool is(NodeId id, Trait trait) const = 0;
   // The node whose only output this is, or `no_node`.
   virtual NodeId producer(ValueId id) const = 0;
   // How often the value is read, by nodes or as an output of the graph.

@@ -29,6 +29,11 @@ class Subgraph {
   // with each output's position and value, which is valid only during that call.
   virtual void run(RunContext& context, std::span<const Tensor> inputs,
                    FunctionRef<void(Index, const Tensor&)> take) const = 0;
+
+  // The same, but it takes the sequences among the inputs away, and may extend them in place. An
+  // output that is a sequence and not borrowed may be kept, and given up to a later call.
+  virtual void run_giving_up_sequences(RunContext& context, std::span<Tensor> inputs,
+                                       FunctionRef<void(Index, const Tensor&)> take) const = 0;
 };
 
 namespace detail {

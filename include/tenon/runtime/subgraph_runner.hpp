@@ -36,10 +36,24 @@ class SubgraphRunner final : public Subgraph {
 
   void run(RunContext& context, std::span<const Tensor> inputs,
            FunctionRef<void(Index, const Tensor&)> take) const override {
-    const auto make = [&] { return std::make_unique<Workspace>(*kernel_graph_); };
+    run_with(context, inputs, {}, take);
+  }
+  void run_giving_up_sequences(RunContext& context, std::span<Tensor> inputs,
+                               FunctionRef<void(Index, const Tensor&)> take) const override {
+    run_with(context, inputs, inputs, take);
+  }
+
+ private:
+  void run_with(RunContext& context, std::span<const Tensor> inputs, std::span<Tensor> given_up,
+                FunctionRef<void(Index, const Tensor&)> take) const {
+    const auto make = [&] { return std::make_unique<Workspace>(*kernel_graph_, true); };
     try {
       workspaces_.borrow(make, [&](Workspace& workspace) {
         feed(workspace, inputs, context.slots().captures() + first_capture_);
+        for (std::size_t i = 0; i < given_up.size(); ++i) {
+          if (given_up[i].type().is_sequence())
+            workspace.standalone(kernel_graph_->inputs[i]) = std::move(given_up[i]);
+        }
         workspace.run();
         for (Index i = 0; i < output_count(); ++i)
           take(i, workspace.value(kernel_graph_->outputs[i]));
@@ -49,7 +63,6 @@ class SubgraphRunner final : public Subgraph {
     }
   }
 
- private:
   static Port declared(const ValueInfo& info) {
     Port port{info.type, {}};
     if (!info.dimensions || !info.type.is_tensor()) return port;

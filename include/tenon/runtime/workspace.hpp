@@ -11,8 +11,11 @@ namespace tenon::detail {
 
 class Workspace {
  public:
-  explicit Workspace(const KernelGraph& kernel_graph)
+  // With `spends_sequences`, a sequence that nothing else shares may be overwritten by its last
+  // reader.
+  explicit Workspace(const KernelGraph& kernel_graph, bool spends_sequences = false)
       : kernel_graph_{&kernel_graph},
+        spends_sequences_{spends_sequences},
         standalone_(kernel_graph.standalone_count),
         capacities_(kernel_graph.standalone_count),
         targets_(kernel_graph.standalone_count),
@@ -121,7 +124,8 @@ class Workspace {
       tensor = *target;
       return;
     }
-    if (output.may_overwrite >= 0 && output.may_overwrite == donors_[output.standalone]) {
+    if (output.may_overwrite >= 0 && (output.may_overwrite == donors_[output.standalone] ||
+                                      (spends_sequences_ && output.type.is_sequence()))) {
       const Tensor& donor = standalone_[output.may_overwrite];
       if (tensor.data() == donor.data()) tensor = {};
       if (donor.exclusive() && !donor.read_only()) {
@@ -217,6 +221,7 @@ class Workspace {
   }
 
   const KernelGraph* kernel_graph_;
+  bool spends_sequences_;
   std::vector<Tensor> standalone_;
   std::vector<Capacity> capacities_;
   std::vector<const Tensor*> targets_;

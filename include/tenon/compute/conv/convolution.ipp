@@ -60,7 +60,8 @@ TENON_DEFINE Convolution::Convolution(const Cpu& cpu, const Gemm& gemm, const Fi
     rows_ = {shape, window, batch};
     return;
   }
-  if (shape.group_filters() > 1) {
+  if (shape.group_filters() > 1 ||
+      shape.taps / window.width().kernel > detail::DepthwiseRows::most) {
     depthwise_ = resolve<detail::NarrowGroupLines>(cpu);
     return;
   }

@@ -29,8 +29,9 @@ struct DepthwiseWork {
   void store(V (&sums)[Pixels], Index count, Index at, Index step, Access access) const {
     if (epilogue.residual) [[unlikely]] {
 #pragma GCC unroll 8
-      for (int p = 0; p < Pixels && p < count; ++p)
-        sums[p] = sums[p] + access.load(epilogue.residual + at + p * step);
+      for (int p = 0; p < Pixels; ++p) {
+        if (p < count) sums[p] = sums[p] + access.load(epilogue.residual + at + p * step);
+      }
     }
     if (epilogue.clamp.low != least<float>) {
 #pragma GCC unroll 8
@@ -55,24 +56,62 @@ struct DepthwiseWork {
 
 // Each routine computes the output lines in [begin, end).
 
+// Keeps the compiler from loading a vector again for each use, which x86's instructions invite.
+template <class V>
+V in_register(V value) {
+#ifdef TENON_X86
+  typename V::Bits lanes = value.bits();
+  asm("" : "+v"(lanes));
+  return V::from_bits(lanes);
+#else
+  return value;
+#endif
+}
+
+// The input lines under one line of output pixels, each with its first tap's weights.
+struct DepthwiseRows {
+  static constexpr Index most = 128;
+
+  DepthwiseRows(const DepthwiseWork& work, Index number) {
+    WindowLine{work.window, number}.for_each_input_line([&](Index pixel, Index tap) {
+      rows[count++] = {work.x + pixel * work.filters, work.weights + tap * work.filters};
+    });
+  }
+
+  struct Row {
+    const float* x;
+    const float* weights;
+  };
+  Row rows[most];
+  Index count = 0;
+};
+
 // `Taps` and `Stride` are those of the width, and a block's pixels share the vectors that are
-// loaded. Under a dilation they lie that far apart. A stride of zero stands for any window.
+// loaded. Under a dilation they lie that far apart. A stride of zero stands for any width.
 template <int Taps, int Stride, int Pixels>
 struct DepthwiseLines {
   template <class V>
-  static void run(const DepthwiseWork* given, Index begin, Index end) {
+  static void run(const DepthwiseWork* work, Index begin, Index end) {
     if constexpr (!OneLane<V>) {
-      const DepthwiseWork work = *given;
-      const Index length = work.window.width().output;
-      const Index spacing = Stride == 1 ? std::min(work.window.width().dilation, length) : 1;
+      const WindowAxis& width = work->window.width();
+      const Index spacing = Stride == 1 ? std::min(width.dilation, width.output) : 1;
       for (Index number = begin; number < end; ++number) {
-        const WindowLine line{work.window, number};
+        const DepthwiseRows rows{*work, number};
         for (Index first = 0; first < spacing; ++first) {
-          Index left = divide_up(length - first, spacing);
-          for (Index position = first; left > 0; position += Pixels * spacing, left -= Pixels)
-            slide<V>(work, line, position, spacing, left, number * length + position);
+          Index left = divide_up(width.output - first, spacing);
+          for (Index position = first; left > 0; position += Pixels * spacing, left -= Pixels) {
+            const Index step = Stride == 0 ? width.stride : width.dilation;
+            const bool is_inner =
+                width.source(position, 0) >= 0 &&
+                (span - 1) * step <
+                    width.input - width.source(position, Stride == 0 ? width.kernel - 1 : 0);
+            const Block block{width.source(position, 0), step, left,
+                              (number * width.output + position) * work->pitch,
+                              spacing * work->pitch};
+            is_inner ? slide<V, true>(*work, rows, block) : slide<V, false>(*work, rows, block);
+          }
         }
-        work.activate_line(number);
+        work->activate_line(number);
       }
     }
   }
@@ -80,9 +119,16 @@ struct DepthwiseLines {
  private:
   static constexpr int span = Stride == 0 ? Pixels : (Pixels - 1) * Stride + Taps;
 
+  struct Block {
+    Index start;  // its first input pixel, which may be padding
+    Index step;   // to the next
+    Index count;  // of output pixels
+    Index target;
+    Index target_step;
+  };
+
   // A bit for each of a block's input pixels that is not padding.
   static unsigned inside_of(Index start, Index step, Index input) {
-    if (start >= 0 && (span - 1) * step < input - start) return (1U << span) - 1;
     unsigned inside = 0;
 #pragma GCC unroll 1
     for (int i = 0; i < span; ++i, start += step)
@@ -90,53 +136,48 @@ struct DepthwiseLines {
     return inside;
   }
 
-  template <class V>
-  static void slide(const DepthwiseWork& work, const WindowLine& line, Index position,
-                    Index spacing, Index count, Index pixel) {
+  template <class V, bool IsInner>
+  [[gnu::noinline, gnu::flatten]] static void slide(const DepthwiseWork& work,
+                                                    const DepthwiseRows& rows, const Block& block) {
     const WindowAxis& width = work.window.width();
     const Index channels = work.filters;
-    const Index step = Stride == 0 ? width.stride : width.dilation;
-    const Index start = width.source(position, 0);
-    const unsigned inside = inside_of(start, step, width.input);
-    const bool is_whole =
-        Stride == 0 &&
-        inside_of(width.source(position, width.kernel - 1), step, width.input) == inside &&
-        inside == (1U << span) - 1;
-    for_each_vector<V>(channels, [&](Index channel, auto access) {
+    const Index step = block.step * channels;
+    const unsigned inside =
+        IsInner || Stride == 0 ? ~0U : inside_of(block.start, block.step, width.input);
+    const auto some_channels = [&](Index channel, auto access) {
       V sums[Pixels];
       work.begin(sums, channel, access);
-      const auto add_taps = [&](Index first, Index first_tap, unsigned present) {
+      const auto add_taps = [&](const float* x, Index from, const float* taps, unsigned present) {
         V weights[Taps];
 #pragma GCC unroll 8
-        for (int t = 0; t < Taps; ++t)
-          weights[t] = access.load(work.weights + (first_tap + t) * channels + channel);
-        Index from = first * channels + channel;
+        for (int t = 0; t < Taps; ++t, taps += channels) weights[t] = access.load(taps);
+        // These keep the compiler from working out every address and test beforehand, for which
+        // it has too few registers.
+        if constexpr (!IsInner) asm volatile("" : "+r"(present));
 #pragma GCC unroll 32
-        for (int i = 0; i < span; ++i, from += step * channels) {
-          if ((present >> i & 1U) == 0) [[unlikely]]
+        for (int i = 0; i < span; ++i, from += step) {
+          asm("" : "+r"(from));
+          if (!IsInner && (present >> i & 1U) == 0) [[unlikely]]
             continue;
-          const V value = access.load(work.x + from);
+          const V value = in_register(access.load(x + from));
           constexpr int stride = std::max(Stride, 1);
 #pragma GCC unroll 8
           for (int t = 0; t < Taps; ++t) {
             if (i >= t && (i - t) % stride == 0 && (i - t) / stride < Pixels)
               sums[(i - t) / stride] = fma(value, weights[t], sums[(i - t) / stride]);
           }
-          // Otherwise the compiler keeps an address for each pixel, and runs out of registers.
-          asm("" : "+r"(from));
         }
       };
-      line.for_each_input_line([&](Index first, Index first_tap) {
-        if constexpr (Stride > 0) {
-          add_taps(first + start, first_tap, inside);
-        } else {
-          for (Index tap = 0, at = start; tap < width.kernel; ++tap, at += width.dilation)
-            add_taps(first + at, first_tap + tap,
-                     is_whole ? inside : inside_of(at, step, width.input));
+      for (const DepthwiseRows::Row& row : std::span{rows.rows, rows.rows + rows.count}) {
+        for (Index tap = 0, at = block.start; tap < (Stride == 0 ? width.kernel : 1);
+             ++tap, at += width.dilation) {
+          add_taps(row.x, at * channels + channel, row.weights + tap * channels + channel,
+                   IsInner || Stride > 0 ? inside : inside_of(at, block.step, width.input));
         }
-      });
-      work.store(sums, count, pixel * work.pitch + channel, spacing * work.pitch, access);
-    });
+      }
+      work.store(sums, block.count, block.target + channel, block.target_step, access);
+    };
+    for_each_vector<V>(channels, some_channels);
   }
 };
 

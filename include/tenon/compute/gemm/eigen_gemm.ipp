@@ -33,7 +33,6 @@ void eigen_multiply(const Threads& threads, const Matrix<T>& a, const Matrix<T>&
 }
 
 #ifdef TENON_LINKED_ISAS
-template void eigen_multiply(const Threads&, const Matrix<double>&, const Matrix<double>&, double*);
 template void eigen_multiply(const Threads&, const Matrix<std::uint32_t>&,
                              const Matrix<std::uint32_t>&, std::uint32_t*);
 template void eigen_multiply(const Threads&, const Matrix<std::uint64_t>&,

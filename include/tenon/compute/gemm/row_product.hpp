@@ -3,6 +3,7 @@
 
 #include <tenon/compute/gemm/matrix.hpp>
 #include <tenon/compute/math/reduce.hpp>
+#include <tenon/core/threads.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -47,5 +48,17 @@ struct RowProduct {
     });
   }
 };
+
+// y = alpha * a * b. The parts have a fixed size, since a last column alone may be summed in
+// another order.
+inline void multiply_row(const Threads& threads, RoutinePointer<RowProduct> routine, const float* a,
+                         const Matrix<float>& b, float alpha, float* y) {
+  const Index part =
+      std::max<Index>(256, round_up((Index{1} << 16) / std::max<Index>(b.rows, 1), 64));
+  threads.for_each(divide_up(b.columns, part), [&](Index task, int) {
+    const Matrix<float> some = b.some_columns(task * part, std::min(part, b.columns - task * part));
+    routine(a, &some, alpha, false, y + task * part);
+  });
+}
 
 }  // namespace tenon::compute::inline TENON_ABI

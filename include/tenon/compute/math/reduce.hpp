@@ -81,6 +81,15 @@ template <class Functor>
 struct ReduceRows {
   template <class V>
   static void run(const Lane<V>* x, Lane<V>* y, Index rows, Index length) {
+    // Combining a vector's lanes would take longer than so few terms.
+    if (length > 0 && length <= 6) {
+      for (Index row = 0; row < rows; ++row, x += length) {
+        Scalar<Lane<V>> result = Functor::template identity<Lane<V>>;
+        for (Index i = 0; i < length; ++i) result = Functor{}(result, Scalar<Lane<V>>{x[i]});
+        y[row] = result.value;
+      }
+      return;
+    }
     for (Index row = 0; row < rows; ++row)
       y[row] = detail::reduce_row<Functor, V>(x + row * length, length);
   }

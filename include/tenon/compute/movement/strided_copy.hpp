@@ -2,6 +2,7 @@
 // compiled per element size, not per type.
 #pragma once
 
+#include <cstring>
 #include <tenon/compute/movement/strided_walk.hpp>
 #include <tenon/core/data_type.hpp>
 #include <tenon/core/strides.hpp>
@@ -60,6 +61,21 @@ struct [[gnu::may_alias]] OpaqueString {
 };
 
 }  // namespace detail
+
+// For the types that `with_element_size` gives. A plain loop would store one element at a time.
+template <class T>
+void fill_with(const T& value, T* to, Index count) {
+  Index done = 0;
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    constexpr Index block = 64 / sizeof(T);
+    if (count >= 2 * block) {
+      std::array<T, block> pattern;
+      pattern.fill(value);
+      for (; done + block <= count; done += block) std::memcpy(to + done, &pattern, sizeof pattern);
+    }
+  }
+  std::fill_n(to + done, count - done, value);
+}
 
 // Calls `visit` with a null pointer to a type that copies elements of `type`, which is not packed.
 template <class Visit>

@@ -19,7 +19,7 @@ void copy_rows(const Threads& threads, const StridedWalk& walk, const T* from, T
     if (step == 1 && target_step == 1) {
       std::copy_n(source, length, target);
     } else if (step == 0 && target_step == 1) {
-      std::fill_n(target, length, T{*source});
+      fill_with(T{*source}, target, length);
     } else {
       for (Index i = 0; i < length; ++i) target[i * target_step] = source[i * step];
     }

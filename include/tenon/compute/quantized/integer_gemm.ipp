@@ -1,7 +1,8 @@
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/compute/quantized/integer_gemm.hpp>
-#include <tenon/compute/quantized/integer_tiles.hpp>
+#include <tenon/compute/quantized/matrix_tiles.hpp>
 #include <tenon/core/buffer.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -55,6 +56,11 @@ TENON_DEFINE IntegerGemm::IntegerGemm(const Cpu& cpu)
     name_ = Products::name;
     run_ = &detail::Compiled<detail::IntegerTiles<Products>, Set>::run;
     panel_columns_ = Set::tile.vectors * Set::vector_bytes / 4;
+    if constexpr (Set::isa == Isa::neon) {
+      if (!cpu.byte_matrices) return;
+      name_ = detail::MatrixTiles::name;
+      run_ = &detail::Compiled<detail::MatrixTiles, Set>::run;
+    }
   });
 }
 
@@ -76,17 +82,32 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
     const Matrix<std::uint8_t> part = b.some_columns(first, std::min(width, b.columns - first));
     for (Index run = 0; run < runs; ++run) {
       for (Index k = 0; k < run_length; k += 4, to += 4 * width) {
+        // The step's four rows, with zeros beyond the matrix.
+        std::uint8_t rows[4][Gemm::most_panel_columns];
+        std::memset(rows, flip, sizeof rows);
         for (Index i = 0; i < std::min<Index>(4, run_length - k); ++i) {
           const std::uint8_t* from = part.data + (run * run_length + k + i) * part.row_stride;
-          for (Index j = 0; j < part.columns; ++j)
-            to[4 * j + i] = static_cast<std::int8_t>(from[j * part.column_stride] ^ flip);
+          if (part.column_stride == 1) std::memcpy(rows[i], from, part.columns);
+          for (Index j = 0; j < part.columns && part.column_stride != 1; ++j)
+            rows[i][j] = from[j * part.column_stride];
         }
-        int widest = 0;
-        for (Index j = 0; j < part.columns; ++j) {
-          const int low = to[4 * j] + to[4 * j + 1];
-          const int high = to[4 * j + 2] + to[4 * j + 3];
-          sums[first + j] += low + high;
-          widest = std::max({widest, std::abs(low), std::abs(high)});
+        std::int8_t step[4 * Gemm::most_panel_columns];
+        std::int16_t pairs[2][Gemm::most_panel_columns];
+        for_each_independent(width, [&](Index j) {
+          const auto weight = [&](int i) {
+            return step[4 * j + i] = static_cast<std::int8_t>(rows[i][j] ^ flip);
+          };
+          pairs[0][j] = static_cast<std::int16_t>(weight(0) + weight(1));
+          pairs[1][j] = static_cast<std::int16_t>(weight(2) + weight(3));
+        });
+        std::memcpy(to, step, 4 * width);
+        for_each_independent(width, [&](Index j) { sums[first + j] += pairs[0][j] + pairs[1][j]; });
+        std::int16_t widest = 0;
+        for (Index j = 0; j < width; j += 8) {
+          for (Index i = j; i < j + 8; ++i)
+            widest = std::max<std::int16_t>(
+                widest,
+                static_cast<std::int16_t>(std::max(std::abs(pairs[0][i]), std::abs(pairs[1][i]))));
         }
         // 255 * 128 fits in 16 bits.
         *flag++ = widest > 128 ? -1 : 0;

@@ -66,6 +66,9 @@ struct DottedBytes {
     asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum)
         : "w"(unsigned_bytes), "w"(signed_bytes));
+#elif defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX2_BIT
+    // AVX-VNNI's encoding, since the assembler would choose AVX-512's.
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
 #else
     asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
 #endif
@@ -77,7 +80,7 @@ struct DottedBytes {
 template <class Visit>
 void with_byte_products(const Cpu& cpu, const Visit& visit) {
   with_instruction_set(cpu.isa, [&]<class Set>(Set set) {
-    if constexpr (Set::isa == Isa::avx512 || Set::isa == Isa::neon) {
+    if constexpr (Set::isa != Isa::sse2 && Set::isa != Isa::portable) {
       if (cpu.byte_products) return visit(set, DottedBytes{});
     }
     visit(set, std::conditional_t < Set::isa == Isa::avx512 || Set::isa == Isa::avx2, PairedBytes,

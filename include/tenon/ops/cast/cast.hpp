@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/movement/vector_cast.hpp>
 #include <tenon/graph/rules.hpp>
 #include <tenon/ops/cast/number_text.hpp>
 #include <tenon/ops/common/elementwise.hpp>
@@ -90,6 +91,22 @@ struct Cast : detail::Casting {
     static void run(RunContext& context, In<From> x, Out<To> y) {
       map_scalars<ConvertTo<To>>(context.threads(), x.data(), y.data(), x.size());
     }
+  };
+
+  template <class From, class To>
+    requires(compute::has_vector_cast(type_of<From>, type_of<To>))
+  struct Kernel<From, To> {
+    explicit Kernel(const KernelInfo& info)
+        : row_{compute::vector_cast(info.cpu(), type_of<From>, type_of<To>)} {}
+
+    void run(RunContext& context, In<From> x, Out<To> y) const {
+      context.threads().for_ranges(x.size(), 1, [&](Index begin, Index end) {
+        row_(x.data() + begin, y.data() + begin, end - begin);
+      });
+    }
+
+   private:
+    compute::CastRow row_;
   };
 };
 

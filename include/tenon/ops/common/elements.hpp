@@ -15,8 +15,8 @@ namespace tenon::ops::inline TENON_ABI::detail {
     return;
   }
   compute::with_element_size(type, [&]<class Element>(Element*) {
-    std::fill_n(static_cast<Element*>(to), count,
-                value == nullptr ? Element{} : *static_cast<const Element*>(value));
+    compute::fill_with(value == nullptr ? Element{} : Element{*static_cast<const Element*>(value)},
+                       static_cast<Element*>(to), count);
   });
 }
 

@@ -20,7 +20,8 @@ class Lookup {
   Index find(In<Any> x, Index i) const { return find(x.type(), x.data(), i); }
 
  private:
-  static std::uint64_t bits_of(DataType type, const void* data, Index i) {
+  [[gnu::always_inline]] static std::uint64_t bits_of(DataType type, const void* data, Index i) {
+    if (type == type_of<Index>) return static_cast<const Index*>(data)[i];
     if (integer_types.contains(type)) return read_integer(type, data, i);
     const double value = read_number(type, data, i) + 0.0;
     return std::isnan(value) ? UINT64_MAX : std::bit_cast<std::uint64_t>(value);

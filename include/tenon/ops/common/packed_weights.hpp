@@ -52,6 +52,14 @@ class PackedWeights {
     choice.report(info, fip_.has_value());
   }
 
+  // One row is multiplied sooner than B is packed. Across B's rows it keeps one running sum,
+  // though, where the packed product sums in blocks.
+  bool is_better_unpacked(Index rows, const compute::Matrix<float>& b) const {
+    constexpr Index longest_sum = 1 << 14;
+    return !is_packed_ && rows == 1 && b.rows > 0 && gemm_.name() == "fp32" &&
+           (b.row_stride == 1 || (b.column_stride == 1 && b.rows <= longest_sum));
+  }
+
   // All that `multiply` needs.
   Index scratch_bytes(Index rows, Index depth, Index columns, int threads) const {
     return may_use_fip_ ? compute::Fip::scratch_floats(rows, depth, threads) * Index{sizeof(float)}
@@ -90,8 +98,8 @@ class PackedWeights {
 namespace detail {
 
 // Reports the variant of a product that is not float.
-inline void report_eigen_product(const KernelInfo& info) {
-  info.report_variant("eigen");
+inline void report_other_product(const KernelInfo& info, std::string_view variant) {
+  info.report_variant(variant);
   if (info.config()[options::gemm_precision] == Precision::bf16) {
     info.report_unmet(options::gemm_precision, "the inputs are not float32");
   }

@@ -50,9 +50,9 @@ struct Loop {
 
       for (; (!most || turn < most->value()) && goes_on; ++turn) {
         context.throw_if_cancelled();
-        body_->run(context, fed, [&](Index i, const Tensor& value) {
+        body_->run_giving_up_sequences(context, fed, [&](Index i, const Tensor& value) {
           if (i > carried_) return piles[i - 1 - carried_].add(value);
-          if (i > 0) return detail::carry(value, fed[i + 1].type(), next[i + 1]);
+          if (i > 0) return pass_on(value, body_->input(i + 1).type, next[i + 1]);
           if (value.type() != type_of<bool> || value.size() != 1)
             fail("the condition must be a single bool, found ", value);
           goes_on = *static_cast<const bool*>(value.data());
@@ -66,6 +66,13 @@ struct Loop {
     }
 
    private:
+    // Copying a sequence in every turn would take quadratic time.
+    static void pass_on(const Tensor& value, DataType type, Tensor& to) {
+      if (!type.is_sequence() || value.type() != type || value.borrowed())
+        return detail::carry(value, type, to);
+      to = value;
+    }
+
     // Some exporters declare these as lists of one.
     Tensor single(Index input, DataType type, const void* value) const {
       const Shape declared = body_->input(input).shape;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/compute/simd/scalar.hpp>
 #include <tenon/ops/conv/block_grid.hpp>
 
@@ -32,40 +33,56 @@ struct Col2Im {
     return {{Shape{1, 144, 900}, Workload::list({32, 32}), Workload::list({3, 3})}};
   }
 
-  // For each element of a channel's columns, its pixel, or -1 in the padding.
-  static std::vector<Index> pixels(const detail::BlockGrid& grid) {
-    const Index count = grid.block.count() * grid.places.count();
-    check_memory(count, sizeof(Index));
-    std::vector<Index> all;
-    all.reserve(count);
-    for (Index element = 0; element < grid.block.count(); ++element) {
-      for (Index place = 0, places = grid.places.count(); place < places; ++place) {
-        const Shape point = grid.under(place, element);
-        Index pixel = 0;
-        for (Index i = 0; i < point.rank() && pixel >= 0; ++i)
-          pixel = point[i] < 0 || point[i] >= grid.image[i] ? -1 : pixel * grid.image[i] + point[i];
-        all.push_back(pixel);
+  // Elements of a channel's columns that go to evenly spaced pixels.
+  struct Run {
+    Index element;
+    Index pixel;
+    Index count = 1;
+    Index step = 1;
+  };
+
+  static std::vector<Run> runs_of(const detail::BlockGrid& grid) {
+    const Index places = grid.places.count();
+    check_memory(grid.block.count() * places, sizeof(Index));
+    std::vector<Run> runs;
+    for (Index element = 0; element < grid.block.count() * places; ++element) {
+      const Shape point = grid.under(element % places, element / places);
+      Index pixel = 0;
+      for (Index i = 0; i < point.rank() && pixel >= 0; ++i)
+        pixel = point[i] < 0 || point[i] >= grid.image[i] ? -1 : pixel * grid.image[i] + point[i];
+      if (pixel < 0) continue;
+      Run* last = runs.empty() || runs.back().element + runs.back().count != element ? nullptr
+                                                                                     : &runs.back();
+      if (last != nullptr && last->count == 1) last->step = pixel - last->pixel;
+      if (last != nullptr && pixel == last->pixel + last->count * last->step) {
+        ++last->count;
+      } else {
+        runs.push_back({element, pixel});
       }
     }
-    return all;
+    return runs;
   }
 
   template <class T>
   struct Kernel {
-    static std::vector<Index> plan(PlanContext& node) { return pixels(grid_of(node)); }
+    static std::vector<Run> plan(PlanContext& node) { return runs_of(grid_of(node)); }
 
-    static void run(RunContext& context, const std::vector<Index>& targets, In<T> x,
-                    In<Index> /*image*/, In<Index> /*block*/, Out<T> y) {
-      const Index length = std::ssize(targets);
+    static void run(RunContext& context, const std::vector<Run>& runs, In<T> x, In<Index> /*image*/,
+                    In<Index> /*block*/, Out<T> y) {
       const Index area = y.shape().count(2, y.shape().rank());
+      const Index length = x.size() / (y.size() / area);
       context.threads().for_ranges(y.size() / area, length, [&](Index begin, Index end) {
-        std::fill(y.data() + begin * area, y.data() + end * area, T{});
         for (Index channel = begin; channel < end; ++channel) {
           T* image = y.data() + channel * area;
-          for (Index i = 0; i < length; ++i) {
-            if (targets[i] >= 0)
-              image[targets[i]] =
-                  (compute::Scalar<T>{image[targets[i]]} + x[channel * length + i]).value;
+          std::fill_n(image, area, T{});
+          for (const Run& run : runs) {
+            const auto add = [from = &x[channel * length + run.element], to = image + run.pixel](
+                                 Index i, Index at) {
+              to[at] = (compute::Scalar<T>{to[at]} + from[i]).value;
+            };
+            if (run.step == 1)
+              compute::for_each_independent(run.count, [=](Index i) { add(i, i); });
+            for (Index i = 0; i < run.count && run.step != 1; ++i) add(i, i * run.step);
           }
         }
       });

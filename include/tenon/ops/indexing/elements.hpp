@@ -95,7 +95,12 @@ struct GatherElements {
         compute::with_element_size(data.type(), [&]<class Element>(Element*) {
           const auto* from = reinterpret_cast<const Element*>(data.data());
           auto* to = reinterpret_cast<Element*>(result.data()) + row.output;
-          for (Index i = 0; i < row.length; ++i) to[i] = from[plan.place(row, i, indices)];
+          // A store might change any of these, as far as the compiler knows.
+          const auto [size, stride, step] = std::tuple{plan.size, plan.stride, plan.walk.step(0)};
+          Index at = row.inputs[0];
+          for (const Index index :
+               std::span{&indices[row.output], &indices[row.output] + row.length})
+            *to++ = from[std::exchange(at, at + step) + checked_index(index, size) * stride];
         });
       });
     }

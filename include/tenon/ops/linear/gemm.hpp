@@ -1,6 +1,7 @@
 #pragma once
 
-#include <tenon/compute/gemm/eigen_gemm.hpp>
+#include <tenon/compute/gemm/double_gemm.hpp>
+#include <tenon/compute/gemm/row_product.hpp>
 #include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/graph/rules.hpp>
 #include <tenon/ops/common/packed_weights.hpp>
@@ -51,7 +52,9 @@ class FloatGemm {
   };
 
   FloatGemm(const KernelInfo& info, const compute::Gemm& gemm, const FipChoice& fip)
-      : settings_{info}, weights_{gemm} {
+      : settings_{info},
+        weights_{gemm},
+        row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() != 2) return;
     weights_.pack(info, fip, GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
@@ -89,6 +92,10 @@ class FloatGemm {
       plan.transpose_a(threads, a.data(), context.scratch(plan.a));
       left.data = context.scratch(plan.a);
     }
+    if (weights_.is_better_unpacked(left.rows, right)) {
+      compute::multiply_row(threads, row_product_, left.data, right, settings_.alpha, y.data());
+      return settings_.add_c(c, y);
+    }
     const compute::Epilogue epilogue{settings_.alpha, plan.c_is_bias ? data_or_null(c) : nullptr};
     weights_.multiply(threads, left, 0, right, {y.data(), right.columns, right.columns, epilogue},
                       context.scratch(plan.packed_b));
@@ -98,6 +105,7 @@ class FloatGemm {
  private:
   GemmSettings settings_;
   PackedWeights weights_;
+  compute::RoutinePointer<compute::RowProduct> row_product_;
 };
 
 }  // namespace detail
@@ -147,21 +155,22 @@ struct Gemm {
   template <class T, class Pinned>
   class Kernel {
    public:
-    explicit Kernel(const KernelInfo& info) : settings_{info} {
-      detail::report_eigen_product(info);
+    explicit Kernel(const KernelInfo& info) : settings_{info}, multiply_{info.cpu()} {
+      detail::report_other_product(info, text(info.cpu().isa));
     }
 
     void run(RunContext& context, In<T> a, In<T> b, OptionalIn<T> c, Out<T> y) const {
-      compute::eigen_multiply(
-          context.threads(),
-          detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
-          detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b), y.data());
+      multiply_(context.threads(),
+                detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
+                detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b),
+                y.data());
       for (T& value : y) value *= settings_.alpha;
       settings_.add_c(c, y);
     }
 
    private:
     detail::GemmSettings settings_;
+    compute::DoubleGemm multiply_;
   };
 
   template <class Pinned>

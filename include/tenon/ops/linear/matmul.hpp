@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/gemm/double_gemm.hpp>
 #include <tenon/compute/gemm/eigen_gemm.hpp>
 #include <tenon/compute/gemm/row_product.hpp>
 #include <tenon/graph/rules.hpp>
@@ -13,7 +14,7 @@ class FloatMatMul {
  public:
   struct Plan {
     MatMulShapes shapes;
-    bool is_unpacked;  // one row is multiplied sooner than B is packed
+    bool is_unpacked;
     Index lane_bytes;
     Scratch<std::byte> packed;
   };
@@ -37,12 +38,9 @@ class FloatMatMul {
   Plan plan(PlanContext& node) const {
     const MatMulShapes shapes{node.shape(0), node.shape(1), node.strides(1)};
     node.report_depth(shapes.depth);
-    // Across B's rows it keeps one running sum, where the packed product sums in blocks.
-    constexpr Index longest_sum = 1 << 14;
-    const bool is_unpacked =
-        !weights_.is_packed() && shapes.rows == 1 && shapes.depth > 0 &&
-        weights_.gemm().name() == "fp32" &&
-        (shapes.b_row_stride == 1 || (shapes.b_column_stride == 1 && shapes.depth <= longest_sum));
+    const bool is_unpacked = weights_.is_better_unpacked(
+        shapes.rows,
+        {nullptr, shapes.depth, shapes.columns, shapes.b_row_stride, shapes.b_column_stride});
     const Index lane_bytes = is_unpacked ? 0
                                          : weights_.scratch_bytes(shapes.rows, shapes.depth,
                                                                   shapes.columns, node.threads());
@@ -61,16 +59,9 @@ class FloatMatMul {
         [&](const auto& product, int lane, const Threads& threads) {
           const Index columns = product.b.columns;
           float* output = y.data() + product.number * product.a.rows * columns;
-          if (plan.is_unpacked) {
-            // Parts of a fixed size, since a last column alone may be summed in another order.
-            const Index part = std::max<Index>(
-                256, round_up((Index{1} << 16) / std::max<Index>(product.b.rows, 1), 64));
-            return threads.for_each(divide_up(columns, part), [&](Index task, int) {
-              const auto some =
-                  product.b.some_columns(task * part, std::min(part, columns - task * part));
-              row_product_(product.a.data, &some, 1, false, output + task * part);
-            });
-          }
+          if (plan.is_unpacked)
+            return compute::multiply_row(threads, row_product_, product.a.data, product.b, 1,
+                                         output);
           std::byte* scratch = context.scratch(plan.packed) + lane * plan.lane_bytes;
           weights_.multiply(threads, product.a, product.b_number, product.b, {output, columns},
                             scratch);
@@ -104,7 +95,7 @@ struct MatMul {
 
   template <class T, class Pinned>
   struct Kernel {
-    explicit Kernel(const KernelInfo& info) { detail::report_eigen_product(info); }
+    explicit Kernel(const KernelInfo& info) { detail::report_other_product(info, "eigen"); }
 
     static detail::MatMulShapes plan(PlanContext& node) {
       return {node.shape(0), node.shape(1), node.strides(1)};
@@ -112,8 +103,7 @@ struct MatMul {
 
     void run(RunContext& context, const detail::MatMulShapes& shapes, In<T> a, In<T> b,
              Out<T> y) const {
-      using U = typename std::conditional_t<std::integral<T>, std::make_unsigned<T>,
-                                            std::type_identity<T>>::type;
+      using U = std::make_unsigned_t<T>;
       shapes.for_each_product(
           context.threads(), reinterpret_cast<const U*>(a.data()),
           reinterpret_cast<const U*>(b.data()),
@@ -123,6 +113,26 @@ struct MatMul {
                 reinterpret_cast<U*>(y.data()) + product.number * shapes.rows * shapes.columns);
           });
     }
+  };
+
+  template <class Pinned>
+  struct Kernel<double, Pinned> {
+    explicit Kernel(const KernelInfo& info) : multiply{info.cpu()} {
+      detail::report_other_product(info, text(info.cpu().isa));
+    }
+    static detail::MatMulShapes plan(PlanContext& node) {
+      return {node.shape(0), node.shape(1), node.strides(1)};
+    }
+    void run(RunContext& context, const detail::MatMulShapes& shapes, In<double> a, In<double> b,
+             Out<double> y) const {
+      shapes.for_each_product(context.threads(), a.data(), b.data(),
+                              [&](const auto& product, int, const Threads& threads) {
+                                multiply(threads, product.a, product.b,
+                                         y.data() + product.number * shapes.rows * shapes.columns);
+                              });
+    }
+
+    compute::DoubleGemm multiply;
   };
 
   template <class Pinned>

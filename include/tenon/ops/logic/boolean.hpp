@@ -4,17 +4,17 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-struct And : detail::Predicate<std::logical_and<>> {
+struct And : detail::Predicate<std::bit_and<>> {
   static constexpr auto schema =
       detail::predicate_schema("And", opsets(7, newest_opset), types<bool>, Trait::commutative);
 };
 
-struct Or : detail::Predicate<std::logical_or<>> {
+struct Or : detail::Predicate<std::bit_or<>> {
   static constexpr auto schema =
       detail::predicate_schema("Or", opsets(7, newest_opset), types<bool>, Trait::commutative);
 };
 
-struct Xor : detail::Predicate<std::not_equal_to<>> {
+struct Xor : detail::Predicate<std::bit_xor<>> {
   static constexpr auto schema =
       detail::predicate_schema("Xor", opsets(7, newest_opset), types<bool>);
 };
@@ -26,7 +26,7 @@ struct Not {
   template <class T>
   struct Kernel {
     void run(RunContext& context, In<T> x, Out<T> y) const {
-      map_scalars<std::logical_not<>>(context.threads(), x.data(), y.data(), x.size());
+      detail::test_each(context.threads(), x, y, [](std::uint8_t value) { return value == 0; });
     }
   };
 };

@@ -45,14 +45,10 @@ struct IsNaN : FloatFunction {
       tenon::schema("IsNaN", opsets(9, newest_opset), input("X", "T"), output<bool>("Y"),
                     constraint("T", float_types | float8_types), Trait::elementwise, Trait::widens);
 
-  struct Function {
-    bool operator()(auto x) const { return std::isnan(x); }
-  };
-
   template <class T>
   struct Kernel {
     void run(RunContext& context, In<T> x, Out<bool> y) const {
-      map_scalars<Function>(context.threads(), x.data(), y.data(), x.size());
+      detail::test_each(context.threads(), x, y, [](T value) { return std::isnan(value); });
     }
   };
 };
@@ -70,9 +66,12 @@ struct IsInf : FloatFunction {
         : negative_{info.attribute("detect_negative", true)},
           positive_{info.attribute("detect_positive", true)} {}
 
-    void run(RunContext& /*context*/, In<T> x, Out<bool> y) const {
-      for (Index i = 0; i < x.size(); ++i)
-        y[i] = std::isinf(x[i]) && (x[i] < 0 ? negative_ : positive_);
+    void run(RunContext& context, In<T> x, Out<bool> y) const {
+      // Nothing equals a NaN.
+      const T low = negative_ ? -INFINITY : NAN;
+      const T high = positive_ ? INFINITY : NAN;
+      detail::test_each(context.threads(), x, y,
+                        [=](T value) { return int{value == low} | int{value == high}; });
     }
 
    private:

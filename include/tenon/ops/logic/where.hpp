@@ -42,7 +42,8 @@ struct Where {
       Index done = 0;
       if constexpr (sizeof(T) == 4) {
         const auto* flags = reinterpret_cast<const std::uint8_t*>(chosen);
-        for (std::array<std::uint32_t, 16> block; done + 16 <= count; done += 16) {
+        for (std::array<std::uint32_t, 16> block; done < count && count >= 16; done += 16) {
+          done = std::min(done, count - 16);  // the last block overlaps the one before
           for (Index i = 0; i < 16; ++i) {
             const auto a = std::bit_cast<std::uint32_t>(yes[(done + i) * YesStep]);
             const auto b = std::bit_cast<std::uint32_t>(no[(done + i) * NoStep]);

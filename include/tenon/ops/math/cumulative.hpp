@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/compute/simd/scalar.hpp>
 #include <tenon/ops/common/axis_layout.hpp>
 
@@ -57,6 +58,14 @@ struct Cumulative {
                           column;
               std::fill_n(running.begin(), count, Identity);
               for (Index done = 0; done < layout.length; ++done, row += step) {
+                if (std::same_as<T, float> && !exclusive_ && count >= 16) {
+                  compute::for_each_independent(
+                      count, [sums = running.data(), from = &x[row], to = &y[row]](Index i) {
+                        sums[i].value = Combine{}(sums[i], Running{from[i]}).value;
+                        to[i] = static_cast<T>(sums[i].value);
+                      });
+                  continue;
+                }
                 for (Index i = 0; i < count; ++i) {
                   const Running before = running[i];
                   running[i] = Combine{}(before, Running{x[row + i]});

@@ -14,13 +14,23 @@ struct Mod {
   static constexpr auto built_for =
       kernel_types(native_float_types | index_types | types<std::uint64_t>);
 
+  template <class T>
+  static T truncated_remainder(T a, T b) {
+    // Doubles hold a float's product with so small a quotient exactly, and std::fmod is slow.
+    const double quotient = static_cast<double>(a) / b;
+    if (!std::same_as<T, float> || !(std::fabs(quotient) < 0x1p28) || std::isinf(b))
+      return std::fmod(a, b);
+    return std::copysign(
+        static_cast<T>(a - static_cast<std::int32_t>(quotient) * static_cast<double>(b)), a);
+  }
+
   template <bool FollowsDivisor>
   struct Remainder {
     template <class T>
     T operator()(T a, T b) const {
       T rest = 0;
       if constexpr (std::floating_point<T>) {
-        rest = std::fmod(a, b);
+        rest = truncated_remainder(a, b);
         if (FollowsDivisor && rest == 0) return std::copysign(rest, b);
       } else {
         if (b == 0) fail("integer division by zero");

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cmath>
-#include <tenon/ops/common/elementwise.hpp>
+#include <tenon/compute/math/elementary.hpp>
+#include <tenon/ops/common/vector_kernels.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -10,10 +11,10 @@ struct Floor : FloatFunction {
       unary_schema("Floor", opsets(6, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
-    auto operator()(auto x) const { return std::floor(x); }
+    auto operator()(auto x) const { return compute::floor(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 struct Ceil : FloatFunction {
@@ -21,10 +22,10 @@ struct Ceil : FloatFunction {
       unary_schema("Ceil", opsets(6, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
-    auto operator()(auto x) const { return std::ceil(x); }
+    auto operator()(auto x) const { return compute::ceil(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 // A half goes to the even neighbour.
@@ -33,10 +34,10 @@ struct Round : FloatFunction {
       unary_schema("Round", opsets(11, newest_opset), float_types, Trait::discontinuous);
 
   struct Function {
-    auto operator()(auto x) const { return std::rint(x); }
+    auto operator()(auto x) const { return compute::round(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 // NaN stays.

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cmath>
-#include <tenon/ops/common/elementwise.hpp>
+#include <tenon/compute/math/elementary.hpp>
+#include <tenon/ops/common/vector_kernels.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -19,30 +20,30 @@ struct Asin : FloatFunction {
   static constexpr auto schema = unary_schema("Asin", opsets(7, newest_opset), float_types);
 
   struct Function {
-    auto operator()(auto x) const { return std::asin(x); }
+    auto operator()(auto x) const { return compute::asin(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 struct Acos : FloatFunction {
   static constexpr auto schema = unary_schema("Acos", opsets(7, newest_opset), float_types);
 
   struct Function {
-    auto operator()(auto x) const { return std::acos(x); }
+    auto operator()(auto x) const { return compute::acos(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 struct Atan : FloatFunction {
   static constexpr auto schema = unary_schema("Atan", opsets(7, newest_opset), float_types);
 
   struct Function {
-    auto operator()(auto x) const { return std::atan(x); }
+    auto operator()(auto x) const { return compute::atan(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 struct Sinh : FloatFunction {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <tenon/compute/math/elementary.hpp>
 #include <tenon/ops/common/vector_kernels.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -61,10 +62,10 @@ struct Log : FloatFunction {
   static constexpr auto schema = unary_schema("Log", opsets(6, newest_opset), float_types);
 
   struct Function {
-    auto operator()(auto x) const { return std::log(x); }
+    auto operator()(auto x) const { return compute::log(x); }
   };
   template <class T>
-  using Kernel = ScalarKernel<T, Function>;
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

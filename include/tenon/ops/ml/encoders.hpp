@@ -29,11 +29,14 @@ class LabelKernel {
   }
 
   void run(RunContext& /*context*/, In<Any> x, Out<Any> y) const {
-    for (Index i = 0; i < x.size(); ++i) {
-      const Index found = keys_.find(x, i);
-      copy_elements(y.type(), found < 0 ? fallback_.data() : element_at(values_, found), y.at(i),
-                    1);
-    }
+    compute::with_element_size(y.type(), [&]<class T>(T*) {
+      const auto* values = static_cast<const T*>(values_.data());
+      for (Index i = 0; i < x.size(); ++i) {
+        const Index found = keys_.find(x, i);
+        reinterpret_cast<T*>(y.data())[i] =
+            found < 0 ? *static_cast<const T*>(fallback_.data()) : values[found];
+      }
+    });
   }
 
  private:

@@ -10,6 +10,7 @@ inline double dot(const float* weights, const double* x, Index count) {
   std::array<double, 4> sums{};
   Index i = 0;
   for (; i + 4 <= count; i += 4) {
+#pragma GCC unroll 4
     for (Index k = 0; k < 4; ++k) sums[k] += weights[i + k] * x[i + k];
   }
   for (; i < count; ++i) sums[0] += weights[i] * x[i];
@@ -38,7 +39,7 @@ class LinearModel : public RowModel {
       const std::span<double> y = rows.y(row).last(scores_);
       for (Index i = 0; i < scores_; ++i)
         y[i] = dot(weights_.data() + i * rows.feature_count, rows.x(row), rows.feature_count) +
-               (offsets_.empty() ? 0 : offsets_[i % offsets_.size()]);
+               (offsets_.empty() ? 0 : offsets_[offsets_.size() == 1 ? 0 : i]);
       if (rows.score_count > scores_) rows.y(row)[0] = -y[0];
       rows.finish(row, transform_);
     }

@@ -1,6 +1,7 @@
 // Kernels for a model that scores each row of features on its own.
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/ops/ml/ml_schema.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -120,7 +121,12 @@ class RowModel {
           double* memory = context.scratch(plan.memory) + lane * plan.lane_size;
           with_number_type(x.type(), [&]<class T>(T) {
             const T* from = x.as<T>().data() + first * features;
-            std::transform(from, from + count * features, memory, ConvertTo<double>{});
+            if constexpr (std::same_as<T, float>) {
+              compute::for_each_independent(count * features,
+                                            [=](Index i) { memory[i] = from[i]; });
+            } else {
+              std::transform(from, from + count * features, memory, ConvertTo<double>{});
+            }
           });
           std::array<Index, block> classes{};
           const Rows rows{count,
@@ -131,7 +137,13 @@ class RowModel {
                           classes.data(),
                           memory + count * (features + width)};
           score(rows);
-          for (Index i = 0; i < count * width; ++i) y.set_number(first * width + i, rows.scores[i]);
+          if (y.type() == type_of<float>) {
+            std::transform(rows.scores, rows.scores + count * width, &y.as<float>()[first * width],
+                           ConvertTo<float>{});
+          } else {
+            for (Index i = 0; i < count * width; ++i)
+              y.set_number(first * width + i, rows.scores[i]);
+          }
           for (Index i = 0; i < count && labels != nullptr; ++i)
             copy_elements(labels_.type(), element_at(labels_, classes[i]), labels->at(first + i),
                           1);

@@ -53,6 +53,29 @@ struct BatchNormalization {
     auto operator()(auto x) const { return fma(x - mean, factor, bias); }
   };
 
+  // The same with a mean, a factor and a bias for each of some adjacent positions in an image.
+  template <class T>
+  struct Positions {
+    static constexpr Index most = 512;
+    std::array<T, most> means;
+    std::array<T, most> factors;
+    std::array<T, most> biases;
+    Index count;
+  };
+  struct NormalizePositions {
+    template <class V>
+    static void run(const Positions<compute::Lane<V>>* by, const compute::Lane<V>* x,
+                    compute::Lane<V>* y, Index images, Index stride) {
+      for (Index image = 0; image < images; ++image) {
+        compute::for_each_vector<V>(by->count, [&](Index i, auto access) {
+          const V centred = access.load(x + image * stride + i) - access.load(&by->means[i]);
+          access.store(fma(centred, access.load(&by->factors[i]), access.load(&by->biases[i])),
+                       y + image * stride + i);
+        });
+      }
+    }
+  };
+
   static Workload workload() {
     const Workload::Input channels = Workload::weights({64});
     return {{Shape{1, 64, 32, 32}, channels, channels, channels, channels}};
@@ -66,6 +89,7 @@ struct BatchNormalization {
           momentum_{info.attribute("momentum", 0.9F)},
           training_{trains(info)},
           moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
+          positions_{compute::resolve<NormalizePositions, T>(info.cpu())},
           normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
@@ -77,6 +101,24 @@ struct BatchNormalization {
       const Index batch = x.size() > 0 ? x.shape()[0] : std::min<Index>(x.shape()[0], 1);
       const Index count = scale.size();
       const Index length = x.size() / std::max<Index>(batch * count, 1);
+      // Where a channel is only a few elements of each image, vectors run across the channels.
+      if (!training_ && length > 0 && length < 32 && !saved_mean && !saved_variance) {
+        const Index width = count * length;
+        return context.threads().for_ranges(batch, width, [&](Index begin, Index end) {
+          Positions<T> by;
+          for (Index first = 0; first < width; first += by.count) {
+            by.count = std::min(Positions<T>::most, width - first);
+            for (Index i = 0, c = first / length; i < by.count; ++c) {
+              const T factor = scale[c] / std::sqrt(variance[c] + epsilon_);
+              for (const Index last = std::min((c + 1) * length - first, by.count); i < last; ++i)
+                std::tie(by.means[i], by.factors[i], by.biases[i]) =
+                    std::tuple{mean[c], factor, bias[c]};
+            }
+            positions_(&by, &x[begin * width + first], &y[begin * width + first], end - begin,
+                       width);
+          }
+        });
+      }
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
         for (Index c = begin; c < end; ++c) {
           const compute::Moments<T> used =
@@ -117,6 +159,7 @@ struct BatchNormalization {
     T momentum_;
     bool training_;
     compute::RoutinePointer<compute::RowMoments, T> moments_;
+    compute::RoutinePointer<NormalizePositions, T> positions_;
     compute::Map<T> normalize_;
   };
 };

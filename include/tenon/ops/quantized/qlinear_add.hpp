@@ -133,6 +133,15 @@ struct QLinearAdd : detail::QLinearBinary<QLinearAdd, detail::ByteSum> {
 
 struct QLinearMul : detail::QLinearBinary<QLinearMul, detail::ByteProduct> {
   static constexpr auto schema = schema_for("QLinearMul");
+
+  static constexpr auto fuses = patterns(schema, R"(
+      a = shared DequantizeLinear(A, A_scale, A_zero_point);
+      b = shared DequantizeLinear(B, B_scale, B_zero_point);
+      QuantizeLinear(Mul(a, b), C_scale, C_zero_point))");
+
+  static bool accepts(const KernelInfo& info) {
+    return detail::are_single(info, {1, 2, 4, 5, 6, 7});
+  }
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/graph/rules.hpp>
 #include <tenon/ops/quantized/quantization.hpp>
 
@@ -14,6 +15,12 @@ struct QLinearGlobalAveragePool {
 
   static bool channels_last(const ChannelsLastForm& form) { return form.set_flag("channels_last"); }
   static constexpr auto rules = graph_rules(schema, {.channels_last = channels_last});
+
+  static constexpr auto fuses = patterns(schema, R"(
+      real = shared DequantizeLinear(X, x_scale, x_zero_point);
+      QuantizeLinear(GlobalAveragePool(real), y_scale, y_zero_point))");
+
+  static bool accepts(const KernelInfo& info) { return detail::are_single(info, {1, 2, 3, 4}); }
 
   static void shape(ShapeContext& node) {
     Shape y = node.symbolic_shape(0);
@@ -58,9 +65,8 @@ struct QLinearGlobalAveragePool {
       Index* sums = context.scratch(plan.sums);
       std::fill_n(sums, y.size(), -pixels * from.zero());
       for (Index first = 0; first < y.size(); first += inner) {
-        for (Index pixel = 0; pixel < pixels; ++pixel, bytes += inner) {
-          for (Index i = 0; i < inner; ++i) sums[first + i] += bytes[i] ^ flip;
-        }
+        add_columns(bytes + first * pixels, pixels, inner, static_cast<std::uint8_t>(flip),
+                    sums + first);
       }
       float* means = context.scratch(plan.means);
       for (Index i = 0; i < y.size(); ++i)
@@ -69,6 +75,29 @@ struct QLinearGlobalAveragePool {
     }
 
    private:
+    // So few bytes add up in 16 bits, which the compiler can do eight at a time.
+    static void add_columns(const std::uint8_t* bytes, Index rows, Index columns, std::uint8_t flip,
+                            Index* sums) {
+      if (columns == 1) {
+        for (Index i = 0; i < rows; ++i) *sums += bytes[i] ^ flip;
+        return;
+      }
+      constexpr Index side = 256;
+      for (Index row = 0; row < rows; row += side) {
+        for (Index column = 0; column < columns; column += side) {
+          const Index count = std::min(side, columns - column);
+          std::array<std::uint16_t, side> part{};
+          for (Index r = row; r < std::min(row + side, rows); ++r) {
+            compute::for_each_independent(
+                count, [&part, flip, from = bytes + r * columns + column](Index i) {
+                  part[i] = static_cast<std::uint16_t>(part[i] + (from[i] ^ flip));
+                });
+          }
+          for (Index i = 0; i < count; ++i) sums[column + i] += part[i];
+        }
+      }
+    }
+
     compute::RoutinePointer<compute::QuantizeRow> quantize_;
   };
 };

@@ -21,10 +21,20 @@ class DistributionKernel {
                         : y.type() == type_of<Float16> ? 0x1p11
                                                        : 0x1p8;
     context.threads().for_ranges(y.size(), 16, [&](Index begin, Index end) {
-      for (Index i = begin; i < end; ++i)
-        y.set_number(i,
-                     offset_ + scale_ * (IsNormal ? numbers.normal(i)
-                                                  : std::floor(numbers.uniform(i) * grid) / grid));
+      std::array<double, 2> pair{};
+      for (Index i = begin; i < end; ++i) {
+        if (IsNormal && (i == begin || i % 2 == 0))
+          pair = y.type() == type_of<double> ? numbers.normals<double>(i / 2)
+                                             : numbers.normals<float>(i / 2);
+        const double value =
+            offset_ +
+            scale_ * (IsNormal ? pair[i % 2] : std::floor(numbers.uniform(i) * grid) / grid);
+        if (y.type() == type_of<float>) {
+          y.as<float>()[i] = static_cast<float>(value);
+        } else {
+          y.set_number(i, value);
+        }
+      }
     });
   }
 

@@ -19,10 +19,12 @@ class RandomSource {
       return static_cast<double>(hash(key_, position) >> 11) * 0x1p-53;
     }
 
-    // By the Box-Muller transform.
-    double normal(Index position) const {
-      return std::sqrt(-2 * std::log(1 - uniform(2 * position))) *
-             std::cos(2 * M_PI * uniform(2 * position + 1));
+    // Two at once, by the Box-Muller transform. The angle's sine and cosine are taken as `Real`.
+    template <class Real>
+    std::array<double, 2> normals(Index pair) const {
+      const double radius = std::sqrt(-2 * std::log(1 - uniform(2 * pair)));
+      const auto angle = static_cast<Real>(2 * M_PI * (uniform(2 * pair + 1) - 0.5));
+      return {radius * std::cos(angle), radius * std::sin(angle)};
     }
 
    private:

@@ -42,10 +42,14 @@ class Blend {
 
   std::span<const Tap> taps() const { return {taps_.data(), taps_.data() + count_}; }
 
-  T operator()(const T* image) const {
-    T sum = 0;
-    for (const Tap& tap : taps()) sum += tap.weight * image[tap.position];
-    return sum;
+  T operator()(const T* image) const { return sum(taps(), image); }
+
+  static T sum(std::span<const Tap> taps, const T* image) {
+    const auto term = [&](std::size_t i) { return taps[i].weight * image[taps[i].position]; };
+    if (taps.size() == 4) return term(0) + term(1) + term(2) + term(3);
+    T total = 0;
+    for (std::size_t i = 0; i < taps.size(); ++i) total += term(i);
+    return total;
   }
 
  private:

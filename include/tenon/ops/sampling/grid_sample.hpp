@@ -92,16 +92,29 @@ struct GridSample {
       const Index points = y.shape().count(2, 2 + axes);
       context.threads().for_ranges(
           grid.size() / axes, 32 + 4 * channels, [&](Index begin, Index end) {
-            for (Index point = begin; point < end; ++point) {
-              detail::Blend<T> blend;
-              // The grid lists the innermost axis first. An empty image's others may be any size.
-              for (Index axis = 0; axis < axes; ++axis)
-                settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
-                                 grid[(point + 1) * axes - 1 - axis]);
+            // Some points go through the channels together, so that they write whole cache lines.
+            constexpr Index together = 32;
+            std::array<typename detail::Blend<T>::Tap, 2 * detail::Blend<T>::most_pixels> taps;
+            std::array<Index, together + 1> starts{};
+            for (Index point = begin, count = 0; point < end; point += std::exchange(count, 0)) {
+              const Index most = std::min({together, end - point, points - point % points});
+              for (; count < most && starts[count] <= detail::Blend<T>::most_pixels; ++count) {
+                detail::Blend<T> blend;
+                // The grid lists the innermost axis first. An empty image's others may be any size.
+                for (Index axis = 0; axis < axes; ++axis)
+                  settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
+                                   grid[(point + count + 1) * axes - 1 - axis]);
+                starts[count + 1] = starts[count];
+                for (const auto& tap : blend.taps()) taps[starts[count + 1]++] = tap;
+              }
               const Index first = point / points * channels;
-              T* to = y.data() + point % points;
-              for (Index plane = first; plane < first + channels; ++plane)
-                to[plane * points] = blend(x.data() + plane * area);
+              for (Index plane = first; plane < first + channels; ++plane) {
+                const T* image = x.data() + plane * area;
+                T* to = &y[plane * points + point % points];
+                for (Index i = 0; i < count; ++i)
+                  to[i] =
+                      detail::Blend<T>::sum({&taps[starts[i]], taps.data() + starts[i + 1]}, image);
+              }
             }
           });
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/ops/common/axis_layout.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -39,6 +40,10 @@ struct ArgExtreme {
     void run(RunContext& context, const AxisLayout& layout, In<T> x, Out<Index> y) const {
       const Index skipped = last_ ? layout.length - 1 : 0;
       context.threads().for_ranges(y.size(), layout.length, [&](Index begin, Index end) {
+        if constexpr (std::same_as<T, float>) {
+          if (layout.inner >= 16 && layout.length <= INT32_MAX)
+            return by_columns(layout, x.data(), begin, end, y.data());
+        }
         for (Index line = begin; line < end; ++line) {
           const Index found =
               first_best(x.data() + layout.line_start(line) + skipped * layout.inner,
@@ -49,7 +54,58 @@ struct ArgExtreme {
     }
 
    private:
+    // Neighbouring lines go together, a row at a time.
+    void by_columns(const AxisLayout& layout, const T* x, Index begin, Index end, Index* y) const {
+      constexpr Index widest = 256;
+      std::array<T, widest> best;
+      std::array<std::int32_t, widest> found;
+      for (Index count = 0; begin < end; begin += count) {
+        count = std::min({widest, end - begin, layout.inner - begin % layout.inner});
+        for (Index done = 0; done < layout.length; ++done) {
+          const auto position = static_cast<std::int32_t>(last_ ? layout.length - 1 - done : done);
+          const T* row = x + layout.line_start(begin) + position * layout.inner;
+          if (done == 0) {
+            std::copy_n(row, count, best.begin());
+            found.fill(position);
+          }
+          compute::for_each_independent(count, [&, row, position](Index i) {
+            const T value = row[i];
+            const T old = best[i];
+            // NOLINTNEXTLINE(misc-redundant-expression): true for NaN
+            const bool stays = (int{Greatest ? value <= old : value >= old} | int{old != old}) != 0;
+            best[i] = stays ? old : value;
+            found[i] = stays ? found[i] : position;
+          });
+        }
+        std::copy_n(found.begin(), count, y + begin);
+      }
+    }
+
+    // Without a NaN, the best of adjacent floats is found first, and then its place.
+    static std::optional<Index> first_best_adjacent(const float* x, Index length) {
+      // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
+      typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+      const auto at = [&](Index i) -> Four {
+        return *reinterpret_cast<const Four*>(x + std::min(i, length - 4));
+      };
+      const auto better = [](auto a, auto b) { return (Greatest ? a > b : a < b) ? a : b; };
+      Four best = at(0);
+      Four total{};
+      for (Index i = 0; i < length; i += 8) {
+        best = better(better(at(i), at(i + 4)), best);
+        total += at(i) + at(i + 4);
+      }
+      if (std::isnan(total[0] + total[1] + total[2] + total[3])) return {};
+      return std::find(x, x + length, better(better(best[0], best[1]), better(best[2], best[3]))) -
+             x;
+    }
+
     static Index first_best(const T* x, Index step, Index length) {
+      if constexpr (std::same_as<T, float>) {
+        const std::optional<Index> quick =
+            step == 1 && length >= 16 ? first_best_adjacent(x, length) : std::nullopt;
+        if (quick) return *quick;
+      }
       Index found = 0;
       T best = x[0];
       for (Index i = 0; i < length; ++i) {

@@ -35,7 +35,7 @@ struct NonMaxSuppression {
       if (overlap < 0 || overlap > 1) fail("iou_threshold must be from 0 to 1, found ", overlap);
       std::vector<Index> found;
       std::vector<detail::Ranked> order;
-      std::vector<Box> kept;
+      KeptBoxes kept;
       for (Index row = 0; count > 0 && row < scores.size() / count; ++row) {
         context.throw_if_cancelled();
         check_memory(std::ssize(found), sizeof(Index));
@@ -45,16 +45,18 @@ struct NonMaxSuppression {
           if (!threshold || score > threshold->value())
             order.push_back({~detail::order_key(score), i});
         }
-        std::sort(order.begin(), order.end());
         kept.clear();
-        for (const detail::Ranked& candidate : order) {
-          if (std::ssize(kept) >= limit) break;
+        for (Index i = 0, sorted = 0; i < std::ssize(order) && kept.size() < limit; ++i) {
           context.throw_if_cancelled();
+          // The limit is often reached early, so the order is found a stretch at a time.
+          if (i == sorted) {
+            sorted = std::min(std::ssize(order), 4 * i + std::min(limit, count) * 3 / 2 + 16);
+            detail::bring_least(std::span{order}.subspan(i), sorted - i);
+          }
+          const detail::Ranked& candidate = order[i];
           const Box box = read_box(boxes.data() + (row / classes * count + candidate.position) * 4);
-          if (std::any_of(kept.begin(), kept.end(),
-                          [&](const Box& other) { return box.overlap(other) > overlap; }))
-            continue;
-          kept.push_back(box);
+          if (kept.suppress(box, overlap)) continue;
+          kept.add(box);
           for (const Index part : {row / classes, row % classes, candidate.position})
             found.push_back(part);
         }
@@ -66,17 +68,59 @@ struct NonMaxSuppression {
     struct Box {
       float area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
 
-      // Intersection over union.
-      float overlap(const Box& other) const {
-        float shared = 1;
-        for (const int i : {0, 1})
-          shared *=
-              std::max(std::min(high[i], other.high[i]) - std::max(low[i], other.low[i]), 0.0F);
-        return shared > 0 ? shared / (area() + other.area() - shared) : 0;
-      }
-
       std::array<float, 2> low;
       std::array<float, 2> high;
+    };
+
+    // Stored by coordinate, a block at a time, so that the compiler can test several at once.
+    class KeptBoxes {
+     public:
+      Index size() const { return size_; }
+      void clear() {
+        blocks_.clear();
+        size_ = 0;
+      }
+      void add(const Box& box) {
+        const Index i = size_++ % width;
+        Block& block = i == 0 ? blocks_.emplace_back() : blocks_.back();
+        for (const int axis : {0, 1}) {
+          block.low[axis][i] = box.low[axis];
+          block.high[axis][i] = box.high[axis];
+        }
+        block.area[i] = box.area();
+      }
+
+      // Whether any one's intersection over union with this box is above the limit.
+      bool suppress(const Box& box, float limit) const {
+        const float area = box.area();
+        return std::any_of(blocks_.begin(), blocks_.end(), [&](const Block& block) {
+          int count = 0;
+          for (Index i = 0; i < width; ++i) {
+            const auto side = [&](int axis) {
+              const float high =
+                  block.high[axis][i] < box.high[axis] ? block.high[axis][i] : box.high[axis];
+              const float low =
+                  box.low[axis] < block.low[axis][i] ? block.low[axis][i] : box.low[axis];
+              return high - low;
+            };
+            const float shared = side(0) * side(1);
+            count += int{side(0) > 0} & int{shared > 0} &
+                     int{shared / (area + block.area[i] - shared) > limit};
+          }
+          return count > 0;
+        });
+      }
+
+     private:
+      static constexpr Index width = 16;
+      // An unused place is a box of no size.
+      struct Block {
+        float low[2][width];
+        float high[2][width];
+        float area[width];
+      };
+      std::vector<Block> blocks_;
+      Index size_ = 0;
     };
 
     Box read_box(const float* four) const {

@@ -27,6 +27,23 @@ struct Ranked {
   }
 };
 
+// An order for the standard algorithms that lets a cancelled run stop them.
+template <class Less = std::less<>>
+auto stoppable(Index& comparisons, Less less = {}) {
+  return [&comparisons, less](const auto& a, const auto& b) {
+    if (++comparisons % 65536 == 0) throw_if_cancelled();
+    return less(a, b);
+  };
+}
+
+// Moves the `count` least to the front, in order if `sorts`.
+[[gnu::noinline]] inline void bring_least(std::span<Ranked> all, Index count, bool sorts = true) {
+  Index comparisons = 0;
+  if (count < std::ssize(all))
+    std::nth_element(all.begin(), all.begin() + count - 1, all.end(), stoppable(comparisons));
+  if (sorts) std::sort(all.begin(), all.begin() + count, stoppable(comparisons));
+}
+
 // Reads elements that are `step` apart.
 [[gnu::noinline]] inline void read_ranked(DataType type, const void* data, Index step,
                                           bool descending, std::span<Ranked> to) {

@@ -47,16 +47,13 @@ struct TopKOperator {
           .at_most(static_cast<int>(plan.lanes))
           .for_each(plan.from.lines(), [&](Index line, int lane) {
             Ranked* first = context.scratch(plan.lines) + lane * plan.from.length;
-            Ranked* last = first + plan.from.length;
             const Index start = plan.from.line_start(line);
-            read_ranked(x.type(), x.at(start), inner, largest_, {first, last});
-            // A heap is quicker while most elements never enter it.
-            if (k * 16 <= plan.from.length) {
-              std::partial_sort(first, first + k, last);
-            } else {
-              std::nth_element(first, first + k - 1, last);
-              std::sort(first, first + k);
-            }
+            Index count = 0;
+            with_number_type(x.type(), [&]<class T>(T) {
+              count =
+                  gather_candidates(x.as<T>().data() + start, inner, plan.from.length, k, first);
+            });
+            bring_least({first, first + count}, k);
             for (Index i = 0, at = plan.to.line_start(line); i < k; ++i, at += inner) {
               indices[at] = first[i].position;
               copy_elements(x.type(), x.at(start + first[i].position * inner), values.at(at), 1);
@@ -70,6 +67,28 @@ struct TopKOperator {
     }
 
    private:
+    // Lists elements that include the best k, and returns how many. Whenever there are enough, it
+    // drops all but the best, and from then on passes over what is no better than the last of
+    // those.
+    template <class T>
+    Index gather_candidates(const T* x, Index step, Index length, Index k, Ranked* found) const {
+      const std::uint64_t flip = largest_ ? UINT64_MAX : 0;
+      const Index enough = 2 * k + 8;
+      Index count = 0;
+      for (Index i = 0; i < length; ++i) {
+        const bool is_bounded = i >= enough;
+        if constexpr (std::is_arithmetic_v<T>) {
+          const T bound = x[is_bounded ? found[k - 1].position * step : 0];
+          while (is_bounded && i + 1 < length &&
+                 (largest_ ? x[i * step] <= bound : x[i * step] >= bound))
+            ++i;
+        }
+        found[count++] = {order_key(x[i * step]) ^ flip, i};
+        if (count == enough) bring_least({found, found + std::exchange(count, k)}, k, false);
+      }
+      return count;
+    }
+
     bool largest_;
   };
 };

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <tenon/ops/common/axis_layout.hpp>
 #include <tenon/ops/search/order_keys.hpp>
+#include <unordered_set>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -30,9 +31,9 @@ struct Unique {
              List counts) const {
       Shape shape = flattens_ ? Shape{x.size()} : x.shape();
       const detail::AxisLayout layout{shape, axis_};
-      // A key for each element, and three lists of slices, which may be many though empty.
+      // A key for each element, and some lists of slices, which may be many though empty.
       check_memory(x.size(), sizeof(detail::Ranked));
-      check_memory(layout.length, 3 * sizeof(Index));
+      check_memory(layout.length, 8 * sizeof(Index));
       std::vector<Index> group(layout.length);
       std::vector<Index> firsts = group_slices(x, layout, group);
       if (!sorted_) {
@@ -74,24 +75,47 @@ struct Unique {
       const auto* strings = reinterpret_cast<const std::string*>(x.data());
       std::vector<detail::Ranked> keys(is_text ? 0 : x.size());
       detail::read_ranked(x.type(), x.data(), 1, false, keys);
-      const auto less = [&](Index a, Index b) {
-        for (Index line = 0; line < layout.lines(); ++line) {
-          const Index i = layout.line_start(line) + a * layout.inner;
-          const Index k = layout.line_start(line) + b * layout.inner;
-          const auto order = is_text ? strings[i] <=> strings[k] : keys[i].key <=> keys[k].key;
-          if (std::is_neq(order)) return std::is_lt(order);
-        }
-        return false;
+      const Index lines = layout.lines();
+      const auto start_of = [&](Index line) {
+        return layout.outer == 1 ? line : layout.line_start(line);
       };
-      std::vector<Index> order(layout.length);
-      std::iota(order.begin(), order.end(), 0);
-      std::sort(order.begin(), order.end(), less);
+      const auto compare = [&](Index a, Index b) {
+        for (Index line = 0; line < lines; ++line) {
+          const Index i = start_of(line) + a * layout.inner;
+          const Index k = start_of(line) + b * layout.inner;
+          const auto order = is_text ? strings[i] <=> strings[k] : keys[i].key <=> keys[k].key;
+          if (std::is_neq(order)) return order;
+        }
+        return std::strong_ordering::equal;
+      };
+      // Equal slices are found by hashing, so that only one of each is sorted.
+      const auto hash = [&](Index slice) {
+        std::uint64_t mixed = 0;
+        for (Index line = 0; line < lines; ++line) {
+          const Index i = start_of(line) + slice * layout.inner;
+          mixed = (std::rotl(mixed, 29) ^
+                   (is_text ? std::hash<std::string>{}(strings[i]) : keys[i].key)) *
+                  0x9e3779b97f4a7c15;
+        }
+        return mixed ^ mixed >> 32;
+      };
+      Index comparisons = 0;
+      const auto is_same = detail::stoppable(
+          comparisons, [&](Index a, Index b) { return std::is_eq(compare(a, b)); });
+      std::unordered_set<Index, decltype(hash), decltype(is_same)> seen{0, hash, is_same};
       std::vector<Index> firsts;
-      for (const Index slice : order) {
-        if (firsts.empty() || less(firsts.back(), slice)) firsts.push_back(slice);
-        firsts.back() = std::min(firsts.back(), slice);
-        group[slice] = std::ssize(firsts) - 1;
+      for (Index slice = 0; slice < layout.length; ++slice) {
+        if (slice % 4096 == 0) throw_if_cancelled();
+        group[slice] = *seen.insert(slice).first;
+        if (group[slice] == slice) firsts.push_back(slice);
       }
+      std::sort(firsts.begin(), firsts.end(), detail::stoppable(comparisons, [&](Index a, Index b) {
+                  return std::is_lt(compare(a, b));
+                }));
+
+      std::vector<Index> numbers(layout.length);
+      for (Index i = 0; i < std::ssize(firsts); ++i) numbers[firsts[i]] = i;
+      for (Index& first : group) first = numbers[first];
       return firsts;
     }
 

@@ -72,8 +72,8 @@ struct SequenceAt {
 
 struct SequenceInsert {
   static constexpr auto schema = detail::sequence_schema(
-      "SequenceInsert", input("input_sequence", "T", Arg::sequence), input("tensor", "T"),
-      input<Index>("position", Arg::optional | Arg::converted),
+      "SequenceInsert", input("input_sequence", "T", Arg::sequence | Arg::reusable),
+      input("tensor", "T"), input<Index>("position", Arg::optional | Arg::converted),
       output("output_sequence", "T", Arg::sequence));
   static constexpr auto shape = no_shapes;
 

@@ -50,16 +50,19 @@ struct Gather {
               const Element* slab = reinterpret_cast<const Element*>(data.data()) +
                                     begin / count * plan.size * plan.inner;
               Element* to = reinterpret_cast<Element*>(result.data()) + begin * plan.inner;
-              for (Index i = begin, k = begin % count; i < end; ++i, to += plan.inner) {
-                const Element* from = slab + checked_index(indices[k], plan.size) * plan.inner;
-                if (plan.inner == 1) {
-                  *to = *from;
+              // A store might change any of these, as far as the compiler knows.
+              const auto [size, inner, list] = std::tuple{plan.size, plan.inner, indices.data()};
+              for (Index left = end - begin, first = begin % count; left > 0;
+                   first = 0, slab += size * inner) {
+                const std::span<const Tind> some{list + first,
+                                                 list + std::min(count, first + left)};
+                left -= std::ssize(some);
+                if (inner == 1) {
+                  for (const Index index : some) *to++ = slab[checked_index(index, size)];
                 } else {
-                  std::copy_n(from, plan.inner, to);
+                  for (const Index index : some)
+                    to = std::copy_n(slab + checked_index(index, size) * inner, inner, to);
                 }
-                if (++k < count) continue;
-                k = 0;
-                slab += plan.size * plan.inner;
               }
             });
       });

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <tenon/ops/common/lookup.hpp>
+#include <unordered_map>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -65,7 +66,7 @@ struct TfIdfVectorizer {
       const Index length = x.shape().back();
       const Index width = y.shape().back();
       Index* words = context.scratch(scratch);
-      std::fill(y.begin(), y.end(), 0);
+      std::fill(y.begin(), y.end(), 0.0F);
       for (Index row = 0; row < y.size() / width; ++row) {
         for (Index i = 0; i < length; ++i) words[i] = words_.find(x, row * length + i);
         count_grams({words, words + length}, y.data() + row * width);
@@ -81,6 +82,7 @@ struct TfIdfVectorizer {
 
     void read_grams(const Tensor& pool, Ints starts, Ints columns) {
       auto column = columns.begin();
+      firsts_.resize(pool.size());
       for (Index length = 1; length <= std::ssize(starts); ++length) {
         const Index start = starts[length - 1];
         const Index end = length < std::ssize(starts) ? starts[length] : pool.size();
@@ -91,14 +93,26 @@ struct TfIdfVectorizer {
         for (Index first = start; first < end; first += length) {
           Index prefix = 0;
           for (Index i = first; i < first + length; ++i) {
-            const auto [edge, is_new] = longer_.try_emplace(
-                {prefix, words_.find(pool.type(), pool.data(), i)}, std::ssize(columns_));
-            if (is_new) columns_.push_back(-1);
-            prefix = edge->second;
+            const Index word = words_.find(pool.type(), pool.data(), i);
+            Index& longer = prefix == 0 ? firsts_[word] : longer_[edge(prefix, word)];
+            if (longer == 0) {
+              longer = std::ssize(columns_);
+              columns_.push_back(-1);
+            }
+            prefix = longer;
           }
           columns_[prefix] = *column++;
         }
       }
+    }
+
+    Index edge(Index prefix, Index word) const { return prefix * std::ssize(firsts_) + word; }
+
+    // Zero if no gram starts so.
+    Index extended(Index prefix, Index word) const {
+      if (word < 0 || prefix == 0) return word < 0 ? 0 : firsts_[word];
+      const auto found = longer_.find(edge(prefix, word));
+      return found == longer_.end() ? 0 : found->second;
     }
 
     void count_grams(Ints words, float* counts) const {
@@ -110,9 +124,8 @@ struct TfIdfVectorizer {
           if (start % 1024 == 0) throw_if_cancelled();
           for (Index length = 1, i = start, prefix = 0; length <= longest_ && i < size;
                ++length, i += skipped + 1) {
-            const auto edge = longer_.find({prefix, words[i]});
-            if (edge == longer_.end()) break;
-            prefix = edge->second;
+            prefix = extended(prefix, words[i]);
+            if (prefix == 0) break;
             if (length >= shortest && columns_[prefix] >= 0) ++counts[columns_[prefix]];
           }
         }
@@ -126,7 +139,8 @@ struct TfIdfVectorizer {
     std::map<Index, float> weights_;  // by output column
     detail::Lookup words_;
     // A tree of the grams' prefixes: each with one more word, and each one's output column, or -1.
-    std::map<std::pair<Index, Index>, Index> longer_;
+    std::vector<Index> firsts_;
+    std::unordered_map<Index, Index> longer_;
     std::vector<Index> columns_{-1};
   };
 };

@@ -1,0 +1,133 @@
+// The routines of `vector_cast`.
+#pragma once
+
+#include <cstring>
+#include <tenon/compute/movement/vector_cast.hpp>
+#include <tenon/compute/simd/byte_lanes.hpp>
+#include <tenon/core/convert.hpp>
+
+namespace tenon::compute::inline TENON_ABI {
+
+namespace detail {
+
+// A vector's worth of T, with none of the operations.
+template <class T, class V>
+struct LanesOf {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
+  typedef T Type __attribute__((vector_size(sizeof(T) * V::lanes), aligned(1), may_alias));
+};
+
+// Every processor with AVX2 converts binary16 itself. Assembly spares the unit a flag.
+#if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
+template <class V>
+V load_halves(const Float16* from) {
+  typename V::Bits lanes;
+  asm("vcvtph2ps %1, %0"
+      : "=v"(lanes)
+      : "v"(*reinterpret_cast<const typename LanesOf<std::uint16_t, V>::Type*>(from)));
+  return V::from_bits(lanes);
+}
+template <class V>
+void store_halves(V x, Float16* to) {
+  typename LanesOf<std::uint16_t, V>::Type halves;
+  asm("vcvtps2ph $0, %1, %0"
+      : "=x"(halves)
+      : "v"(select(x == x, x, copy_sign(V{NAN}, x)).bits()));  // NOLINT(misc-redundant-expression)
+  std::memcpy(static_cast<void*>(to), &halves, sizeof halves);
+}
+#else
+template <class V>
+V load_halves(const Float16* from) {
+  using Bits = typename V::Bits;
+  const Bits halves = __builtin_convertvector(
+      *reinterpret_cast<const typename LanesOf<std::uint16_t, V>::Type*>(from), Bits);
+  const Bits magnitude = halves & 0x7fffU;
+  const V number = V::from_integers(magnitude);
+  const V normal = select(number < 0x7c00, V::from_bits((magnitude << 13) + 0x38000000U),
+                          V::from_bits((magnitude << 13) + 0x70000000U));
+  return copy_sign(select(number < 0x400, number * 0x1p-24F, normal), V::from_bits(halves << 16));
+}
+template <class V>
+void store_halves(V x, Float16* to) {
+  using Bits = typename V::Bits;
+  const auto bits = [](Bits value) { return V::from_bits(value); };
+  const V size = min(abs(x), 0x1p16F);
+  const Bits normal = (size.bits() - 0x38000000U + 0xfffU + (size.bits() >> 13 & 1U)) >> 13;
+  const V finite = select(size < 0x1p-14F, bits((size + 0.5F).bits() - 0x3f000000U), bits(normal));
+  const Bits halves = select(x == x, finite, bits(Bits{} + 0x7e00U)).bits() |
+                      (x.bits() >> 16 & 0x8000U);  // NOLINT(misc-redundant-expression)
+  using Halves = typename LanesOf<std::uint16_t, V>::Type;
+  *reinterpret_cast<Halves*>(to) = __builtin_convertvector(halves, Halves);
+}
+#endif
+
+template <class From, class To>
+struct VectorCast {
+  template <class V>
+  static void run(const void* source, void* target, Index count) {
+    const auto* from = static_cast<const From*>(source);
+    auto* to = static_cast<To*>(target);
+    Index i = 0;
+    if constexpr (!OneLane<V>) {
+      for (; i + V::lanes <= count; i += V::lanes) store(load<V>(from + i), to + i);
+    }
+    for (; i < count; ++i) to[i] = ConvertTo<To>{}(from[i]);
+  }
+
+ private:
+  template <class V>
+  static V load(const From* from) {
+    if constexpr (std::same_as<From, float>) {
+      return V::load(from);
+    } else if constexpr (std::same_as<From, Float16>) {
+      return load_halves<V>(from);
+    } else if constexpr (std::same_as<From, std::int32_t>) {
+      return V::from_integers(V::load(reinterpret_cast<const float*>(from)).bits());
+    } else {
+      return V::from_integers(load_bytes(from, Access<V, true>{V::lanes}));
+    }
+  }
+
+  template <class V>
+  static void store(V x, To* to) {
+    using Bits = typename V::Bits;
+    constexpr Access<V, true> whole{V::lanes};
+    // Zero where it does not fit.
+    const auto truncated = [&] {
+      const auto lanes =
+          __builtin_bit_cast(typename LanesOf<float, V>::Type, select(abs(x) < 0x1p31F, x, 0));
+      return __builtin_bit_cast(
+          Bits, __builtin_convertvector(lanes, typename LanesOf<std::int32_t, V>::Type));
+    };
+    if constexpr (std::same_as<To, float>) {
+      x.store(to);
+    } else if constexpr (std::same_as<To, Float16>) {
+      store_halves(x, to);
+    } else if constexpr (std::same_as<To, bool>) {
+      store_bytes(select(x == 0, 0, V::from_bits(Bits{} + 1U)).bits(),
+                  reinterpret_cast<std::uint8_t*>(to), whole);
+    } else if constexpr (std::same_as<To, std::uint8_t>) {
+      store_bytes(truncated(), to, whole);
+    } else {
+      constexpr float largest = 0x1.fffffep30F;
+      select(x > largest, V::from_bits(Bits{} + 0x7fffffffU),
+             select(x < -largest, V::from_bits(Bits{} + 0x80000000U), V::from_bits(truncated())))
+          .store(reinterpret_cast<float*>(to));
+    }
+  }
+};
+
+}  // namespace detail
+
+TENON_DEFINE CastRow vector_cast(const Cpu& cpu, DataType from, DataType to) {
+  using detail::VectorCast;
+  if (from == type_of<Float16>) return resolve<VectorCast<Float16, float>>(cpu);
+  if (from == type_of<std::int32_t>) return resolve<VectorCast<std::int32_t, float>>(cpu);
+  if (from != type_of<float>) return resolve<VectorCast<std::uint8_t, float>>(cpu);
+  if (to == type_of<Float16>) return resolve<VectorCast<float, Float16>>(cpu);
+  if (to == type_of<std::int32_t>) return resolve<VectorCast<float, std::int32_t>>(cpu);
+  if (to == type_of<bool>) return resolve<VectorCast<float, bool>>(cpu);
+  return resolve<VectorCast<float, std::uint8_t>>(cpu);
+}
+
+}  // namespace tenon::compute::inline TENON_ABI
