@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import publish
-from engines import PEERS, Case, Outputs, relative_error
+from engines import PEERS, Case, Outputs, Timing, relative_error
 from model_set import MODELS, Model, default_folder, find_model
 
 ERROR_LIMIT = 1e-4
@@ -30,11 +30,11 @@ class Comparison:
         self.args = args
         self.models = [model for model in MODELS if not args.only or model.name in args.only]
         self.float_models = [model for model in self.models if not model.quantised_from]
-        self.speeds: publish.Speeds = {count: {peer: {} for peer in PEERS} for count in THREADS}
+        self.speeds: publish.Speeds = {count: {} for count in THREADS}
 
     @contextmanager
     def case(
-        self, model: Model, file: int = 0, batch: int = 1, tokens: int = 128
+        self, model: Model, file: int = 0, batch: int | None = None, tokens: int | None = None
     ) -> Iterator[Case]:
         path = model.files(self.args.folder)[file]
         if not path.exists():
@@ -62,39 +62,37 @@ class Comparison:
         for model in self.float_models:
             errors = []
             for file in range(len(model.suffixes)):
-                for shape in ((1, 128), *(AWKWARD_TEXT if model.has_tokens else ())):
+                for shape in ((None, None), *(AWKWARD_TEXT if model.has_tokens else ())):
                     with self.case(model, file, *shape) as case:
                         errors.append(self.error(case, self.steady_outputs(case)))
             yield [model.name, f"{max(errors):.1e}"]
 
     def latency(self) -> Rows:
-        yield [
-            "Model",
-            "Threads",
-            "tenon ms",
-            *(f"{p} {x}" for p in PEERS for x in ("ms", "speed")),
-        ]
+        """A model's speed is against whichever peer it leads by less."""
+        columns = [*(f"{name} ms" for name in ("tenon", *PEERS)), "Speed"]
+        yield ["Model", *columns, *(f"{column} on 2" for column in columns)]
         for model in self.float_models:
             with self.case(model) as case:
                 self.error(case, case.outputs("tenon"))
                 self.error(case, case.outputs("openvino"))
+                row = [model.name]
                 for threads in THREADS:
-                    ours, *peers = case.time(["tenon", *PEERS], threads, self.args.rounds, 0.4)
-                    row = [model.name, str(threads), f"{ours.median():.1f}"]
-                    for name, peer in zip(PEERS, peers, strict=True):
-                        self.speeds[threads][name][model.name] = speed = ours.speed_against(peer)
-                        row += [f"{peer.median():.1f}", f"{speed:.2f}"]
-                    yield row
-        for threads in THREADS if self.float_models else ():
-            row = ["Geometric mean", str(threads), ""]
-            for by_model in self.speeds[threads].values():
-                by_model["geometric mean"] = mean = statistics.geometric_mean(by_model.values())
-                row += ["", f"**{mean:.2f}**"]
-            yield row
+                    ours, *peers = case.time(["tenon", *PEERS], threads, self.args.rounds, 0.25)
+                    speed = min(ours.speed_against(peer) for peer in peers)
+                    self.speeds[threads][model.name] = speed
+                    row += [*(f"{one.median():.1f}" for one in (ours, *peers)), f"{speed:.2f}"]
+                yield row
+        row = ["Geometric mean"]
+        for by_model in self.speeds.values() if self.float_models else ():
+            by_model["geometric mean"] = mean = statistics.geometric_mean(by_model.values())
+            row += ["", "", "", f"**{mean:.2f}**"]
+        yield row
 
     def shapes(self) -> Rows:
         yield ["Model", "Batch", "Tokens", "tenon ms", "onnxruntime ms", "Speed"]
         for model in self.float_models:
+            if model.wheel:
+                continue
             for batch, tokens in ((8, 128), *(((1, 16), (1, 512)) if model.has_tokens else ())):
                 with self.case(model, 0 if model.has_tokens else -1, batch, tokens) as case:
                     self.error(case, case.outputs("tenon", max(THREADS)))
@@ -134,7 +132,9 @@ class Comparison:
         yield ["Model", *(f"{name} {unit}" for unit in ("ms", "MB") for name in names)]
         for model in self.models:
             with self.case(model) as case:
-                timings = case.time(["tenon", DIRECT, "onnxruntime"], max(THREADS), 5, 0.01)
+                engines = ["tenon", DIRECT, "onnxruntime"]
+                loads = [case.time(engines, max(THREADS), 1, 0.01) for _ in range(3)]
+            timings = [Timing([t.turns[0] for t in own]) for own in zip(*loads, strict=True)]
             keys = ("load_ms", "peak_rss_mb")
             yield [model.name, *(f"{one.median(key):.0f}" for key in keys for one in timings)]
 

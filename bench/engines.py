@@ -1,4 +1,4 @@
-"""Runs a model in tenon or in a peer, each time in a process of its own."""
+"""Runs a model in tenon or in a peer, each in a process of its own."""
 
 from __future__ import annotations
 
@@ -6,8 +6,12 @@ import json
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import numpy as np
@@ -63,22 +67,44 @@ class Case:
     def time(self, engines: list[str], threads: int, rounds: int, seconds: float) -> list[Timing]:
         """The engines take short turns, so that a change in the machine's speed meets all alike."""
         timings = [Timing([]) for _ in engines]
-        for _ in range(rounds):
-            for engine, timing in zip(engines, timings, strict=True):
-                flags = ["--threads", threads, "--seconds", seconds]
-                report = self._call(
-                    engine, "bench", *flags, *([] if engine in PEERS else ["--json"])
-                )
-                timing.turns.append(json.loads(report))
+        with ExitStack() as stack:
+            takers = [self._turn_taker(engine, threads, seconds, stack) for engine in engines]
+            for _ in range(rounds):
+                for take_turn, timing in zip(takers, timings, strict=True):
+                    timing.turns.append(json.loads(take_turn()))
         return timings
 
-    def _call(self, engine: str, command: str, *flags: object) -> str:
+    def _turn_taker(
+        self, engine: str, threads: int, seconds: float, stack: ExitStack
+    ) -> Callable[[], str]:
+        """A peer is slow to start, so it stays loaded between its turns."""
+        if engine not in PEERS:
+            flags = ["--threads", threads, "--seconds", seconds, "--json"]
+            return lambda: self._call(engine, "bench", *flags)
+
+        @cache
+        def start() -> subprocess.Popen[str]:
+            words = self._words(engine, "bench", "--threads", threads)
+            return stack.enter_context(subprocess.Popen(words, stdin=PIPE, stdout=PIPE, text=True))
+
+        def take_turn() -> str:
+            peer = start()
+            assert peer.stdin and peer.stdout
+            print(seconds, file=peer.stdin, flush=True)
+            return peer.stdout.readline() or sys.exit(f"{engine} failed on {self.model}")
+
+        return take_turn
+
+    def _words(self, engine: str, command: str, *flags: object) -> list[str]:
         start: list[object] = [self.tenon, command, self.model, *self.input_flags]
         start += engine.split()[1:]
         if engine in PEERS:
             script = Path(__file__).with_name("peer.py")
             start = [sys.executable, script, engine, self.model, self.folder / "inputs.npz"]
-        done = subprocess.run([*map(str, (*start, *flags))], capture_output=True, text=True)
+        return [*map(str, (*start, *flags))]
+
+    def _call(self, engine: str, command: str, *flags: object) -> str:
+        done = subprocess.run(self._words(engine, command, *flags), capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"{engine} failed on {self.model}:\n{done.stdout}{done.stderr}")
         return done.stdout

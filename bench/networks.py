@@ -97,7 +97,9 @@ def load_network(model: Model) -> torch.nn.Module:
         case "llama":
             return TextEncoder(transformers.LlamaModel(transformers.LlamaConfig(**SMALL_LLAMA)))
         case "lraspp":
-            network = torchvision.models.get_model("lraspp_mobilenet_v3_large", weights_backbone=None)
+            network = torchvision.models.get_model(
+                "lraspp_mobilenet_v3_large", weights_backbone=None
+            )
             return FirstOutput(calibrated(network), "out")
         case name if name in TORCHVISION:
             return calibrated(torchvision.models.get_model(TORCHVISION[name]))

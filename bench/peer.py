@@ -78,7 +78,6 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("inputs", type=Path, help="an .npz file")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--save", type=Path, help="write the outputs here, and time nothing")
     args = parser.parse_args()
 
@@ -92,12 +91,15 @@ def main() -> None:
     if args.save:
         np.savez(args.save, *run())
         return
-    time_runs(run, args.seconds / 10, 1)
-    times = time_runs(run, args.seconds, 3)
-    peak = memory_mb("VmHWM") - before
-    print(
-        json.dumps({"median_ms": times[len(times) // 2], "load_ms": load_ms, "peak_rss_mb": peak})
-    )
+    # Each line asks for a turn of so many seconds.
+    for line in sys.stdin:
+        time_runs(run, float(line) / 10, 1)
+        times = time_runs(run, float(line), 3)
+        peak = memory_mb("VmHWM") - before
+        report = {"median_ms": times[len(times) // 2], "load_ms": load_ms, "peak_rss_mb": peak}
+        # Until its threads stop spinning, they would slow the next engine.
+        time.sleep(0.05)
+        print(json.dumps(report), flush=True)
 
 
 if __name__ == "__main__":

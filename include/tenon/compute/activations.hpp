@@ -12,6 +12,7 @@
 #pragma once
 
 #include <tenon/compute/math/vector_math.hpp>
+#include <tenon/compute/simd/dispatch.hpp>
 #include <tenon/core/options.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -214,8 +215,20 @@ struct Silu {
   template <class V>
   V operator()(V x) const {
     if constexpr (Mode == Activations::fast && !OneLane<V>) {
+#if defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX512_BIT
+      // These two instructions split off a fraction and scale by the rest, whatever its size.
+      const auto power = __builtin_bit_cast(__m512, x * -1.44269504F);
+      const V fraction = __builtin_bit_cast(V, _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF));
+      // Minimax for 2^fraction on [0, 1].
+      const V mantissa = polynomial(fraction, 1, 0.6931513118, 0.2401644502, 0.0557999131,
+                                    0.0090170303, 0.0018671301);
+      return x / (__builtin_bit_cast(V, _mm512_maskz_scalef_ps(
+                                            0xffff, __builtin_bit_cast(__m512, mantissa), power)) +
+                  1);
+#else
       const V e = detail::quick_exp(-abs(x));
       return select(x < 0, x * e, x) / (e + 1);
+#endif
     } else {
       return x * sigmoid<Mode>(x);
     }

@@ -42,7 +42,7 @@ TENON_DEFINE std::optional<Fip> Fip::adopt(const Cpu& cpu, std::byte* packed, In
     part.signs.resize(detail::fip_row_floats(part.length));
     for (Index k = 0; k + detail::fip_period <= part.length; k += detail::fip_period) {
       part.signs[k] = 1;
-      part.signs[k + 3] = -1;
+      part.signs[k + 4] = -1;
     }
   }
 
@@ -71,14 +71,14 @@ TENON_DEFINE std::optional<Fip> Fip::adopt(const Cpu& cpu, std::byte* packed, In
 }
 
 TENON_DEFINE Index Fip::scratch_floats(Index rows, Index depth, int threads) {
-  return threads * std::min(rows, detail::most_fip_rows) *
+  return threads *
+         (detail::fip_row_places(std::min(rows, detail::most_fip_rows)) + detail::fip_batch) *
          detail::fip_row_floats(std::min(depth, detail::longest_fip_part));
 }
 
 TENON_DEFINE void Fip::multiply(const Threads& threads, const GemmRows& a, const GemmOutput& c,
                                 float* scratch) const {
   if (a.count == 0) return;
-  constexpr Index tile_rows = 8;
   const Index lanes =
       depth_ * c.columns < divide_up(detail::least_task_cost, a.count) ? 1 : threads.count();
   // Few weights stay in the cache however often they are read, and then so do fewer rows' copies.
@@ -86,13 +86,12 @@ TENON_DEFINE void Fip::multiply(const Threads& threads, const GemmRows& a, const
   // Each task copies its rows, so threads share out the columns only if the rows are few.
   const bool by_rows = a.count >= std::min(c.columns, 32 * lanes);
   const Index parts = round_up(divide_up(a.count, row_limit), by_rows ? lanes : 1);
-  const Index block_rows = round_up(divide_up(a.count, parts), tile_rows);
+  const Index block_rows = round_up(divide_up(a.count, parts), detail::fip_group);
   const Index row_blocks = divide_up(a.count, block_rows);
   // A task must be short enough for a cancelled run to stop soon.
   const Index column_limit = std::max<Index>((Index{1} << 23) / depth_, 256);
   const Index column_parts = round_up(divide_up(c.columns, column_limit), by_rows ? 1 : lanes);
-  const Index block_columns =
-      round_up(divide_up(c.columns, column_parts), panel_columns_ * (a.count == 1 ? 4 : 1));
+  const Index block_columns = round_up(divide_up(c.columns, column_parts), panel_columns_);
   const Index column_blocks = divide_up(c.columns, block_columns);
   const Index panel_floats = depth_ * panel_columns_;
 

@@ -15,7 +15,8 @@ namespace tenon::compute::inline TENON_ABI::detail {
 // Rows and columns are scaled to about this root mean square. It is so small that the sum of a row
 // that is not scaled cannot overflow.
 inline constexpr float fip_size = 0x1p-12F;
-// Pairs have opposite signs by turns, so that the corrections of a row of one sign cancel.
+// Of six steps, the first two are a pair that is added, and the last two one that is subtracted. So
+// the corrections of a row of one sign cancel.
 inline constexpr Index fip_period = 6;
 
 // The power of two that is nearest to a positive number, and its inverse. Both are normal.
@@ -98,7 +99,7 @@ struct MeasureFipColumns {
 
         V correction = 0;
         for (Index k = 0; k + fip_period <= depth; k += fip_period)
-          correction = correction + fma(at(k), at(k + 1), -at(k + 3) * at(k + 4));
+          correction = correction + fma(at(k), at(k + 1), -at(k + 4) * at(k + 5));
         correction.store(corrections + column);
       }
     }

@@ -201,7 +201,8 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const Matrix<float>& a,
         a.columns,
         packed,
         panel_bytes(a.columns),
-        packed + panel_bytes(a.columns) * divide_up(c.columns, panel_columns_),
+        a.rows == 1 ? packed
+                    : packed + panel_bytes(a.columns) * divide_up(c.columns, panel_columns_),
         c};
     run_(&block);
     return c.epilogue.activate(c.data, a.rows, c.columns, c.stride);

@@ -88,7 +88,12 @@ struct FloatTiles : Weights {
           tile<V, 1, 2 * vectors>(*block, 0, column, block->weights, 0);
           column += 2 * width;
         }
-        if (column == columns) return;
+        for (; column < columns; column += width) {
+          if (columns - column <= width / 2)
+            return tile<V, 1, vectors / 2>(*block, 0, column, block->weights, 0);
+          tile<V, 1, vectors>(*block, 0, column, block->weights, 0);
+        }
+        return;
       }
       const Index steps =
           std::ssize(block->run_offsets) * (block->run_length / Weights::depth_step);

@@ -39,7 +39,38 @@ class StridedWalk {
   void for_each_row(const Threads& threads, FunctionRef<void(const Row&)> body,
                     Index cost = 1) const;
 
+  // The elements of a broadcast input.
+  struct Operand {
+    const void* data = nullptr;
+    Index element_bytes = 0;
+    bool is_plain = true;
+
+    Operand() = default;
+    template <class T>
+    Operand(const T* data)
+        : data{data}, element_bytes{sizeof(T)}, is_plain{std::is_trivially_copyable_v<T>} {}
+  };
+  using Operands = std::array<Operand, max_inputs>;
+
+  // A `Row` with addresses for its inputs, whose steps are still `step(input)`.
+  struct Stretch {
+    std::array<const void*, max_inputs> inputs;
+    Index output;
+    Index length;
+
+    template <class T>
+    const T* input(int i) const {
+      return static_cast<const T*>(inputs[i]);
+    }
+  };
+
+  // For a walk from `broadcasting`. Where a short row repeats, as a value for each channel does, it
+  // is copied end to end, so that each stretch can be many rows.
+  void for_each_stretch(const Threads& threads, const Operands& operands,
+                        FunctionRef<void(const Stretch&)> body) const;
+
  private:
+  bool can_join_rows(const Operands& operands) const;
   void walk(Index begin, Index end, FunctionRef<void(const Row&)> body) const;
 
   Shape shape_;
@@ -57,8 +88,8 @@ void zip(const Threads& threads, const StridedWalk& walk,
   // For a short row, the walk would take longer than the work.
   if (const Shape& shape = walk.shape(); shape.rank() == 1 && shape[0] > 0 && shape[0] <= 4096)
     return routine(a, a_step, b, b_step, y, shape[0]);
-  walk.for_each_row(threads, [&](const StridedWalk::Row& row) {
-    routine(a + row.inputs[0], a_step, b + row.inputs[1], b_step, y + row.output, row.length);
+  walk.for_each_stretch(threads, {a, b}, [&](const StridedWalk::Stretch& part) {
+    routine(part.input<A>(0), a_step, part.input<B>(1), b_step, y + part.output, part.length);
   });
 }
 

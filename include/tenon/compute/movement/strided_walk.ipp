@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/movement/copy_pieces.hpp>
 #include <tenon/compute/movement/strided_walk.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -38,6 +39,71 @@ TENON_DEFINE StridedWalk StridedWalk::broadcasting(const Shape& output, const Sh
 TENON_DEFINE void StridedWalk::for_each_row(const Threads& threads,
                                             FunctionRef<void(const Row&)> body, Index cost) const {
   threads.for_ranges(count_, cost, [&](Index begin, Index end) { walk(begin, end, body); });
+}
+
+namespace detail {
+inline constexpr Index repeated_row_bytes = 4096;
+}  // namespace detail
+
+TENON_DEFINE bool StridedWalk::can_join_rows(const Operands& operands) const {
+  const Index last = shape_.rank() - 1;
+  if (last == 0 || shape_[last - 1] < 16) return false;
+  for (int i = 0; i < max_inputs; ++i) {
+    const Index row_stride = strides_[i][last - 1];
+    const bool repeats = row_stride == 0 && operands[i].is_plain &&
+                         shape_[last] <= detail::repeated_row_bytes / 4 /
+                                             std::max<Index>(operands[i].element_bytes, 4);
+    if (row_stride != step(i) * shape_[last] && !repeats) return false;
+  }
+  return true;
+}
+
+TENON_DEFINE void StridedWalk::for_each_stretch(const Threads& threads, const Operands& operands,
+                                                FunctionRef<void(const Stretch&)> body) const {
+  const auto stretch_of = [&](const Row& row) {
+    Stretch stretch{{}, row.output, row.length};
+    for (int i = 0; i < max_inputs; ++i)
+      stretch.inputs[i] = static_cast<const std::byte*>(operands[i].data) +
+                          row.inputs[i] * operands[i].element_bytes;
+    return stretch;
+  };
+  if (count_ == 0 || !can_join_rows(operands))
+    return for_each_row(threads, [&](const Row& row) { body(stretch_of(row)); });
+
+  const Index last = shape_.rank() - 1;
+  const Index length = shape_[last];
+  const Index height = shape_[last - 1];
+  const auto repeats = [&](int i) { return step(i) != 0 && strides_[i][last - 1] == 0; };
+  Index most_rows = height / 4;
+  for (int i = 0; i < max_inputs; ++i) {
+    if (repeats(i))
+      most_rows =
+          std::min(most_rows, detail::repeated_row_bytes / (length * operands[i].element_bytes));
+  }
+  threads.for_ranges(count_ / length, length, [&](Index begin, Index end) {
+    alignas(64) std::byte copies[max_inputs][detail::repeated_row_bytes];
+    for (Index stop = 0; begin < end; begin = stop) {
+      stop = std::min(end, round_up(begin + 1, height));
+      Stretch stretch{};
+      walk(begin * length, (begin + 1) * length,
+           [&](const Row& row) { stretch = stretch_of(row); });
+      for (int i = 0; i < max_inputs; ++i) {
+        if (!repeats(i)) continue;
+        const Index bytes = length * operands[i].element_bytes;
+        copy_pieces(std::exchange(stretch.inputs[i], copies[i]), 0, copies[i], bytes, most_rows,
+                    bytes);
+      }
+      for (Index row = begin; row < stop; row += most_rows, stretch.output += stretch.length) {
+        stretch.length = std::min(most_rows, stop - row) * length;
+        body(stretch);
+        for (int i = 0; i < max_inputs; ++i) {
+          if (!repeats(i))
+            stretch.inputs[i] =
+                stretch.input<std::byte>(i) + step(i) * stretch.length * operands[i].element_bytes;
+        }
+      }
+    }
+  });
 }
 
 TENON_DEFINE void StridedWalk::walk(Index begin, Index end,

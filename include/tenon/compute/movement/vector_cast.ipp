@@ -93,12 +93,7 @@ struct VectorCast {
     using Bits = typename V::Bits;
     constexpr Access<V, true> whole{V::lanes};
     // Zero where it does not fit.
-    const auto truncated = [&] {
-      const auto lanes =
-          __builtin_bit_cast(typename LanesOf<float, V>::Type, select(abs(x) < 0x1p31F, x, 0));
-      return __builtin_bit_cast(
-          Bits, __builtin_convertvector(lanes, typename LanesOf<std::int32_t, V>::Type));
-    };
+    const auto truncated = [&] { return select(abs(x) < 0x1p31F, x, 0).to_integers(); };
     if constexpr (std::same_as<To, float>) {
       x.store(to);
     } else if constexpr (std::same_as<To, Float16>) {

@@ -31,8 +31,9 @@ class IntegerGemm {
   void multiply(const Threads& threads, const RowsOf<std::uint8_t>& a, const std::byte* packed,
                 const IntegerOutput& c) const;
 
-  // Scales and stores dense sums from elsewhere, whose zero points are taken out already.
-  void finish(const std::uint32_t* sums, Index rows, const IntegerOutput& c) const;
+  // Scales and stores dense sums that were added as floats, whose zero points are taken out
+  // already.
+  void finish(const float* sums, Index rows, const IntegerOutput& c) const;
 
  private:
   std::string_view name_;

@@ -185,9 +185,15 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
   });
 }
 
-TENON_DEFINE void IntegerGemm::finish(const std::uint32_t* sums, Index rows,
-                                      const IntegerOutput& c) const {
-  const detail::IntegerSums all{sums, rows, c.columns, c.columns, nullptr, nullptr, 0};
+TENON_DEFINE void IntegerGemm::finish(const float* sums, Index rows, const IntegerOutput& c) const {
+  const detail::IntegerSums all{reinterpret_cast<const std::uint32_t*>(sums),
+                                rows,
+                                c.columns,
+                                c.columns,
+                                nullptr,
+                                nullptr,
+                                0,
+                                true};
   finish_(&all, &c);
 }
 

@@ -18,6 +18,7 @@ struct IntegerSums {
   const std::uint32_t* column_sums;
   const std::uint32_t* row_sums;  // of A less its zero point
   unsigned offset;                // that was taken from A
+  bool are_floats = false;        // whole numbers all the same
 };
 
 // All of the depth, for some rows and one panel.
@@ -171,10 +172,9 @@ struct FinishIntegers {
       const V scale = b_scales * c.a.scale(first) / divisor;
       const auto for_each_sum = [&](const auto& take) {
         for (Index r = first; r < first + stretch; ++r) {
-          Bits sum =
-              access.load(reinterpret_cast<const float*>(sums.data) + r * sums.stride + column)
-                  .bits() +
-              shift;
+          const V stored =
+              access.load(reinterpret_cast<const float*>(sums.data) + r * sums.stride + column);
+          Bits sum = (sums.are_floats ? stored.to_integers() : stored.bits()) + shift;
           if (sums.row_sums != nullptr) sum -= b_zeros * sums.row_sums[r];
           take(sum, r * stride + column);
         }

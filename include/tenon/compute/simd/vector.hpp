@@ -50,6 +50,13 @@ class Vec {
                               __builtin_convertvector(__builtin_bit_cast(Signed, integers), Lanes));
   }
 
+  // The reverse, rounding toward zero. Each lane must fit.
+  Bits to_integers() const {
+    using Signed = typename detail::Builtin<std::make_signed_t<Word>, bytes>::Type;
+    return __builtin_bit_cast(Bits,
+                              __builtin_convertvector(__builtin_bit_cast(Lanes, value_), Signed));
+  }
+
   // 0, 1, 2, ...
   static Bits lane_numbers() {
     return []<Word... I>(std::integer_sequence<Word, I...>) {

@@ -33,9 +33,8 @@ class FipChoice {
   void report(const KernelInfo& info, bool is_used) const {
     if (is_used) info.report_variant("fip");
     if (!is_used && is_forced_)
-      info.report_unmet(
-          options::gemm_algorithm,
-          "it needs AVX-512, and dense, finite, constant float32 weights in one matrix");
+      info.report_unmet(options::gemm_algorithm,
+                        "it needs AVX-512, and dense, finite, constant float32 weights");
   }
 
  private:

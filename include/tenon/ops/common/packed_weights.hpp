@@ -42,14 +42,19 @@ class PackedWeights {
       gemm_.pack({}, first, packed_.data() + i * bytes_each_);
     }
     is_packed_ = true;
+    depth_ = first.rows;
+    columns_ = first.columns;
   }
 
-  // Packs a node's constant weights, for `multiply` alone, and reports the variant.
-  void pack(const KernelInfo& info, const FipChoice& choice, const compute::Matrix<float>& matrix) {
-    pack(matrix);
-    may_use_fip_ = choice.may_serve(matrix.rows, matrix.columns);
-    fip_ = choice.adopt(gemm_, packed_.data(), matrix.rows, matrix.columns);
-    choice.report(info, fip_.has_value());
+  // Lets the packed matrices go to the fast inner product. Only `multiply` can read them
+  // afterwards.
+  void offer_to(const KernelInfo& info, const FipChoice& choice) {
+    may_use_fip_ = choice.may_serve(depth_, columns_);
+    bool is_used = false;
+    for (Index at = 0; may_use_fip_ && at < packed_.size(); at += bytes_each_)
+      is_used |= fips_.emplace_back(choice.adopt(gemm_, packed_.data() + at, depth_, columns_))
+                     .has_value();
+    choice.report(info, is_used);
   }
 
   // One row is multiplied sooner than B is packed. Across B's rows it keeps one running sum,
@@ -70,7 +75,8 @@ class PackedWeights {
   void multiply(const Threads& threads, const compute::Matrix<float>& a, Index index,
                 const compute::Matrix<float>& b, const compute::GemmOutput& c,
                 std::byte* scratch) const {
-    if (fip_) return fip_->multiply(threads, a, c, reinterpret_cast<float*>(scratch));
+    if (!fips_.empty() && fips_[index])
+      return fips_[index]->multiply(threads, a, c, reinterpret_cast<float*>(scratch));
     gemm_.multiply(threads, a, get(threads, index, b, scratch), c);
   }
 
@@ -92,7 +98,9 @@ class PackedWeights {
   Index bytes_each_ = 0;
   bool is_packed_ = false;
   bool may_use_fip_ = false;
-  std::optional<compute::Fip> fip_;
+  Index depth_ = 0;
+  Index columns_ = 0;
+  std::vector<std::optional<compute::Fip>> fips_;
 };
 
 namespace detail {

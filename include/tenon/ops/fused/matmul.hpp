@@ -87,7 +87,8 @@ struct FusedMatMul {
       const OptionalIn<float> b = info.constant<float>(1);
       PackedWeights weights{choose_gemm<Pinned>(info, b.has_value())};
       if (!b || b->shape().rank() != 2) return weights;
-      weights.pack(info, {info, Pinned{}}, matrix(*b));
+      weights.pack(matrix(*b));
+      weights.offer_to(info, {info, Pinned{}});
       info.report_variant("packed");
       info.release(1);
       return weights;

@@ -57,7 +57,8 @@ class FloatGemm {
         row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() != 2) return;
-    weights_.pack(info, fip, GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
+    weights_.pack(GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
+    weights_.offer_to(info, fip);
     info.report_variant("packed");
     info.release(1);
   }

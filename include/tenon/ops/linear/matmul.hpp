@@ -26,11 +26,8 @@ class FloatMatMul {
     const Shape& shape = b->shape();
     const Index depth = shape[std::max<Index>(shape.rank() - 2, 0)];
     const Index columns = shape.rank() == 1 ? 1 : shape.back();
-    if (b->size() == depth * columns) {
-      weights_.pack(info, fip, {b->data(), depth, columns});
-    } else {
-      weights_.pack({b->data(), depth, columns}, b->size() / (depth * columns), depth * columns);
-    }
+    weights_.pack({b->data(), depth, columns}, b->size() / (depth * columns), depth * columns);
+    if (b->size() == depth * columns) weights_.offer_to(info, fip);
     info.report_variant("packed");
     info.release(1);
   }

@@ -87,8 +87,8 @@ struct ArrayFeatureExtractor {
 
   // A list gives a matrix of one row.
   static void expand(FunctionBuilder& f) {
-    const auto picked = f("Gather", {f.input(0), f.reshape(f.input(1), f.ints({-1}))}, "axis", -1);
-    f.output(0, f("Expand", {picked, f.ints({1, 1})}));
+    const auto rows = f("Expand", {f.input(0), f.ints({1, 1})});
+    f.output(0, f("Gather", {rows, f.reshape(f.input(1), f.ints({-1}))}, "axis", -1));
   }
 
   static Workload workload() { return {{Workload::usual_shape(), Shape{64}}}; }

@@ -197,15 +197,10 @@ class IntegerConv {
     });
     plan.narrow(context.threads(), real_x, {packed}, {real_y}, {}, nullptr);
     context.threads().for_ranges(plan.rows.count(), output.columns, [&](Index begin, Index end) {
-      constexpr Index together = 16;
-      for (Index row = begin; row < end; row += together) {
-        const Index rows = std::min(together, end - row);
-        float* sums = real_y + row * output.columns;
-        std::for_each_n(sums, rows * output.columns, [](float& sum) {
-          sum = std::bit_cast<float>(static_cast<std::int32_t>(sum));
-        });
-        gemm_.finish(reinterpret_cast<const std::uint32_t*>(sums), rows, output.from(row, 0));
-      }
+      const Index together = std::max<Index>(4096 / output.columns, 16);
+      for (Index row = begin; row < end; row += together)
+        gemm_.finish(real_y + row * output.columns, std::min(together, end - row),
+                     output.from(row, 0));
     });
   }
 

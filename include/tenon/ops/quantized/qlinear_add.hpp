@@ -44,14 +44,19 @@ struct QLinearBinary {
         const Term a = terms[0];
         const Term b = terms[1];
         const auto function = *given;
-        compute::for_each_vector<V>(count, [&](Index i, auto access) {
-          const auto load = [&](const Term& term) {
-            const auto bytes = term.step == 0 ? typename V::Bits{} + *term.bytes
-                                              : compute::load_bytes(term.bytes + i, access);
-            return V::from_integers((bytes ^ flip) - term.zero);
-          };
-          compute::store_bytes(function(load(a), load(b)) ^ flip, y + i, access);
-        });
+        const auto combine = [&](auto are_rows, unsigned top_bit) {
+          compute::for_each_vector<V>(count, [&](Index i, auto access) {
+            const auto load = [&](const Term& term) {
+              const auto bytes = !are_rows && term.step == 0
+                                     ? typename V::Bits{} + *term.bytes
+                                     : compute::load_bytes(term.bytes + i, access);
+              return V::from_integers((bytes ^ top_bit) - term.zero);
+            };
+            compute::store_bytes(function(load(a), load(b)) ^ top_bit, y + i, access);
+          });
+        };
+        a.step == 1 && b.step == 1 && flip == 0 ? combine(std::true_type{}, 0)
+                                                : combine(std::false_type{}, flip);
       }
     }
   };
@@ -71,12 +76,14 @@ struct QLinearBinary {
         return quantization_of(c.type(), {}, given).zero();
       };
       const Function function{a_scale[0], b_scale[0], quantization_of(c.type(), c_scale, c_zero)};
-      walk.for_each_row(context.threads(), [&](const compute::StridedWalk::Row& row) {
-        const Term terms[]{{bytes_in(a) + row.inputs[0], walk.step(0), zero(a_zero)},
-                           {bytes_in(b) + row.inputs[1], walk.step(1), zero(b_zero)}};
-        row_(terms, &function, zero({}), reinterpret_cast<std::uint8_t*>(c.data()) + row.output,
-             row.length);
-      });
+      walk.for_each_stretch(
+          context.threads(), {bytes_in(a), bytes_in(b)},
+          [&](const compute::StridedWalk::Stretch& row) {
+            const Term terms[]{{row.input<std::uint8_t>(0), walk.step(0), zero(a_zero)},
+                               {row.input<std::uint8_t>(1), walk.step(1), zero(b_zero)}};
+            row_(terms, &function, zero({}), reinterpret_cast<std::uint8_t*>(c.data()) + row.output,
+                 row.length);
+          });
     }
 
    private:

@@ -92,6 +92,8 @@ class RecurrentLayer {
   RecurrentLayer(const KernelInfo& info, Pinned /*pins*/, Index gates,
                  std::span<const std::string_view> default_functions, Index late_gates = 0)
       : RecurrentLayer{info, gates, default_functions, late_gates} {
+    // R is multiplied by few rows at a time, and waits for the cache.
+    if (w_.is_packed()) w_.offer_to(info, {info, Pinned{}});
     Pinned::template select<options::activations>(info.config(), [&](auto mode) {
       gate_row_ = compute::resolve<GateRow<mode()>>(info.cpu());
     });
@@ -116,7 +118,8 @@ class RecurrentLayer {
                 node.scratch<float>(sizes.batch * sizes.hidden),
                 {}};
       if (node.input_type(1) != type_of<float>) continue;
-      memory.packed = {node.scratch<std::byte>(w_.scratch_bytes(sizes.inputs, sizes.width)),
+      memory.packed = {node.scratch<std::byte>(w_.scratch_bytes(
+                           sizes.steps * sizes.batch, sizes.inputs, sizes.width, node.threads())),
                        node.scratch<std::byte>(r_.scratch_bytes(sizes.hidden, sizes.width - late)),
                        node.scratch<std::byte>(late_r_.scratch_bytes(sizes.hidden, late))};
     }
@@ -276,7 +279,6 @@ class RecurrentLayer {
                  ? nullptr
                  : weights.get(threads, direction, matrix, context.scratch(memory.packed[which]));
     };
-    const std::byte* w = packed(w_, columns(tensors.w, first, width, sizes.inputs), 0);
     const std::byte* r = packed(r_, columns(tensors.r, first, early, hidden), 1);
     const std::byte* late_r =
         packed(late_r_, columns(tensors.r, first + early, width - early, hidden), 2);
@@ -284,7 +286,9 @@ class RecurrentLayer {
                               const compute::GemmOutput& result) {
       if (tensors.multiply != nullptr)
         return (*tensors.multiply)(threads, {direction, lane, step, rows, result});
-      if (step == Product::of_inputs) return gemm.multiply(threads, rows, w, result);
+      if (step == Product::of_inputs)
+        return w_.multiply(threads, rows, direction, columns(tensors.w, first, width, sizes.inputs),
+                           result, context.scratch(memory.packed[0]));
       multiply_state(threads, rows, r, result, step % 2 == 1);
     };
     const auto bias = [&](Index column) {

@@ -104,9 +104,13 @@ struct Unique {
           comparisons, [&](Index a, Index b) { return std::is_eq(compare(a, b)); });
       std::unordered_set<Index, decltype(hash), decltype(is_same)> seen{0, hash, is_same};
       std::vector<Index> firsts;
+      std::array<Index, 256> recents{};
       for (Index slice = 0; slice < layout.length; ++slice) {
         if (slice % 4096 == 0) throw_if_cancelled();
-        group[slice] = *seen.insert(slice).first;
+        // A few recent slices are quicker to try than the set.
+        Index& recent = recents[hash(slice) % recents.size()];
+        if (slice == 0 || std::is_neq(compare(recent, slice))) recent = *seen.insert(slice).first;
+        group[slice] = recent;
         if (group[slice] == slice) firsts.push_back(slice);
       }
       std::sort(firsts.begin(), firsts.end(), detail::stoppable(comparisons, [&](Index a, Index b) {
