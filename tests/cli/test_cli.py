@@ -54,7 +54,13 @@ def test_bench_reports_times_and_a_profile(dense):
     assert report["peak_rss_mb"] > 0
     assert report["threads"] == 2
     assert {node["op_type"] for node in report["nodes"]} == {"FusedMatMul"}
-    assert "FusedMatMul" in tenon(*arguments).stdout
+    for node in report["nodes"]:
+        assert node["shape"].startswith("[7, ")
+        assert "packed" in node["variant"]
+        assert node["operations"] > 0 < node["bytes"]
+    totals, nodes = tenon(*arguments).stdout.split("\n\n")[-2:]
+    assert re.search(r"100.0%  FusedMatMul +\d", totals)
+    assert re.search(r"FusedMatMul +\[7, \d+\] .* G(FLOP|B)/s .*%", nodes)
 
 
 def test_inspect_tells_why_a_pattern_did_not_match(tmp_path):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <new>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/compute/simd/dispatch.hpp>
 #include <tenon/core/threads.hpp>
 
@@ -84,6 +85,11 @@ struct ZipRow {
       return [value = V{*x}](Index, auto) { return value; };
     };
     if constexpr (OneLane<V>) {
+      if constexpr (std::is_signed_v<Lane<V>> && sizeof(Lane<V>) >= 4) {
+        if (a_step == 1 && b_step == 1)
+          return for_each_independent<4>(
+              count, [=](Index i) { y[i] = Functor{}(V{a[i]}, V{b[i]}).value; });
+      }
       for (Index i = 0; i < count; ++i) Functor{}(V{a[i * a_step]}, V{b[i * b_step]}).store(y + i);
     } else if (a_step == 0 && b_step == 0) {
       zip(repeat(a), repeat(b));

@@ -9,16 +9,16 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Calls `body(i)` for each i in [0, count). No call may read what another writes.
-template <class Body>
+// Calls `body(i)` for each i in [0, count). No call may read what another writes. A block must be
+// whole vectors of the narrowest type.
+template <Index Block = 16, class Body>
 void for_each_independent(Index count, Body body) {
-  constexpr Index block = 16;
   Index i = 0;
-  for (; i + block <= count; i += block) {
+  for (; i + Block <= count; i += Block) {
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-    for (Index k = 0; k < block; ++k) body(i + k);
+    for (Index k = 0; k < Block; ++k) body(i + k);
   }
   for (; i < count; ++i) body(i);
 }

@@ -45,6 +45,7 @@ struct ConvertTo {
       return fits ? static_cast<To>(static_cast<Wide>(value)) : 0;
     } else {
       using Limits = std::numeric_limits<To>;
+      if (std::is_signed_v<To> && std::fabs(value) < 0x1p31) return static_cast<To>(value);
       if (std::isnan(value)) return 0;
       if (value <= static_cast<From>(Limits::min())) return Limits::min();
       return value >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(value);

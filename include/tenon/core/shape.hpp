@@ -98,9 +98,11 @@ inline Index checked_axis(Index axis, Index rank) {
 
 // Turns an index in [-size, size) into one in [0, size).
 inline Index checked_index(Index index, Index size) {
+  if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size)) [[likely]]
+    return index;
   if (index < -size || index >= size)
     fail("index ", index, " is out of range for an axis of size ", size);
-  return index < 0 ? index + size : index;
+  return index + size;
 }
 
 // A set of axes, each named at most once.

@@ -30,10 +30,11 @@ class Subgraph {
   virtual void run(RunContext& context, std::span<const Tensor> inputs,
                    FunctionRef<void(Index, const Tensor&)> take) const = 0;
 
-  // The same, but it takes the sequences among the inputs away, and may extend them in place. An
-  // output that is a sequence and not borrowed may be kept, and given up to a later call.
-  virtual void run_giving_up_sequences(RunContext& context, std::span<Tensor> inputs,
-                                       FunctionRef<void(Index, const Tensor&)> take) const = 0;
+  // The same for a loop's turn, without copies. The graph may overwrite an input that nothing else
+  // shares, and then leaves it undefined. `own`, unless it is null, is the output's own tensor,
+  // which `take` may swap for any other.
+  using Take = FunctionRef<void(Index, const Tensor& value, Tensor* own)>;
+  virtual void run_turn(RunContext& context, std::span<Tensor> inputs, Take take) const = 0;
 };
 
 namespace detail {

@@ -15,8 +15,15 @@ class SubgraphRunner final : public Subgraph {
     for (const ValueId id : graph.outputs) outputs_.push_back(declared(graph.values[id].info()));
     forget_input_dimensions(graph);
     kernel_graph_ = build_kernel_graph(std::move(graph), runtime);
-    for (Index i = 0; i < output_count(); ++i)
-      outputs_[i].type = kernel_graph_->values[kernel_graph_->outputs[i]].type;
+    // A value that is several outputs is the last one's own.
+    std::vector<bool> is_taken(kernel_graph_->values.size());
+    is_own_.resize(outputs_.size());
+    for (Index i = output_count(); i-- > 0;) {
+      const ValueId id = kernel_graph_->outputs[i];
+      outputs_[i].type = kernel_graph_->values[id].type;
+      is_own_[i] = kernel_graph_->values[id].computed && !is_taken[id];
+      is_taken[id] = true;
+    }
   }
 
   const KernelGraph& kernel_graph() const { return *kernel_graph_; }
@@ -36,28 +43,38 @@ class SubgraphRunner final : public Subgraph {
 
   void run(RunContext& context, std::span<const Tensor> inputs,
            FunctionRef<void(Index, const Tensor&)> take) const override {
-    run_with(context, inputs, {}, take);
+    with_workspace([&](Workspace& workspace) {
+      feed(workspace, inputs, context.slots().captures() + first_capture_);
+      workspace.run();
+      for (Index i = 0; i < output_count(); ++i)
+        take(i, workspace.value(kernel_graph_->outputs[i]));
+    });
   }
-  void run_giving_up_sequences(RunContext& context, std::span<Tensor> inputs,
-                               FunctionRef<void(Index, const Tensor&)> take) const override {
-    run_with(context, inputs, inputs, take);
+
+  void run_turn(RunContext& context, std::span<Tensor> inputs, Take take) const override {
+    with_workspace([&](Workspace& workspace) {
+      feed(workspace, inputs, context.slots().captures() + first_capture_);
+      const auto lent = [&](Index i) -> Tensor& {
+        return workspace.standalone(kernel_graph_->inputs[i]);
+      };
+      for (Index i = 0; i < input_count(); ++i) {
+        if (!inputs[i].borrowed()) lent(i) = std::move(inputs[i]);
+      }
+      workspace.run();
+      for (Index i = 0; i < output_count(); ++i) {
+        const ValueId id = kernel_graph_->outputs[i];
+        take(i, workspace.value(id), is_own_[i] ? &workspace.standalone(id) : nullptr);
+      }
+      for (Index i = 0; i < input_count(); ++i) {
+        if (lent(i).exclusive()) inputs[i] = std::move(lent(i));
+      }
+    });
   }
 
  private:
-  void run_with(RunContext& context, std::span<const Tensor> inputs, std::span<Tensor> given_up,
-                FunctionRef<void(Index, const Tensor&)> take) const {
-    const auto make = [&] { return std::make_unique<Workspace>(*kernel_graph_, true); };
+  void with_workspace(FunctionRef<void(Workspace&)> work) const {
     try {
-      workspaces_.borrow(make, [&](Workspace& workspace) {
-        feed(workspace, inputs, context.slots().captures() + first_capture_);
-        for (std::size_t i = 0; i < given_up.size(); ++i) {
-          if (given_up[i].type().is_sequence())
-            workspace.standalone(kernel_graph_->inputs[i]) = std::move(given_up[i]);
-        }
-        workspace.run();
-        for (Index i = 0; i < output_count(); ++i)
-          take(i, workspace.value(kernel_graph_->outputs[i]));
-      });
+      workspaces_.borrow([&] { return std::make_unique<Workspace>(*kernel_graph_, true); }, work);
     } catch (...) {
       rethrow_in(text("in ", Quoted{name_}));
     }
@@ -89,6 +106,7 @@ class SubgraphRunner final : public Subgraph {
   std::string name_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
+  std::vector<bool> is_own_;  // by output
   std::unique_ptr<const KernelGraph> kernel_graph_;
   std::size_t first_capture_;
   mutable Pool<Workspace> workspaces_;

@@ -11,11 +11,11 @@ namespace tenon::detail {
 
 class Workspace {
  public:
-  // With `spends_sequences`, a sequence that nothing else shares may be overwritten by its last
+  // With `spends_inputs`, an input that nothing else shares may be overwritten by its last
   // reader.
-  explicit Workspace(const KernelGraph& kernel_graph, bool spends_sequences = false)
+  explicit Workspace(const KernelGraph& kernel_graph, bool spends_inputs = false)
       : kernel_graph_{&kernel_graph},
-        spends_sequences_{spends_sequences},
+        spends_inputs_{spends_inputs},
         standalone_(kernel_graph.standalone_count),
         capacities_(kernel_graph.standalone_count),
         targets_(kernel_graph.standalone_count),
@@ -124,8 +124,9 @@ class Workspace {
       tensor = *target;
       return;
     }
-    if (output.may_overwrite >= 0 && (output.may_overwrite == donors_[output.standalone] ||
-                                      (spends_sequences_ && output.type.is_sequence()))) {
+    if (output.may_overwrite >= 0 &&
+        (output.may_overwrite == donors_[output.standalone] ||
+         (spends_inputs_ && output.may_overwrite < std::ssize(kernel_graph_->inputs)))) {
       const Tensor& donor = standalone_[output.may_overwrite];
       if (tensor.data() == donor.data()) tensor = {};
       if (donor.exclusive() && !donor.read_only()) {
@@ -221,7 +222,7 @@ class Workspace {
   }
 
   const KernelGraph* kernel_graph_;
-  bool spends_sequences_;
+  bool spends_inputs_;
   std::vector<Tensor> standalone_;
   std::vector<Capacity> capacities_;
   std::vector<const Tensor*> targets_;

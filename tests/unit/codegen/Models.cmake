@@ -8,14 +8,15 @@ target_link_libraries(write_models PRIVATE tenon::stock doctest::doctest)
 block()
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/models)
   set(files "")
-  foreach(name Awkward Stream Viewing Vision)
+  foreach(name Awkward Banded Stream Viewing Vision)
     list(APPEND files ${folder}/${name}.hpp ${folder}/${name}.weights ${folder}/${name}_weights.cpp)
     set_source_files_properties(${folder}/${name}_weights.cpp PROPERTIES
       OBJECT_DEPENDS ${folder}/${name}.weights COMPILE_OPTIONS -Wa,-I${folder})
   endforeach()
   add_custom_command(OUTPUT ${files} COMMAND write_models ${folder} DEPENDS write_models)
   set(fixtures ${PROJECT_SOURCE_DIR}/tests/fixtures)
-  set(stored ${fixtures}/StoredV1_weights.cpp ${fixtures}/StoredV2_weights.cpp)
+  set(stored ${fixtures}/StoredV1_weights.cpp ${fixtures}/StoredV2_weights.cpp
+    ${fixtures}/StoredV3_weights.cpp)
   set_source_files_properties(${stored} PROPERTIES COMPILE_OPTIONS -Wa,-I${fixtures})
   # Each file of weights has an assembler flag of its own.
   set_target_properties(codegen_test PROPERTIES UNITY_BUILD OFF)

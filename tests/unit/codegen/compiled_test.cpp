@@ -1,4 +1,5 @@
 #include <Awkward.hpp>
+#include <Banded.hpp>
 #include <Stream.hpp>
 #include <Viewing.hpp>
 #include <Vision.hpp>
@@ -33,6 +34,20 @@ TEST_CASE("a compiled model gives a session's bits, and even its first run does 
     CHECK(scores == expected.to_vector<float>());
   }
   static_assert(Vision::max_threads == 3 && Vision::arena_bytes > 0);
+}
+
+TEST_CASE("a compiled model runs in bands, on as many threads as it is given") {
+  const Tensor image = noise({1, 3, 141, 130});
+  const Tensor expected = stock().build(banded_graph()).run({{"image", image}})[0];
+  const std::vector<float> pixels = image.to_vector<float>();
+  ThreadPool pool{3, std::chrono::microseconds{0}};
+  for (Executor* executor : std::array<Executor*, 2>{nullptr, &pool}) {
+    Banded model{executor};
+    std::vector<float> y(10);
+    CHECK(allocations_in([&] { model.run({.image = pixels}, {.y = y}); }) == 0);
+    CHECK(y == expected.to_vector<float>());
+  }
+  static_assert(Banded::arena_bytes < 2 * 24 * 141 * 130 * sizeof(float));
 }
 
 TEST_CASE("a compiled model reads views where a session does") {

@@ -45,6 +45,22 @@ inline Graph viewing_graph() {
   return graph.node("Softmax", {"s"}, {"p"}).node("MatMul", {"p", "v"}, {"y"}).build();
 }
 
+// A chain that runs in bands, and a Concat that its inputs are written into.
+inline Graph banded_graph() {
+  GraphBuilder graph;
+  graph.input<float>("image", {1, 3, 141, 130}).output("y");
+  graph.initializer("w1", noise({24, 3, 1, 1}, 1)).initializer("w2", noise({24, 1, 3, 3}, 2));
+  graph.initializer("w3", noise({4, 24, 1, 1}, 3)).initializer("w4", noise({5, 4, 1, 1}, 4));
+  graph.initializer("w5", noise({5, 4, 1, 1}, 5));
+  graph.node("Conv", {"image", "w1"}, {"a"}).node("Relu", {"a"}, {"b"});
+  graph.node("Conv", {"b", "w2"}, {"c"}, {{"group", 24}, {"auto_pad", "SAME_UPPER"}});
+  graph.node("Conv", {"c", "w3"}, {"d"})
+      .node("Conv", {"d", "w4"}, {"e"})
+      .node("Conv", {"d", "w5"}, {"f"});
+  graph.node("Concat", {"e", "f"}, {"g"}, {{"axis", 1}});
+  return graph.node("GlobalAveragePool", {"g"}, {"y"}).build();
+}
+
 // Names that would be code if they were pasted in, and outputs that no node writes.
 inline Graph awkward_graph() {
   const std::string quote = "x\"); }\n#error */ \\";

@@ -15,6 +15,8 @@ int main(int /*argc*/, char** argv) try {
         {.name = "Stream",
          .config = ConfigOptions{}.set(options::activations, Activations::exact),
          .carried = {{"next", "total"}}});
+  write(tests::banded_graph(),
+        {.name = "Banded", .config = ConfigOptions{}.set(options::intra_op_threads, 2)});
   write(tests::viewing_graph(), {.name = "Viewing"});
   write(tests::awkward_graph(), {.name = "Awkward"});
   return 0;

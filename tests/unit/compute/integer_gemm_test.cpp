@@ -9,12 +9,14 @@ namespace {
 
 using Kind = compute::IntegerOutput::Kind;
 
-// Each instruction set, with and without its dot product.
+// Each instruction set, with and without its dot product and its matrix product.
 std::vector<Cpu> processors() {
   std::vector<Cpu> all;
   for (const Isa isa : usable_isas()) {
     all.push_back({isa});
-    if (select_cpu(isa).byte_products) all.push_back(select_cpu(isa));
+    Cpu best = select_cpu(isa);
+    if (best.byte_products) all.push_back(best);
+    if (std::exchange(best.byte_matrices, false)) all.push_back(best);
   }
   return all;
 }
@@ -148,7 +150,8 @@ TEST_CASE("4-bit products, by floats and by bytes") {
 TEST_CASE("the integer kernel suits the processor") {
   const char* expected = std::getenv("TENON_EXPECTED_INT8");
   const std::string_view name = compute::IntegerGemm{select_cpu()}.name();
-  CHECK((name == "int8-dot") == select_cpu().byte_products);
+  CHECK((name == "int8-dot" || name == "int8-matrix") == select_cpu().byte_products);
+  CHECK((name == "int8-matrix") == select_cpu().byte_matrices);
   if (expected != nullptr) CHECK(name == expected);
 }
 

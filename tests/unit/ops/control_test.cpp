@@ -88,5 +88,24 @@ TEST_CASE("the nodes of subgraphs are listed with their variants") {
   CHECK_SAYS(session.nodes()[1].variant, "fast");
 }
 
+TEST_CASE("a Loop builds a sequence with work that grows as its length does") {
+  GraphBuilder body;
+  body.input<Index>("turn", {}).input<bool>("go", {}).input({"items"});
+  body.node("SequenceInsert", {"items", "turn"}, {"more"}).output("go").output("more");
+  GraphBuilder graph;
+  graph.input<Index>("count", {}).node("SequenceEmpty", {}, {"none"}, {{"dtype", 7}});
+  graph.node("Loop", {"count", "", "none"}, {"all"}, {{"body", body.build_subgraph()}});
+  graph.node("ConcatFromSequence", {"all"}, {"y"}, {{"axis", 0}, {"new_axis", 1}});
+  const Session session = stock().build(graph.output("y").build());
+  const auto allocations_for = [&](Index count) {
+    Tensor y;
+    const long made = allocations_in([&] { y = session.run({{"count", ints({}, {count})}})[0]; });
+    expect_close(y, tabulate(
+                        {count}, [](const Position& p) { return p[0]; }, type_of<Index>));
+    return made;
+  };
+  CHECK(allocations_for(4000) < 5 * allocations_for(1000));
+}
+
 }  // namespace
 }  // namespace tenon::tests

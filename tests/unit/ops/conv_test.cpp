@@ -244,5 +244,30 @@ TEST_CASE("a window just too large gives an empty output, and an empty auto_pad 
       .expect(floats({1, 1, 1}, {2}));
 }
 
+TEST_CASE("depthwise windows, square and dilated, on images narrower and wider than a tile") {
+  for (const Index taps : {3, 5, 7}) {
+    for (const Position& step : {Position{1, 1}, Position{2, 1}, Position{1, 2}}) {
+      for (const Index width : {1, 7, 18}) {
+        const Index pad = taps / 2 * step[1];
+        const Geometry g{
+            {5, width}, {taps, taps}, {step[0], step[0]}, {step[1], step[1]}, {pad, pad, pad, pad}};
+        check_conv(g, 1, width == 7 ? 40 : 17, 1, 1, true, g.attributes());
+      }
+    }
+  }
+}
+
+TEST_CASE("Conv to few filters runs its vectors along the windows") {
+  const Geometry image{{5, 7}, {3, 3}, {1, 1}, {2, 1}, {1, 1, 1, 1}};
+  const Geometry signal{{190}, {67}, {3}, {1}, {4, 0}};
+  for (const Index filters : {1, 2, 3, 4}) {
+    check_conv(image, 2, 1, 19, filters, true, image.attributes());
+    check_conv(image, 1, 2, 101, filters, false, image.attributes());
+    check_conv(signal, 1, 1, filters, filters, true, signal.attributes());
+  }
+  CHECK_SAYS(node("Conv").input(noise({1, 32, 9})).weights(noise({1, 32, 7})).describe().variant,
+             "dots");
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -170,5 +170,22 @@ TEST_CASE("the fused norms and RMSNormalization") {
   }
 }
 
+TEST_CASE("FusedAttention passes over the chunks of keys that a causal mask hides") {
+  const Tensor q = noise({2, 600, 3}, 1);
+  const Tensor k = noise({2, 3, 600}, 2);
+  const Tensor v = noise({2, 600, 2}, 3);
+  for (const double hidden : {double{-inf}, -1e30, -3.0}) {
+    const auto mask = [&](const Position& p) { return p.back() > p.end()[-2] ? hidden : 0; };
+    internal("FusedAttention")
+        .input(q)
+        .input(k)
+        .input(v)
+        .input(tabulate({600, 600}, mask))
+        .within({2e-6})
+        .expect(attended({2, 600, 2}, q, k, v,
+                         [&](double score, const Position& p) { return score + mask(p); }));
+  }
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -193,5 +193,43 @@ TEST_CASE("Sin and Cos are within 2e-7 for angles of any size") {
   node("Sin").input(floats({4}, {0, 1e-30F, inf, nan})).expect(floats({4}, {0, 1e-30F, nan, nan}));
 }
 
+TEST_CASE("Log and the inverse trigonometry are within 3 ULP, and rounding is exact") {
+  std::vector<float> values{0.0F, -0.0F,       1,          -1,  0.5,  -0.5, 1.5,
+                            2.5,  0.49999997F, 8388607.5F, inf, -inf, nan};
+  for (std::uint64_t bits = 0x00800000; bits < 0x7f800000; bits += 400'009) {
+    values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+    values.push_back(-values.back());
+  }
+  for (const float value : noise({3001}).to_vector<float>()) values.push_back(value);
+  const Tensor x = floats({std::ssize(values)}, values);
+  const auto check = [&](const char* op_type, double (*reference)(double), double ulps) {
+    node(op_type)
+        .input(x)
+        .within({0, ulps * 0x1p-23})
+        .expect(tabulate(x.shape(), [&](const Position& p) { return reference(at(x, p)); }));
+  };
+  check("Log", std::log, 3);
+  check("Atan", std::atan, 3);
+  check("Asin", std::asin, 3);
+  check("Acos", std::acos, 3);
+  check("Round", std::nearbyint, 0);
+  check("Floor", std::floor, 0);
+  check("Ceil", std::ceil, 0);
+}
+
+TEST_CASE("int32 division is exact at the extremes") {
+  const std::vector<std::int32_t> values{INT32_MIN, INT32_MIN + 1, -7,       -1, 1, 3,
+                                         46341,     INT32_MAX - 1, INT32_MAX};
+  const auto each = [&](const auto& value) {
+    return tabulate(
+        {9, 9}, [&](const Position& p) { return value(Index{values[p[0]]}, Index{values[p[1]]}); },
+        type_of<std::int32_t>);
+  };
+  node("Div")
+      .input(each([](Index a, Index) { return a; }))
+      .input(each([](Index, Index b) { return b; }))
+      .expect(each([](Index a, Index b) { return static_cast<std::int32_t>(a / b); }));
+}
+
 }  // namespace
 }  // namespace tenon::tests

@@ -1,3 +1,4 @@
+#include <tenon/ops/search/order_keys.hpp>
 #include "support.hpp"
 
 namespace tenon::tests {
@@ -210,6 +211,16 @@ TEST_CASE("Range, ConstantOfShape and NonZero") {
   node("ConstantOfShape").weights(list({2})).expect(floats({2}, {0, 0}));
   node("ConstantOfShape", 21, {{"value", list({7})}}).input(list({})).expect(ints({}, {7}));
   node("NonZero").input(floats({2, 2}, {0, nan, 3, -0.0F})).expect(ints({2, 2}, {0, 1, 1, 0}));
+}
+
+TEST_CASE("a sort stops when its run is cancelled") {
+  std::vector<ops::detail::Ranked> all(100'000);
+  for (Index i = 0; i < std::ssize(all); ++i)
+    all[i] = {static_cast<std::uint64_t>(i) * 0x9e3779b97f4a7c15U, i};
+  const CancelFlag cancel = true;
+  tenon::detail::Budget budget{0, {&cancel}};
+  const tenon::detail::Budget::Scope scope{&budget};
+  CHECK_THROWS_AS(ops::detail::bring_least(all, std::ssize(all)), Cancelled);
 }
 
 }  // namespace

@@ -52,9 +52,12 @@ class Attention {
   void operator()(const AttentionHead& head, bool packed, std::byte* scratch) const;
 
  private:
+  bool is_within(const Matrix<float>& matrix, float low, float high) const;
+
   Gemm gemm_;
   RoutinePointer<RowProduct> row_product_;
   void (*weigh_)(const detail::ScoreBlock*);
+  void (*is_within_)(const Matrix<float>*, float, float, bool*);
 };
 
 }  // namespace tenon::compute::inline TENON_ABI

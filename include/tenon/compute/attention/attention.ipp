@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <tenon/compute/attention/attention.hpp>
 #include <tenon/compute/math/softmax.hpp>
 #include <tenon/compute/simd/byte_lanes.hpp>
@@ -137,12 +138,35 @@ struct WeighScores {
   }
 };
 
+// Whether every element of a matrix is between two limits. NaN is not.
+struct IsWithin {
+  template <class V>
+  static void run(const Matrix<float>* given, float low, float high, bool* is_within) {
+    const Matrix<float> m = given->column_stride == 1 ? *given : given->transposed();
+    *is_within = m.column_stride == 1;
+    // From the last row, which in a causal mask is the first to see a key.
+    for (Index r = m.rows; r-- > 0 && *is_within;) {
+      *is_within = reduce_terms<Plus, V>(m.columns, [&](Index i, auto access) {
+                     const V value = access.load(m.data + r * m.row_stride + i, low);
+                     return select(clamp<V>(value, low, high) == value, V{0}, V{1});
+                   }) == 0;
+    }
+  }
+};
+
 }  // namespace detail
 
 TENON_DEFINE Attention::Attention(const Cpu& cpu)
     : gemm_{Gemm::fp32(cpu)},
       row_product_{resolve<RowProduct>(cpu)},
-      weigh_{resolve<detail::WeighScores>(cpu)} {}
+      weigh_{resolve<detail::WeighScores>(cpu)},
+      is_within_{resolve<detail::IsWithin>(cpu)} {}
+
+TENON_DEFINE bool Attention::is_within(const Matrix<float>& matrix, float low, float high) const {
+  bool result = false;
+  is_within_(&matrix, low, high, &result);
+  return result;
+}
 
 TENON_DEFINE Index Attention::scratch_bytes(Index queries, Index depth, Index keys, Index values) {
   const Index chunk = std::min(keys, detail::chunk_keys);
@@ -180,11 +204,26 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
       gemm_.pack({}, k, packed_k);
       gemm_.pack({}, v, packed_v);
     }
+    std::optional<bool> is_moderate;
     for (Index query = 0; query < queries; query += block_rows) {
       const Matrix<float> q = head.q.some_rows(query, std::min(block_rows, queries - query));
       float* y = head.y + query * values;
       detail::ScoreBlock block{&head, query, q.rows, key, count, scores, running};
-      if (packed) {
+      // Keys that the mask hides add nothing, unless something makes a NaN of that.
+      const auto is_hidden = [&] {
+        if (!packed || head.masks.addend.data == nullptr || head.masks.choice.data != nullptr ||
+            !is_within(head.masks.addend.some_rows(query, q.rows).some_columns(key, count),
+                       least<float>, least<float>))
+          return false;
+        constexpr float limit = 1e9F;
+        if (!is_moderate)
+          is_moderate = std::fabs(head.scale) < limit && is_within(k, -limit, limit) &&
+                        is_within(v, -limit, limit);
+        return *is_moderate && is_within(q, -limit, limit);
+      };
+      if (is_hidden()) {
+        if (key == 0) std::fill_n(y, q.rows * values, 0.0F);
+      } else if (packed) {
         gemm_.multiply({}, q, packed_k, {scores, count, detail::chunk_keys, {head.scale}});
         weigh_(&block);
         gemm_.multiply({}, Matrix<float>{scores, q.rows, count, detail::chunk_keys}, packed_v,

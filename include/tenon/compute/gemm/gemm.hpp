@@ -32,6 +32,8 @@ class Gemm {
   // B is rounded to bf16. A is too where `cpu.bf16_products`; elsewhere B is widened again in
   // registers, which saves only memory traffic. Sums are float. Rows must be single runs.
   static Gemm bf16(const Cpu& cpu);
+  // Float too, and faster than `fp32` for up to four columns if the runs of A are long.
+  static Gemm dots(const Cpu& cpu);
 
   template <Precision P>
   static Gemm of(const Cpu& cpu) {

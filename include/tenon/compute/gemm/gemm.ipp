@@ -1,6 +1,7 @@
 // Packing, cache blocking and threading: everything in a product above the register tile.
 #pragma once
 
+#include <tenon/compute/gemm/dot_tiles.hpp>
 #include <tenon/compute/gemm/gemm.hpp>
 #include <tenon/compute/gemm/gemm_bf16_tiles.hpp>
 #include <tenon/compute/gemm/gemm_tiles.hpp>
@@ -65,6 +66,13 @@ TENON_DEFINE Gemm Gemm::fp32(const Cpu& cpu) {
   detail::with_instruction_set(cpu.isa, [&]<class Set>(Set) {
     gemm = from_routine<detail::FloatTiles<detail::FloatWeights>, Set>();
   });
+  return gemm;
+}
+
+TENON_DEFINE Gemm Gemm::dots(const Cpu& cpu) {
+  Gemm gemm;
+  detail::with_instruction_set(
+      cpu.isa, [&]<class Set>(Set) { gemm = from_routine<detail::DotTiles, Set>(); });
   return gemm;
 }
 

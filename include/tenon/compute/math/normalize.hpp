@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/compute/math/reduce.hpp>
+#include <tenon/compute/math/short_rows.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -74,6 +75,11 @@ struct NormalizeRows {
     using T = Lane<V>;
     const Normalization<T> work = *given;
     const Index length = work.length;
+    if constexpr (!OneLane<V>) {
+      if (length > 0 && length <= longest_short_row && work.scale.stride + work.bias.stride == 0 &&
+          !work.means && !work.inverse_deviations)
+        return normalize_short<V>(work, begin, end);
+    }
     // Each step waits long for the one before, so a few rows take it together.
     constexpr Index together = 4;
     for (Index first = begin; first < end; first += together) {
@@ -116,6 +122,29 @@ struct NormalizeRows {
         if (work.inverse_deviations) work.inverse_deviations[row] = static_cast<float>(factors[r]);
       }
     }
+  }
+
+ private:
+  // Among so few, the first element cannot be far from the mean.
+  template <class V>
+  static void normalize_short(const Normalization<float>& work, Index begin, Index end) {
+    const Index length = work.length;
+    for_short_rows<V>(
+        work.x + begin * length, work.y + begin * length, end - begin, length, [&](V* columns) {
+          const V count = static_cast<float>(length);
+          V excess = 0;
+          for (Index i = 0; i < length; ++i) excess = excess + (columns[i] - columns[0]);
+          const V mean = work.centres ? columns[0] + excess / count : 0;
+          V squares = 0;
+          for (Index i = 0; i < length; ++i) {
+            columns[i] = columns[i] - mean;
+            squares = fma(columns[i], columns[i], squares);
+          }
+          const V factor = 1 / sqrt(squares / count + work.epsilon);
+          for (Index i = 0; i < length; ++i)
+            columns[i] = fma(columns[i] * factor, work.scale.data ? work.scale.data[i] : 1,
+                             work.bias.data ? work.bias.data[i] : 0);
+        });
   }
 };
 

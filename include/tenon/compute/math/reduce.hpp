@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/compute/math/functors.hpp>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/compute/simd/dispatch.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -105,13 +106,18 @@ struct ReduceColumns {
     Index row = 0;
     for (; row + 4 <= length; row += 4) {
       const Lane<V>* line = x + row * stride;
-      for_each_vector<V>(columns, [&](Index i, auto access) {
+      const auto add_rows = [=](Index i, auto access) {
         const auto pair = [&](Index first) {
           return Functor{}(access.load(line + first * stride + i),
                            access.load(line + (first + 1) * stride + i));
         };
         access.store(Functor{}(access.load(y + i), Functor{}(pair(0), pair(2))), y + i);
-      });
+      };
+      if constexpr (std::same_as<Lane<V>, double>) {
+        for_each_independent<4>(columns, [=](Index i) { add_rows(i, detail::Access<V, true>{1}); });
+      } else {
+        for_each_vector<V>(columns, add_rows);
+      }
     }
     for (; row < length; ++row) {
       const Lane<V>* line = x + row * stride;

@@ -47,7 +47,7 @@ inline constexpr Index repeated_row_bytes = 4096;
 
 TENON_DEFINE bool StridedWalk::can_join_rows(const Operands& operands) const {
   const Index last = shape_.rank() - 1;
-  if (last == 0 || shape_[last - 1] < 16) return false;
+  if (shape_[last - 1] < 16) return false;
   for (int i = 0; i < max_inputs; ++i) {
     const Index row_stride = strides_[i][last - 1];
     const bool repeats = row_stride == 0 && operands[i].is_plain &&
@@ -67,19 +67,23 @@ TENON_DEFINE void StridedWalk::for_each_stretch(const Threads& threads, const Op
                           row.inputs[i] * operands[i].element_bytes;
     return stretch;
   };
-  if (count_ == 0 || !can_join_rows(operands))
+  if (count_ == 0 || shape_.rank() == 1 || shape_.back() > detail::repeated_row_bytes)
     return for_each_row(threads, [&](const Row& row) { body(stretch_of(row)); });
 
   const Index last = shape_.rank() - 1;
   const Index length = shape_[last];
   const Index height = shape_[last - 1];
-  const auto repeats = [&](int i) { return step(i) != 0 && strides_[i][last - 1] == 0; };
-  Index most_rows = height / 4;
+  const bool joins = can_join_rows(operands);
+  const auto repeats = [&](int i) { return joins && step(i) != 0 && strides_[i][last - 1] == 0; };
+  Index most_rows = joins ? height / 4 : 1;
+  std::array<Index, max_inputs> advances{};
   for (int i = 0; i < max_inputs; ++i) {
     if (repeats(i))
       most_rows =
           std::min(most_rows, detail::repeated_row_bytes / (length * operands[i].element_bytes));
   }
+  for (int i = 0; i < max_inputs; ++i)
+    advances[i] = most_rows * strides_[i][last - 1] * operands[i].element_bytes;
   threads.for_ranges(count_ / length, length, [&](Index begin, Index end) {
     alignas(64) std::byte copies[max_inputs][detail::repeated_row_bytes];
     for (Index stop = 0; begin < end; begin = stop) {
@@ -93,14 +97,14 @@ TENON_DEFINE void StridedWalk::for_each_stretch(const Threads& threads, const Op
         copy_pieces(std::exchange(stretch.inputs[i], copies[i]), 0, copies[i], bytes, most_rows,
                     bytes);
       }
-      for (Index row = begin; row < stop; row += most_rows, stretch.output += stretch.length) {
+      for (Index row = begin;; row += most_rows) {
         stretch.length = std::min(most_rows, stop - row) * length;
         body(stretch);
-        for (int i = 0; i < max_inputs; ++i) {
-          if (!repeats(i))
-            stretch.inputs[i] =
-                stretch.input<std::byte>(i) + step(i) * stretch.length * operands[i].element_bytes;
-        }
+        if (row + most_rows >= stop) break;
+        stretch.output += stretch.length;
+#pragma GCC unroll 3
+        for (int i = 0; i < max_inputs; ++i)
+          stretch.inputs[i] = stretch.input<std::byte>(i) + advances[i];
       }
     }
   });

@@ -77,6 +77,42 @@ Index transpose_narrow(const void* from, void* to, Index plane_stride, Index pix
   return i;
 }
 
+// The same from pixels of three bytes, sixteen at a time. Interleaving the halves of 48 bytes
+// doubles each position modulo 47, so four rounds take 3 * pixel + channel to 16 * channel + pixel.
+inline Index split_three_bytes(const void* from, void* to, Index plane_stride, Index pixels) {
+  // NOLINTBEGIN(modernize-use-using): GCC ignores the attribute on an alias
+  typedef std::uint8_t Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+  typedef std::uint64_t Halves __attribute__((vector_size(16)));
+  // NOLINTEND(modernize-use-using)
+  const auto upper = [](Bytes bytes) {
+    const auto halves = __builtin_bit_cast(Halves, bytes);
+    return __builtin_bit_cast(Bytes, __builtin_shufflevector(halves, halves, 1, 1));
+  };
+  const auto zip = [](Bytes a, Bytes b) {
+    return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  };
+  Index i = 0;
+  for (; i + 16 <= pixels; i += 16) {
+    const Bytes* source = static_cast<const Bytes*>(from) + i / 16 * 3;
+    Bytes a = source[0];
+    Bytes b = source[1];
+    Bytes c = source[2];
+#pragma GCC unroll 4
+    for (int round = 0; round < 4; ++round) {
+      const Bytes first = zip(a, upper(b));
+      const Bytes second = zip(upper(a), c);
+      c = zip(b, upper(c));
+      b = second;
+      a = first;
+    }
+    auto* planes = static_cast<std::byte*>(to) + i;
+    std::memcpy(planes, &a, sizeof a);
+    std::memcpy(planes + plane_stride, &b, sizeof b);
+    std::memcpy(planes + 2 * plane_stride, &c, sizeof c);
+  }
+  return i;
+}
+
 // to[r * to_stride + c] = from[c * from_stride + r]. Square blocks use each cache line whole.
 template <class T>
 void transpose(const T* from, Index from_stride, T* to, Index to_stride, Index rows,
@@ -96,6 +132,13 @@ void transpose(const T* from, Index from_stride, T* to, Index to_stride, Index r
       columns -= done;
     }
   }
+  if constexpr (sizeof(T) == 1) {
+    const Index done =
+        rows == 3 && from_stride == 3 ? split_three_bytes(from, to, to_stride, columns) : 0;
+    from += done * 3;
+    to += done;
+    columns -= done;
+  }
   constexpr Index side = 16;
   for (Index top = 0; top < rows; top += side) {
     const Index bottom = std::min(top + side, rows);
@@ -107,6 +150,9 @@ void transpose(const T* from, Index from_stride, T* to, Index to_stride, Index r
             to[r * to_stride + c] = from[c * from_stride + r];
         }
       };
+      // The source's rows are too many streams for the processor to follow.
+      for (Index c = left; c < right && columns > 2 * side; ++c)
+        __builtin_prefetch(from + c * from_stride + top + 64 / sizeof(T), 0, 2);
       Index r = top;
       if constexpr (sizeof(T) == 4) {
         for (; r + 4 <= bottom; r += 4) {

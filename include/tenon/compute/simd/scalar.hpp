@@ -45,6 +45,11 @@ struct Scalar {
   friend Scalar operator-(Scalar a) { return static_cast<T>(-a.wrapping()); }
   friend Scalar operator/(Scalar a, Scalar b) {
     // The lowest integer over -1 would trap.
+    if constexpr (std::is_same_v<T, std::int32_t>) {
+      // A quotient of doubles truncates to the same integer, and has vector instructions.
+      const T overflows = T{a.value == INT32_MIN} & T{b.value == -1};
+      return static_cast<T>(static_cast<double>(a.value) / (b.value + 2 * overflows));
+    }
     if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
       if (b.value == -1) return -a;
     }

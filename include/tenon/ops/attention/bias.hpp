@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -96,11 +97,15 @@ struct AttentionBias {
           const Index begin =
               plan.window < 0 || plan.window > reach ? 0 : std::min(reach - plan.window, end);
           T* to = y.data() + row * keys;
-          std::fill_n(to, keys, -HUGE_VALF);
+          const auto fill = [to](Index from, Index until, T value) {
+            compute::for_each_independent(until - from, [=](Index i) { to[from + i] = value; });
+          };
+          fill(0, begin, -HUGE_VALF);
+          fill(end, keys, -HUGE_VALF);
+          if (!mask) fill(begin, end, 0);
           const Index source = item * plan.strides[0] + row / dims[2] % dims[1] * plan.strides[1] +
                                query * plan.strides[2];
-          for (Index i = begin; i < end; ++i)
-            to[i] = mask ? (*mask)[source + i * plan.strides[3]] : 0;
+          for (Index i = begin; i < end && mask; ++i) to[i] = (*mask)[source + i * plan.strides[3]];
         }
       });
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tenon/compute/movement/strided_walk.hpp>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -47,7 +48,15 @@ void zip_scalars(const A* a, Index a_step, const B* b, Index b_step, Y* y, Index
 template <class Function, class X, class Y>
 void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
   threads.for_ranges(count, 1, [x, y](Index begin, Index end) {
-    std::transform(x + begin, x + end, y + begin, Function{});
+    // Conversions between the wide types are common, and cheap to vectorise.
+    if constexpr (std::is_signed_v<X> && std::is_signed_v<Y> && sizeof(X) >= 4 && sizeof(Y) >= 4 &&
+                  !std::same_as<X, Y>) {
+      compute::for_each_independent<8>(end - begin, [from = x + begin, to = y + begin](Index i) {
+        to[i] = Function{}(from[i]);
+      });
+    } else {
+      std::transform(x + begin, x + end, y + begin, Function{});
+    }
   });
 }
 

@@ -73,21 +73,28 @@ class FusedEpilogue {
             node.scratch<float>(sums.count())};
   }
 
-  // `produce(output, epilogue)` computes the sums.
-  void run(RunContext& context, const Plan& plan, OptionalIn<float> bias, OptionalIn<float> z,
-           Out<float> y, FunctionRef<void(float*, compute::Epilogue)> produce) const {
+  // `produce(output, epilogue)` computes the sums. Inline, since copying an epilogue that has just
+  // been written stalls the processor for as long as a small product takes.
+  template <class Produce>
+  [[gnu::always_inline]] void run(RunContext& context, const Plan& plan, OptionalIn<float> bias,
+                                  OptionalIn<float> z, Out<float> y, const Produce& produce) const {
     const compute::Map<float>* activation = activation_ ? &*activation_ : nullptr;
-    if (!plan.addition)
-      return produce(y.data(), {1, data_or_null(bias), data_or_null(z), clamp_, activation});
-    float* sums = context.scratch(plan.sums);
-    produce(sums, {.bias = data_or_null(bias)});
-    compute::zip<float, float, float>(context.threads(), *plan.addition, add_row_, sums,
-                                      data_or_null(z), y.data());
-    if (clamp_.limits()) clamp_pass_(context.threads(), y.data(), y.data(), y.size());
-    if (activation != nullptr) (*activation)(context.threads(), y.data(), y.data(), y.size());
+    float* sums = plan.addition ? context.scratch(plan.sums) : y.data();
+    const bool is_whole = !plan.addition;
+    produce(sums, compute::Epilogue{1, data_or_null(bias), is_whole ? data_or_null(z) : nullptr,
+                                    is_whole ? clamp_ : compute::Clamp<float>{},
+                                    is_whole ? activation : nullptr});
+    if (plan.addition) add_and_finish(context.threads(), *plan.addition, sums, data_or_null(z), y);
   }
 
  private:
+  void add_and_finish(const Threads& threads, const compute::StridedWalk& addition,
+                      const float* sums, const float* z, Out<float> y) const {
+    compute::zip<float, float, float>(threads, addition, add_row_, sums, z, y.data());
+    if (clamp_.limits()) clamp_pass_(threads, y.data(), y.data(), y.size());
+    if (activation_) (*activation_)(threads, y.data(), y.data(), y.size());
+  }
+
   template <class Pinned>
   void choose_activation(const KernelInfo& info, Index kind) {
     info.report_variant(text("+", info.attribute<std::string_view>("activation")));

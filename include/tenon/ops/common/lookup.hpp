@@ -13,15 +13,24 @@ class Lookup {
   explicit Lookup(const Tensor& keys) : keys_{keys} {
     slots_.assign(std::bit_ceil(static_cast<std::size_t>(2 * keys.size() + 1)), -1);
     for (Index i = 0; i < keys.size(); ++i) slots_[slot(keys.type(), keys.data(), i)] = i;
+    if (keys.type() != type_of<Index>) return;
+    small_.assign(slots_.size(), -1);
+    for (Index i = 0; i < keys.size(); ++i) {
+      if (const auto key = static_cast<const std::uint64_t*>(keys.data())[i]; key < small_.size())
+        small_[key] = i;
+    }
   }
 
   // -1 if it is absent. Strings are found only among strings, and integers among integers.
-  Index find(DataType type, const void* data, Index i) const { return slots_[slot(type, data, i)]; }
+  Index find(DataType type, const void* data, Index i) const {
+    const std::uint64_t key =
+        type == type_of<Index> ? static_cast<const std::uint64_t*>(data)[i] : UINT64_MAX;
+    return key < small_.size() ? small_[key] : slots_[slot(type, data, i)];
+  }
   Index find(In<Any> x, Index i) const { return find(x.type(), x.data(), i); }
 
  private:
-  [[gnu::always_inline]] static std::uint64_t bits_of(DataType type, const void* data, Index i) {
-    if (type == type_of<Index>) return static_cast<const Index*>(data)[i];
+  static std::uint64_t bits_of(DataType type, const void* data, Index i) {
     if (integer_types.contains(type)) return read_integer(type, data, i);
     const double value = read_number(type, data, i) + 0.0;
     return std::isnan(value) ? UINT64_MAX : std::bit_cast<std::uint64_t>(value);
@@ -44,6 +53,7 @@ class Lookup {
 
   Tensor keys_;
   std::vector<Index> slots_{-1};
+  std::vector<Index> small_;  // the places of the integers from zero on, which need no hashing
 };
 
 // An attribute that is a list of any kind, a single value or a tensor, as a tensor. It is undefined

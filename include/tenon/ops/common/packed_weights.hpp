@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/compute/gemm/gemm.hpp>
+#include <tenon/compute/gemm/small_row.hpp>
 #include <tenon/kernel/operator.hpp>
 #include <tenon/ops/common/fip_choice.hpp>
 
@@ -46,8 +47,8 @@ class PackedWeights {
     columns_ = first.columns;
   }
 
-  // Lets the packed matrices go to the fast inner product. Only `multiply` can read them
-  // afterwards.
+  // Lets the packed matrices go to the routines for special cases, of which the fast inner product
+  // changes them. Only `multiply` can read them afterwards.
   void offer_to(const KernelInfo& info, const FipChoice& choice) {
     may_use_fip_ = choice.may_serve(depth_, columns_);
     bool is_used = false;
@@ -55,6 +56,8 @@ class PackedWeights {
       is_used |= fips_.emplace_back(choice.adopt(gemm_, packed_.data() + at, depth_, columns_))
                      .has_value();
     choice.report(info, is_used);
+    if (!is_used && gemm_.name() == "fp32" && compute::SmallRow::takes(depth_, columns_))
+      small_row_ = compute::resolve<compute::SmallRow>(info.cpu());
   }
 
   // One row is multiplied sooner than B is packed. Across B's rows it keeps one running sum,
@@ -72,9 +75,14 @@ class PackedWeights {
   }
 
   // The arguments are as for `get`.
-  void multiply(const Threads& threads, const compute::Matrix<float>& a, Index index,
-                const compute::Matrix<float>& b, const compute::GemmOutput& c,
-                std::byte* scratch) const {
+  [[gnu::always_inline]] void multiply(const Threads& threads, const compute::Matrix<float>& a,
+                                       Index index, const compute::Matrix<float>& b,
+                                       const compute::GemmOutput& c, std::byte* scratch) const {
+    if (small_row_ != nullptr && a.rows == 1) {
+      small_row_(a.data, depth_,
+                 reinterpret_cast<const float*>(packed_.data() + index * bytes_each_), &c);
+      return c.epilogue.activate(c.data, 1, c.columns, c.stride);
+    }
     if (!fips_.empty() && fips_[index])
       return fips_[index]->multiply(threads, a, c, reinterpret_cast<float*>(scratch));
     gemm_.multiply(threads, a, get(threads, index, b, scratch), c);
@@ -101,6 +109,7 @@ class PackedWeights {
   Index depth_ = 0;
   Index columns_ = 0;
   std::vector<std::optional<compute::Fip>> fips_;
+  compute::RoutinePointer<compute::SmallRow> small_row_ = nullptr;
 };
 
 namespace detail {

@@ -39,7 +39,7 @@ struct Loop {
       Index turn = 0;
       bool goes_on = !condition || condition->value();
       const bool went_on = true;
-      // The body's outputs may be its inputs, so they are copied to a second set.
+      // The body's outputs may be its inputs, so they go to a second set.
       std::vector<Tensor> fed{single(0, type_of<Index>, &turn), single(1, type_of<bool>, &went_on)};
       fed.resize(2 + carried_);
       std::vector<Tensor> next = fed;
@@ -50,9 +50,9 @@ struct Loop {
 
       for (; (!most || turn < most->value()) && goes_on; ++turn) {
         context.throw_if_cancelled();
-        body_->run_giving_up_sequences(context, fed, [&](Index i, const Tensor& value) {
+        body_->run_turn(context, fed, [&](Index i, const Tensor& value, Tensor* own) {
           if (i > carried_) return piles[i - 1 - carried_].add(value);
-          if (i > 0) return pass_on(value, body_->input(i + 1).type, next[i + 1]);
+          if (i > 0) return pass_on(value, own, body_->input(i + 1).type, next[i + 1]);
           if (value.type() != type_of<bool> || value.size() != 1)
             fail("the condition must be a single bool, found ", value);
           goes_on = *static_cast<const bool*>(value.data());
@@ -66,10 +66,11 @@ struct Loop {
     }
 
    private:
-    // Copying a sequence in every turn would take quadratic time.
-    static void pass_on(const Tensor& value, DataType type, Tensor& to) {
-      if (!type.is_sequence() || value.type() != type || value.borrowed())
-        return detail::carry(value, type, to);
+    // Copying what grows in every turn would take quadratic time.
+    static void pass_on(const Tensor& value, Tensor* own, DataType type, Tensor& to) {
+      const bool may_keep = value.type() == type && !value.borrowed();
+      if (may_keep && own != nullptr) return std::swap(*own, to);
+      if (!may_keep || !type.is_sequence()) return detail::carry(value, type, to);
       to = value;
     }
 

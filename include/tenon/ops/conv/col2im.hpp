@@ -81,7 +81,7 @@ struct Col2Im {
               to[at] = (compute::Scalar<T>{to[at]} + from[i]).value;
             };
             if (run.step == 1)
-              compute::for_each_independent(run.count, [=](Index i) { add(i, i); });
+              compute::for_each_independent<4>(run.count, [=](Index i) { add(i, i); });
             for (Index i = 0; i < run.count && run.step != 1; ++i) add(i, i * run.step);
           }
         }

@@ -32,6 +32,15 @@ inline Index best_winograd_side(const compute::FilterShape& filters, const std::
   return forced || cost(side) < 0.8 * cost(1) ? side : 0;
 }
 
+// Few filters, over windows whose rows are long runs of memory.
+inline bool suits_dots(const NodeView& node, const compute::FilterShape& filters, Index width) {
+  const auto dilations = node.attribute<Ints>("dilations");
+  const bool joins_taps = filters.groups == 1 && (dilations.empty() || dilations.back() == 1);
+  const Index run = filters.group_channels * (joins_taps ? width : 1);
+  const Index columns = filters.filters / filters.groups;
+  return columns <= 4 && run >= 16 && filters.group_channels * filters.taps >= 32 * columns;
+}
+
 }  // namespace detail
 
 // The input X is first, and W is second.
@@ -62,6 +71,11 @@ class ConvCore {
                                     ? ""
                                     : "only a 1x1 convolution has a bf16 kernel");
     if (is_narrow) info.report_variant("depthwise");
+    if (filters && !is_narrow && gemm_.name() == "fp32" &&
+        detail::suits_dots(info, *filters, w->back())) {
+      gemm_ = compute::Gemm::dots(cpu_);
+      info.report_variant("dots");
+    }
     info.report_need(detail::narrow_groups, is_narrow || !filters);
     Pinned::template select<options::conv_algorithm>(info.config(), [&](auto algorithm) {
       if constexpr (algorithm() != ConvAlgorithm::direct)

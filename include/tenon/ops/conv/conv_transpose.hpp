@@ -1,8 +1,8 @@
 #pragma once
 
 #include <numeric>
-#include <tenon/ops/conv/conv_phases.hpp>
 #include <tenon/ops/conv/fold_into_conv.hpp>
+#include <tenon/ops/conv/overlap_add.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -93,6 +93,7 @@ struct ConvTransposeOperator {
     struct Plan {
       ConvPhases phases;
       LayoutAdapter adapter;
+      std::optional<compute::Window> overlapping{};  // in place of the steps
       std::vector<Step> steps{};
       std::optional<compute::StridedCopy> fill{};  // with the bias, if some pixels meet no tap
       Scratch<T> padded{};
@@ -108,8 +109,8 @@ struct ConvTransposeOperator {
       if (!w || w->size() == 0) return;
       const ConvPhases phases{info, w->shape()};
       std::vector<T> spare(w->size());
-      packed_ = Buffer{phases.packed_bytes};
-      phases.pack(gemm_, w->data(), spare.data(), packed_.data());
+      packed_ = Buffer{packed_bytes(phases)};
+      pack(phases, w->data(), spare.data(), packed_.data());
       info.report_variant("packed");
       info.release(1);
     }
@@ -126,8 +127,13 @@ struct ConvTransposeOperator {
       Index widest = 0;
       node.report_operations(2.0 * static_cast<double>(node.shape(0).count()) *
                              static_cast<double>(node.shape(1).count(1, node.shape(1).rank())));
+      if (OverlapAdd::suits(plan.phases)) {
+        plan.overlapping = window;
+        unwritten = 0;
+        largest = Shape{y[0], window.input_pixels(), window.taps(), filters}.count();
+      }
       for (const ConvPhases::Phase& phase : plan.phases.phases) {
-        if (node.shape(0).count() == 0) break;
+        if (node.shape(0).count() == 0 || plan.overlapping) break;
         const PhaseStep part{window, phase};
         if (part.pixels == 0) continue;
         plan.steps.push_back({phase.offset,
@@ -147,16 +153,25 @@ struct ConvTransposeOperator {
       plan.padded = node.scratch<T>(padded);
       plan.phase = node.scratch<T>(largest);
       plan.spare = node.scratch<T>(packed_.size() > 0 ? 0 : node.shape(1).count());
-      plan.packed = node.scratch<std::byte>(packed_.size() > 0 ? 0 : plan.phases.packed_bytes);
+      plan.packed = node.scratch<std::byte>(packed_.size() > 0 ? 0 : packed_bytes(plan.phases));
       return plan;
     }
 
     void run(RunContext& context, const Plan& plan, In<T> x, In<T> w, OptionalIn<T> b,
              Out<T> y) const {
       std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
-      if (packed_.size() == 0)
-        plan.phases.pack(gemm_, w.data(), context.scratch(plan.spare), packed);
+      if (packed_.size() == 0) pack(plan.phases, w.data(), context.scratch(plan.spare), packed);
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
+        if (plan.overlapping) {
+          const compute::FilterShape& filters = plan.phases.filters;
+          T* products = context.scratch(plan.phase);
+          gemm_.multiply(
+              context.threads(),
+              compute::Matrix<T>{from, x.size() / filters.group_channels, filters.group_channels},
+              packed, {products, filters.taps * filters.filters});
+          return OverlapAdd::add(context.threads(), *plan.overlapping, x.shape()[0],
+                                 filters.filters, products, data_or_null(b), to);
+        }
         const T zero = 0;
         if (plan.fill) (*plan.fill)(context.threads(), b ? b->data() : &zero, to);
         for (const Step& step : plan.steps) {
@@ -173,6 +188,17 @@ struct ConvTransposeOperator {
     }
 
    private:
+    static Index packed_bytes(const ConvPhases& phases) {
+      const compute::FilterShape& filters = phases.filters;
+      return OverlapAdd::suits(phases) ? compute::Gemm::most_packed_bytes(
+                                             filters.group_channels, filters.taps * filters.filters)
+                                       : phases.packed_bytes;
+    }
+    void pack(const ConvPhases& phases, const T* w, T* spare, std::byte* packed) const {
+      OverlapAdd::suits(phases) ? OverlapAdd::pack(gemm_, phases.filters, w, spare, packed)
+                                : phases.pack(gemm_, w, spare, packed);
+    }
+
     Cpu cpu_;
     compute::Gemm gemm_;
     Buffer packed_;

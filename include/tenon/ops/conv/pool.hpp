@@ -94,16 +94,23 @@ template <class T>
 void locate_maxima(const compute::Window& window, bool column_major, In<T> x, Out<T> y,
                    Out<Index> indices) {
   const compute::WindowAxis& width = window.width();
-  for (Index i = 0; i < y.size(); ++i) {
+  std::optional<compute::WindowLine> line_of_outputs;
+  for (Index i = 0, position = 0; i < y.size();
+       ++i, position = position + 1 == width.output ? 0 : position + 1) {
     if (i % 64 == 0) throw_if_cancelled();
-    const compute::IndexRange taps = width.taps(i % width.output);
-    Index found = -1;
-    compute::WindowLine{window, i / width.output}.for_each_input_line([&](Index first, Index) {
-      for (Index tap = taps.begin; tap < taps.end && found < 0; ++tap) {
-        const Index pixel = first + width.source(i % width.output, tap);
-        if (x[pixel] == y[i] || std::isnan(x[pixel])) found = pixel;
+    if (position == 0) line_of_outputs.emplace(window, i / width.output);
+    const compute::IndexRange taps = width.taps(position);
+    // The first has the least position. Taking the least needs no guess at which that is.
+    std::uint64_t least = UINT64_MAX;
+    line_of_outputs->for_each_input_line([&, peak = y[i]](Index first, Index) {
+      for (Index tap = taps.begin; tap < taps.end; ++tap) {
+        const Index pixel = first + width.source(position, tap);
+        const bool is_other =
+            std::islessgreater(x[pixel], peak) || (std::isnan(peak) && !std::isnan(x[pixel]));
+        least = std::min(least, static_cast<std::uint64_t>(pixel | -Index{is_other}));
       }
     });
+    auto found = static_cast<Index>(least);
     if (column_major && found >= 0) {
       const Index pixel = found % window.input_pixels();
       const Index line = pixel / width.input;

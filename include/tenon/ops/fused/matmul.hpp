@@ -73,13 +73,17 @@ struct FusedMatMul {
     void run(RunContext& context, const Plan& plan, In<T> a, In<T> b, OptionalIn<T> bias,
              OptionalIn<T> z, Out<T> y) const {
       const compute::Matrix<float> right = matrix(b);
-      epilogue_.run(context, plan.epilogue, bias, z, y,
-                    [&](float* output, compute::Epilogue epilogue) {
-                      epilogue.alpha = alpha_;
-                      weights_.multiply(context.threads(), {a.data(), plan.rows, right.rows}, 0,
-                                        right, {output, right.columns, right.columns, epilogue},
-                                        context.scratch(plan.packed));
-                    });
+      epilogue_.run(
+          context, plan.epilogue, bias, z,
+          y, [&](float* output, const compute::Epilogue& steps) __attribute__((always_inline)) {
+            const compute::GemmOutput c{
+                output,
+                right.columns,
+                right.columns,
+                {alpha_, steps.bias, steps.residual, steps.clamp, steps.activation}};
+            weights_.multiply(context.threads(), {a.data(), plan.rows, right.rows}, 0, right, c,
+                              context.scratch(plan.packed));
+          });
     }
 
    private:

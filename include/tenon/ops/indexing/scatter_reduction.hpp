@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/compute/math/functors.hpp>
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -18,6 +19,11 @@ class ScatterReduction {
 
   void operator()(const void* updates, void* to, Index count) const {
     if (kind_ == Kind::none) return copy_elements(type_, updates, to, count);
+    if (kind_ == Kind::add && type_ == type_of<float>) {
+      return compute::for_each_independent<4>(count, [=](Index i) {
+        static_cast<float*>(to)[i] += static_cast<const float*>(updates)[i];
+      });
+    }
     combine_(kind_, updates, to, count);
   }
 

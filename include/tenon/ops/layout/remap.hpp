@@ -34,19 +34,25 @@ class Remap {
 
   // A null `fill` is zero.
   void operator()(const Threads& threads, In<Any> x, const void* fill, Out<Any> y) const {
-    threads.for_ranges(y.size() / row_, row_, [&](Index begin, Index end) {
-      for (Index row = begin; row < end; ++row) {
-        const Index first = row_source(row);
-        Index at = row * row_;
-        for (const Run& run : runs_) {
-          if (first == outside || run.source == outside) {
-            fill_elements(y.type(), fill, y.at(at), run.length);
-          } else {
-            copy_elements(y.type(), x.at(first + run.source), y.at(at), run.length);
+    compute::with_element_size(y.type(), [&]<class T>(T*) {
+      const T filler = fill == nullptr ? T{} : T{*static_cast<const T*>(fill)};
+      threads.for_ranges(y.size() / row_, row_, [&](Index begin, Index end) {
+        const auto* from = reinterpret_cast<const T*>(x.data());
+        T* to = reinterpret_cast<T*>(y.data()) + begin * row_;
+        for (Index row = begin; row < end; ++row) {
+          const Index first = row_source(row);
+          for (const Run run : runs_) {
+            if (first == outside || run.source == outside) {
+              compute::fill_with(filler, to, run.length);
+            } else if (run.length == 1) {
+              *to = from[first + run.source];
+            } else {
+              std::copy_n(from + first + run.source, run.length, to);
+            }
+            to += run.length;
           }
-          at += run.length;
         }
-      }
+      });
     });
   }
 

@@ -97,8 +97,11 @@ class FloatGemm {
       compute::multiply_row(threads, row_product_, left.data, right, settings_.alpha, y.data());
       return settings_.add_c(c, y);
     }
-    const compute::Epilogue epilogue{settings_.alpha, plan.c_is_bias ? data_or_null(c) : nullptr};
-    weights_.multiply(threads, left, 0, right, {y.data(), right.columns, right.columns, epilogue},
+    weights_.multiply(threads, left, 0, right,
+                      {y.data(),
+                       right.columns,
+                       right.columns,
+                       {settings_.alpha, plan.c_is_bias ? data_or_null(c) : nullptr}},
                       context.scratch(plan.packed_b));
     if (!plan.c_is_bias) settings_.add_c(c, y);
   }

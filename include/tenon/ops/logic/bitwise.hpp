@@ -31,6 +31,11 @@ class BitwiseKernel : public Broadcasting {
  private:
   template <class Function, class T>
   static void row(const void* a, Index a_step, const void* b, Index b_step, void* c, Index count) {
+    if (sizeof(T) == 4 && a_step == 1 && b_step == 1)
+      return compute::for_each_independent<4>(count, [=](Index i) {
+        static_cast<T*>(c)[i] =
+            Function{}(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i]);
+      });
     zip_scalars<Function>(static_cast<const T*>(a), a_step, static_cast<const T*>(b), b_step,
                           static_cast<T*>(c), count);
   }

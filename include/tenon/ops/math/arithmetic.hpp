@@ -48,7 +48,11 @@ struct Div : detail::Arithmetic {
     void run(RunContext& context, const compute::StridedWalk& walk, In<T> a, In<T> b,
              Out<T> c) const {
       if constexpr (std::integral<T>) {
-        const T* zero = std::find(b.begin(), b.end(), T{0});
+        unsigned zeros = 0;
+        compute::for_each_independent(b.size(), [&zeros, divisors = b.data()](Index i) {
+          zeros |= divisors[i] == 0 ? 1U : 0U;
+        });
+        const T* zero = zeros == 0 ? b.end() : std::find(b.begin(), b.end(), T{0});
         if (zero != b.end())
           fail("integer division by zero, at element ", zero - b.begin(), " of the divisor");
       }

@@ -41,9 +41,7 @@ struct Cumulative {
 
     void run(RunContext& context, const AxisLayout& layout, In<T> x, In<Axis> /*axis*/,
              Out<T> y) const {
-      // Floats run on as doubles, as in PyTorch, or a long sum would drift.
-      using Running = compute::Scalar<std::conditional_t<std::same_as<T, float>, double, T>>;
-      constexpr Index widest = 256;
+      constexpr Index widest = 1024;
       const Index step = reverse_ ? -layout.inner : layout.inner;
       const Index parts = divide_up(layout.inner, widest);
       context.threads().for_ranges(
@@ -56,27 +54,36 @@ struct Cumulative {
               Index row = (task / parts * layout.length + (reverse_ ? layout.length - 1 : 0)) *
                               layout.inner +
                           column;
+              if (count == 1) {
+                Running total = Identity;
+                for (Index left = layout.length; left > 0; --left, row += step)
+                  y[row] = advance(total, x[row], exclusive_);
+                continue;
+              }
               std::fill_n(running.begin(), count, Identity);
               for (Index done = 0; done < layout.length; ++done, row += step) {
-                if (std::same_as<T, float> && !exclusive_ && count >= 16) {
-                  compute::for_each_independent(
-                      count, [sums = running.data(), from = &x[row], to = &y[row]](Index i) {
-                        sums[i].value = Combine{}(sums[i], Running{from[i]}).value;
-                        to[i] = static_cast<T>(sums[i].value);
-                      });
-                  continue;
-                }
-                for (Index i = 0; i < count; ++i) {
-                  const Running before = running[i];
-                  running[i] = Combine{}(before, Running{x[row + i]});
-                  y[row + i] = static_cast<T>(exclusive_ ? before.value : running[i].value);
-                }
+                const auto take = [sums = running.data(), from = &x[row], to = &y[row]](
+                                      Index i, bool is_exclusive) {
+                  to[i] = advance(sums[i], from[i], is_exclusive);
+                };
+                if (!exclusive_)
+                  compute::for_each_independent<4>(count, [=](Index i) { take(i, false); });
+                for (Index i = 0; i < count && exclusive_; ++i) take(i, true);
               }
             }
           });
     }
 
    private:
+    // Floats run on as doubles, as in PyTorch, or a long sum would drift.
+    using Running = std::conditional_t<std::same_as<T, float>, double, T>;
+
+    static T advance(Running& total, T value, bool is_exclusive) {
+      const Running before = total;
+      total = Combine{}(compute::Scalar<Running>{before}, compute::Scalar<Running>{value}).value;
+      return static_cast<T>(is_exclusive ? before : total);
+    }
+
     bool exclusive_;
     bool reverse_;
   };

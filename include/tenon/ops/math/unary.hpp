@@ -34,8 +34,34 @@ struct Sqrt : FloatFunction {
   struct Function {
     auto operator()(auto x) const { return sqrt(x); }
   };
+
+  // The compiler leaves std::sqrt scalar, for the sake of errno.
+  struct DoubleRoots {
+    template <class V>
+    static void run(const double* x, double* y, Index count) {
+      Index i = 0;
+#ifdef TENON_VECTOR_ISA
+      if constexpr (!compute::OneLane<V>) {
+        using D = compute::Vec<double, typename V::Set>;
+        for (; i + D::lanes <= count; i += D::lanes) sqrt(D::load(x + i)).store(y + i);
+      }
+#endif
+      for (; i < count; ++i) y[i] = std::sqrt(x[i]);
+    }
+  };
+  struct DoubleKernel {
+    explicit DoubleKernel(const KernelInfo& info)
+        : roots{compute::resolve<DoubleRoots>(info.cpu())} {}
+    void run(RunContext& context, In<double> x, Out<double> y) const {
+      context.threads().for_ranges(
+          x.size(), 2, [&](Index begin, Index end) { roots(&x[begin], &y[begin], end - begin); });
+    }
+    compute::RoutinePointer<DoubleRoots> roots;
+  };
+
   template <class T>
-  using Kernel = UnaryKernel<T, Function>;
+  using Kernel =
+      std::conditional_t<std::same_as<T, double>, DoubleKernel, UnaryKernel<T, Function>>;
 };
 
 struct Reciprocal : FloatFunction {

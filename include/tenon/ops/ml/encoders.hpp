@@ -164,10 +164,11 @@ struct OneHotEncoder {
 
     void run(RunContext& /*context*/, In<Any> x, Out<float> y) const {
       const bool is_number = x.type().is_plain();
-      std::fill(y.begin(), y.end(), 0);
+      const bool converts = is_number && x.type() != type_of<Index>;
+      std::memset(y.data(), 0, y.size() * sizeof(float));
       for (Index i = 0; i < x.size(); ++i) {
-        const Index number = is_number ? x.integer(i) : 0;
-        const Index found = !is_number ? categories_.find(x, i)
+        const Index number = converts ? x.integer(i) : 0;
+        const Index found = !converts ? categories_.find(x, i)
                             : std::isnan(x.number(i))
                                 ? -1
                                 : categories_.find(type_of<Index>, &number, 0);

@@ -5,16 +5,31 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-inline double dot(const float* weights, const double* x, Index count) {
+// The sum of `term(weight, x)`, which takes pairs of doubles as well as single ones.
+template <class Term>
+[[gnu::always_inline]] inline double sum_terms(const float* weights, const double* x, Index count,
+                                               Term term) {
+  // NOLINTBEGIN(modernize-use-using): GCC ignores the attribute on an alias
+  typedef float Floats4 __attribute__((vector_size(16), aligned(4), may_alias));
+  typedef double Doubles2 __attribute__((vector_size(16), aligned(8), may_alias));
+  // NOLINTEND(modernize-use-using)
   // Several sums hide the latency of each addition.
-  std::array<double, 4> sums{};
+  Doubles2 sums[2]{};
   Index i = 0;
   for (; i + 4 <= count; i += 4) {
-#pragma GCC unroll 4
-    for (Index k = 0; k < 4; ++k) sums[k] += weights[i + k] * x[i + k];
+    const Floats4 some = *reinterpret_cast<const Floats4*>(weights + i);
+    sums[0] += term(__builtin_convertvector(__builtin_shufflevector(some, some, 0, 1), Doubles2),
+                    *reinterpret_cast<const Doubles2*>(x + i));
+    sums[1] += term(__builtin_convertvector(__builtin_shufflevector(some, some, 2, 3), Doubles2),
+                    *reinterpret_cast<const Doubles2*>(x + i + 2));
   }
-  for (; i < count; ++i) sums[0] += weights[i] * x[i];
-  return sums[0] + sums[1] + sums[2] + sums[3];
+  double rest = 0;
+  for (; i < count; ++i) rest += term(double{weights[i]}, x[i]);
+  return (sums[0] + sums[1])[0] + (sums[0] + sums[1])[1] + rest;
+}
+
+inline double dot(const float* weights, const double* x, Index count) {
+  return sum_terms(weights, x, count, [](auto weight, auto value) { return weight * value; });
 }
 
 // With one score for two classes, the first class gets its negative.
@@ -41,8 +56,9 @@ class LinearModel : public RowModel {
         y[i] = dot(weights_.data() + i * rows.feature_count, rows.x(row), rows.feature_count) +
                (offsets_.empty() ? 0 : offsets_[offsets_.size() == 1 ? 0 : i]);
       if (rows.score_count > scores_) rows.y(row)[0] = -y[0];
-      rows.finish(row, transform_);
     }
+    // Apart from the sums, so that the exponentials of several rows overlap.
+    for (Index row = 0; row < rows.count; ++row) rows.finish(row, transform_);
   }
 
   Floats weights_;

@@ -28,17 +28,22 @@ inline double probit(double p) {
 inline void apply(Transform transform, std::span<double> scores) {
   using enum Transform;
   if (transform == none) return;
-  const double greatest = *std::max_element(scores.begin(), scores.end());
+  double greatest = scores[0];
+  for (const double score : scores) greatest = score > greatest ? score : greatest;
+  // The common factor cancels. Without it, `exp` would branch for the greatest, unpredictably.
+  constexpr double shift = 1;
   double total = 0;
   for (double& score : scores) {
     if (transform == logistic || transform == Transform::probit) {
       score = transform == logistic ? 1 / (1 + std::exp(-score)) : detail::probit(score);
     } else {
-      total += score =
-          transform == softmax_zero && std::fabs(score) <= 1e-7 ? 0 : std::exp(score - greatest);
+      total += score = transform == softmax_zero && std::fabs(score) <= 1e-7
+                           ? 0
+                           : std::exp(score - greatest - shift);
     }
   }
-  for (double& score : scores) score /= total > 0 ? total : 1;
+  const double share = total > 0 ? 1 / total : 1;
+  for (double& score : scores) score *= share;
 }
 
 // Some rows of features, and as many rows for their scores.
@@ -58,7 +63,10 @@ struct Rows {
 
   // The best score's class, and then the scores transformed.
   void finish(Index row, Transform transform) const {
-    classes[row] = std::max_element(y(row).begin(), y(row).end()) - y(row).begin();
+    // In arithmetic, since which score is the best cannot be guessed.
+    Index best = 0;
+    for (Index i = 1; i < score_count; ++i) best += (i - best) * Index{y(row)[i] > y(row)[best]};
+    classes[row] = best;
     apply(transform, y(row));
   }
 };
@@ -144,9 +152,15 @@ class RowModel {
             for (Index i = 0; i < count * width; ++i)
               y.set_number(first * width + i, rows.scores[i]);
           }
-          for (Index i = 0; i < count && labels != nullptr; ++i)
-            copy_elements(labels_.type(), element_at(labels_, classes[i]), labels->at(first + i),
-                          1);
+          for (Index i = 0; i < count && labels != nullptr; ++i) {
+            if (labels_.type() == type_of<Index>) {
+              labels->as<Index>()[first + i] =
+                  static_cast<const Index*>(labels_.data())[classes[i]];
+            } else {
+              copy_elements(labels_.type(), element_at(labels_, classes[i]), labels->at(first + i),
+                            1);
+            }
+          }
         });
   }
 };

@@ -39,9 +39,10 @@ class SupportVectorModel : public RowModel {
     const auto [gamma, offset, degree] = parameters_;
     for (Index i = 0; i < count_; ++i) {
       const float* vector = vectors_.data() + i * rows.feature_count;
-      double sum = kind_ == Kind::radial ? 0 : dot(vector, rows.x(row), rows.feature_count);
-      for (Index k = 0; k < rows.feature_count && kind_ == Kind::radial; ++k)
-        sum += (rows.x(row)[k] - vector[k]) * (rows.x(row)[k] - vector[k]);
+      const auto squared_distance = [](auto a, auto b) { return (a - b) * (a - b); };
+      const double sum = kind_ == Kind::radial
+                             ? sum_terms(vector, rows.x(row), rows.feature_count, squared_distance)
+                             : dot(vector, rows.x(row), rows.feature_count);
       rows.work[i] = kind_ == Kind::linear    ? sum
                      : kind_ == Kind::radial  ? std::exp(-gamma * sum)
                      : kind_ == Kind::sigmoid ? std::tanh(gamma * sum + offset)

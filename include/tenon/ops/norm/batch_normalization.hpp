@@ -53,24 +53,16 @@ struct BatchNormalization {
     auto operator()(auto x) const { return fma(x - mean, factor, bias); }
   };
 
-  // The same with a mean, a factor and a bias for each of some adjacent positions in an image.
-  template <class T>
-  struct Positions {
-    static constexpr Index most = 512;
-    std::array<T, most> means;
-    std::array<T, most> factors;
-    std::array<T, most> biases;
-    Index count;
-  };
-  struct NormalizePositions {
+  // The same for whole images, given a row of means, one of factors and one of biases.
+  struct NormalizeImages {
     template <class V>
-    static void run(const Positions<compute::Lane<V>>* by, const compute::Lane<V>* x,
-                    compute::Lane<V>* y, Index images, Index stride) {
-      for (Index image = 0; image < images; ++image) {
-        compute::for_each_vector<V>(by->count, [&](Index i, auto access) {
-          const V centred = access.load(x + image * stride + i) - access.load(&by->means[i]);
-          access.store(fma(centred, access.load(&by->factors[i]), access.load(&by->biases[i])),
-                       y + image * stride + i);
+    static void run(const compute::Lane<V>* by, const compute::Lane<V>* x, compute::Lane<V>* y,
+                    Index images, Index width) {
+      for (Index first = 0; first < images * width; first += width) {
+        compute::for_each_vector<V>(width, [&](Index i, auto access) {
+          const V centred = access.load(x + first + i) - access.load(by + i);
+          access.store(fma(centred, access.load(by + width + i), access.load(by + 2 * width + i)),
+                       y + first + i);
         });
       }
     }
@@ -89,34 +81,39 @@ struct BatchNormalization {
           momentum_{info.attribute("momentum", 0.9F)},
           training_{trains(info)},
           moments_{compute::resolve<compute::RowMoments, T>(info.cpu())},
-          positions_{compute::resolve<NormalizePositions, T>(info.cpu())},
+          images_{compute::resolve<NormalizeImages, T>(info.cpu())},
           normalize_{info.cpu(), Normalize<T>{}} {
       info.report_variant(compute::vector_name<T>(info.cpu()));
     }
 
-    void run(RunContext& context, In<T> x, In<T> scale, In<T> bias, In<T> mean, In<T> variance,
-             Out<T> y, OptionalOut<T> running_mean, OptionalOut<T> running_variance,
-             OptionalOut<T> saved_mean, OptionalOut<T> saved_variance) const {
+    // Where a channel is only a few elements of each image, vectors run across the channels.
+    std::optional<Scratch<T>> plan(PlanContext& node) const {
+      const Shape& x = node.shape(0);
+      if (training_ || node.has_output(3) || node.has_output(4) || x.count() == 0 ||
+          x.count() / x[0] / node.shape(1).count() >= 32)
+        return {};
+      return node.scratch<T>(3 * (x.count() / x[0]));
+    }
+
+    void run(RunContext& context, const std::optional<Scratch<T>>& plan, In<T> x, In<T> scale,
+             In<T> bias, In<T> mean, In<T> variance, Out<T> y, OptionalOut<T> running_mean,
+             OptionalOut<T> running_variance, OptionalOut<T> saved_mean,
+             OptionalOut<T> saved_variance) const {
       // Empty images are all alike, and there may be any number of them.
       const Index batch = x.size() > 0 ? x.shape()[0] : std::min<Index>(x.shape()[0], 1);
       const Index count = scale.size();
       const Index length = x.size() / std::max<Index>(batch * count, 1);
-      // Where a channel is only a few elements of each image, vectors run across the channels.
-      if (!training_ && length > 0 && length < 32 && !saved_mean && !saved_variance) {
+      if (plan) {
         const Index width = count * length;
+        T* by = context.scratch(*plan);
+        for (Index c = 0, i = 0; c < count; ++c) {
+          const T factor = scale[c] / std::sqrt(variance[c] + epsilon_);
+          for (; i < (c + 1) * length; ++i)
+            std::tie(by[i], by[width + i], by[2 * width + i]) =
+                std::tuple{mean[c], factor, bias[c]};
+        }
         return context.threads().for_ranges(batch, width, [&](Index begin, Index end) {
-          Positions<T> by;
-          for (Index first = 0; first < width; first += by.count) {
-            by.count = std::min(Positions<T>::most, width - first);
-            for (Index i = 0, c = first / length; i < by.count; ++c) {
-              const T factor = scale[c] / std::sqrt(variance[c] + epsilon_);
-              for (const Index last = std::min((c + 1) * length - first, by.count); i < last; ++i)
-                std::tie(by.means[i], by.factors[i], by.biases[i]) =
-                    std::tuple{mean[c], factor, bias[c]};
-            }
-            positions_(&by, &x[begin * width + first], &y[begin * width + first], end - begin,
-                       width);
-          }
+          images_(by, &x[begin * width], &y[begin * width], end - begin, width);
         });
       }
       context.threads().for_ranges(count, batch * length, [&](Index begin, Index end) {
@@ -159,7 +156,7 @@ struct BatchNormalization {
     T momentum_;
     bool training_;
     compute::RoutinePointer<compute::RowMoments, T> moments_;
-    compute::RoutinePointer<NormalizePositions, T> positions_;
+    compute::RoutinePointer<NormalizeImages, T> images_;
     compute::Map<T> normalize_;
   };
 };

@@ -69,6 +69,9 @@ class RowNorm {
   }
 
   static std::optional<Reach> reach(const BandContext& node) {
+    // In a band of one row, a scale would be taken as that row's own, and short rows go otherwise
+    // then.
+    if (node.output_shape(0).back() <= compute::longest_short_row) return {};
     if (node.axis >= first_normalized_axis(node, node.output_shape(0).rank())) return {};
     return Reach{.inputs = {0, 1, 2}};
   }

@@ -16,23 +16,27 @@ class DistributionKernel {
   void run(RunContext& context, Out<Any> y) const {
     const RandomSource::Run numbers = source_.next_run();
     // No more digits than the type has, or rounding would reach the upper limit.
-    const double grid = y.type() == type_of<double>    ? 0x1p53
-                        : y.type() == type_of<float>   ? 0x1p24
-                        : y.type() == type_of<Float16> ? 0x1p11
-                                                       : 0x1p8;
-    context.threads().for_ranges(y.size(), 16, [&](Index begin, Index end) {
-      std::array<double, 2> pair{};
-      for (Index i = begin; i < end; ++i) {
-        if (IsNormal && (i == begin || i % 2 == 0))
-          pair = y.type() == type_of<double> ? numbers.normals<double>(i / 2)
-                                             : numbers.normals<float>(i / 2);
-        const double value =
-            offset_ +
-            scale_ * (IsNormal ? pair[i % 2] : std::floor(numbers.uniform(i) * grid) / grid);
+    const int digits = y.type() == type_of<double>    ? 53
+                       : y.type() == type_of<float>   ? 24
+                       : y.type() == type_of<Float16> ? 11
+                                                      : 8;
+    context.threads().for_ranges(divide_up(y.size(), 2), 32, [&](Index begin, Index end) {
+      // Drawing a block before storing it lets the processor overlap the draws.
+      std::array<double, 128> block;
+      for (Index first = 2 * begin; first < 2 * end; first += std::ssize(block)) {
+        const Index count = std::min({std::ssize(block), 2 * end - first, y.size() - first});
+        for (Index i = 0; i < count; i += 2) {
+          const auto [a, b] = IsNormal ? numbers.normals((first + i) / 2)
+                                       : std::array{numbers.uniform(first + i, digits),
+                                                    numbers.uniform(first + i + 1, digits)};
+          block[i] = offset_ + scale_ * a;
+          block[i + 1] = offset_ + scale_ * b;
+        }
         if (y.type() == type_of<float>) {
-          y.as<float>()[i] = static_cast<float>(value);
+          std::transform(block.data(), block.data() + count, &y.as<float>()[first],
+                         ConvertTo<float>{});
         } else {
-          y.set_number(i, value);
+          for (Index i = 0; i < count; ++i) y.set_number(first + i, block[i]);
         }
       }
     });

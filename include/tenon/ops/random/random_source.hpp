@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <tenon/compute/math/vector_math.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -14,17 +15,23 @@ class RandomSource {
    public:
     explicit Run(std::uint64_t key) : key_{key} {}
 
-    // In [0, 1).
-    double uniform(Index position) const {
-      return static_cast<double>(hash(key_, position) >> 11) * 0x1p-53;
+    // In [0, 1), with so many binary digits.
+    double uniform(Index position, int digits = 53) const {
+      const std::uint64_t kept = hash(key_, position) >> 11 & UINT64_MAX << (53 - digits);
+      return static_cast<double>(static_cast<Index>(kept)) * 0x1p-53;
     }
 
-    // Two at once, by the Box-Muller transform. The angle's sine and cosine are taken as `Real`.
-    template <class Real>
+    // Two at once, by the Box-Muller transform.
     std::array<double, 2> normals(Index pair) const {
       const double radius = std::sqrt(-2 * std::log(1 - uniform(2 * pair)));
-      const auto angle = static_cast<Real>(2 * M_PI * (uniform(2 * pair + 1) - 0.5));
-      return {radius * std::cos(angle), radius * std::sin(angle)};
+      // A series for a quarter of the angle, doubled twice, is far quicker than the library.
+      const compute::Scalar<double> x = M_PI / 2 * (uniform(2 * pair + 1) - 0.5);
+      const double sine = (x * compute::polynomial(x * x, 1, -1.0 / 6, 1.0 / 120, -1.0 / 5040,
+                                                   1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800))
+                              .value;
+      const double half_cosine = 1 - 2 * sine * sine;
+      const double half_sine = 2 * sine * std::sqrt(1 - sine * sine);
+      return {radius * (1 - 2 * half_sine * half_sine), radius * 2 * half_sine * half_cosine};
     }
 
    private:

@@ -57,4 +57,35 @@ class Blend {
   Index count_ = 1;
 };
 
+// Some points, which go through the channels together, so that each plane is read while it is in
+// the cache.
+template <class T>
+class Blends {
+ public:
+  using Tap = typename Blend<T>::Tap;
+  static constexpr Index most_points = 256;
+
+  Index size() const { return size_; }
+  // For points of at most so many taps each.
+  bool has_room(Index points, Index taps) const {
+    return size_ + points <= most_points && starts_[size_] + points * taps <= std::ssize(taps_);
+  }
+  void clear() { size_ = 0; }
+
+  void add(std::span<const Tap> taps) {
+    Index end = starts_[size_];
+    for (const Tap& tap : taps) taps_[end++] = tap;
+    starts_[++size_] = end;
+  }
+
+  T operator()(Index point, const T* image) const {
+    return Blend<T>::sum({taps_.data() + starts_[point], taps_.data() + starts_[point + 1]}, image);
+  }
+
+ private:
+  std::array<Tap, 4 * most_points> taps_;
+  std::array<Index, most_points + 1> starts_{};
+  Index size_ = 0;
+};
+
 }  // namespace tenon::ops::inline TENON_ABI::detail

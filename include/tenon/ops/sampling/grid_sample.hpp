@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/compute/plain_loop.hpp>
 #include <tenon/ops/sampling/blend.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -18,8 +19,7 @@ class GridSettings {
   // Adds an axis to a blend, given the grid's coordinate along it.
   template <class T>
   void extend(Blend<T>& blend, Index size, T normalized) const {
-    const auto length = static_cast<T>(size);
-    T x = aligned_ ? (normalized + 1) / 2 * (length - 1) : ((normalized + 1) * length - 1) / 2;
+    T x = place(size, normalized);
     if (std::isnan(x) || size == 0) return blend.extend(size, {});
     x = std::clamp<T>(x, -0x1p62, 0x1p62);
     const T whole = mode_ == Mode::nearest ? std::rint(x) : std::floor(x);
@@ -36,7 +36,65 @@ class GridSettings {
                                   at(2, far(2 - t))});
   }
 
+  // Whether `sample_plane` applies. It holds sizes in floats and positions in 32 bits.
+  bool is_bilinear(const Shape& x) const {
+    return mode_ == Mode::linear && x.rank() == 4 && x[2] > 1 && x[3] > 1 && x[2] < 1 << 15 &&
+           x[3] < 1 << 15;
+  }
+
+  // The commonest points are blended from four pixels inside a plane. `other(i)` gives the rest.
+  template <class T>
+  void sample_plane(const T* image, Index height, Index width, const T* grid, T* to, Index count,
+                    const auto& other) const {
+    constexpr Index block = 64;
+    const auto rows = static_cast<T>(height);
+    const auto columns = static_cast<T>(width);
+    // As `place` has it.
+    const T inset = aligned_ ? 1 : 0;
+    for (Index first = 0; first < count; first += block) {
+      std::array<std::int32_t, block> lefts;
+      std::array<std::int32_t, block> tops;
+      std::array<T, block> xs;
+      std::array<T, block> ys;
+      const Index size = std::min(block, count - first);
+      compute::for_each_independent(size, [&, points = grid + 2 * first](Index i) {
+        xs[i] = ((points[2 * i] + 1) * (columns - inset) - (1 - inset)) / 2;
+        ys[i] = ((points[2 * i + 1] + 1) * (rows - inset) - (1 - inset)) / 2;
+      });
+      compute::for_each_independent(size, [&](Index i) {
+        const int is_inner =
+            int{xs[i] >= 0} & int{ys[i] >= 0} & int{xs[i] < columns - 1} & int{ys[i] < rows - 1};
+        xs[i] = is_inner != 0 ? xs[i] : -1;
+        ys[i] = is_inner != 0 ? ys[i] : -1;
+      });
+      compute::for_each_independent(size, [&](Index i) {
+        xs[i] -= static_cast<T>(lefts[i] = static_cast<std::int32_t>(xs[i]));
+        ys[i] -= static_cast<T>(tops[i] = static_cast<std::int32_t>(ys[i]));
+      });
+      for (Index i = 0; i < size; ++i) {
+        if (tops[i] < 0) {
+          const T x = place(width, grid[2 * (first + i)]);
+          const T y = place(height, grid[2 * (first + i) + 1]);
+          const bool is_far = x < -1 || y < -1 || x > columns || y > rows;
+          to[first + i] = is_far && padding_ == Padding::zeros ? 0 : other(first + i);
+          continue;
+        }
+        const T* pixel = image + tops[i] * width + lefts[i];
+        const T right = xs[i];
+        const T down = ys[i];
+        to[first + i] = (1 - down) * (1 - right) * pixel[0] + (1 - down) * right * pixel[1] +
+                        down * (1 - right) * pixel[width] + down * right * pixel[width + 1];
+      }
+    }
+  }
+
  private:
+  template <class T>
+  T place(Index size, T normalized) const {
+    const auto length = static_cast<T>(size);
+    return aligned_ ? (normalized + 1) / 2 * (length - 1) : ((normalized + 1) * length - 1) / 2;
+  }
+
   enum class Mode : std::uint8_t { linear, cubic, nearest };
   enum class Padding : std::uint8_t { zeros, border, reflection };
 
@@ -92,28 +150,37 @@ struct GridSample {
       const Index points = y.shape().count(2, 2 + axes);
       context.threads().for_ranges(
           grid.size() / axes, 32 + 4 * channels, [&](Index begin, Index end) {
-            // Some points go through the channels together, so that they write whole cache lines.
-            constexpr Index together = 32;
-            std::array<typename detail::Blend<T>::Tap, 2 * detail::Blend<T>::most_pixels> taps;
-            std::array<Index, together + 1> starts{};
-            for (Index point = begin, count = 0; point < end; point += std::exchange(count, 0)) {
-              const Index most = std::min({together, end - point, points - point % points});
-              for (; count < most && starts[count] <= detail::Blend<T>::most_pixels; ++count) {
+            const auto blend_of = [&](Index point, detail::Blend<T>& blend) {
+              // The grid lists the innermost axis first. An empty image's others may be any size.
+              for (Index axis = 0; axis < axes; ++axis)
+                settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
+                                 grid[(point + 1) * axes - 1 - axis]);
+            };
+            // A few planes go in turn, to stay in the cache. More would repeat too much of the
+            // work.
+            const bool by_planes = settings_.is_bilinear(x.shape()) && channels <= 16;
+            detail::Blends<T> some;
+            for (Index point = begin, next = begin; point < end; point = next) {
+              const Index last = std::min(end, round_up(point + 1, points));
+              some.clear();
+              if (by_planes) next = last;
+              for (; next < last && some.has_room(1, detail::Blend<T>::most_pixels); ++next) {
                 detail::Blend<T> blend;
-                // The grid lists the innermost axis first. An empty image's others may be any size.
-                for (Index axis = 0; axis < axes; ++axis)
-                  settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
-                                   grid[(point + count + 1) * axes - 1 - axis]);
-                starts[count + 1] = starts[count];
-                for (const auto& tap : blend.taps()) taps[starts[count + 1]++] = tap;
+                blend_of(next, blend);
+                some.add(blend.taps());
               }
               const Index first = point / points * channels;
               for (Index plane = first; plane < first + channels; ++plane) {
                 const T* image = x.data() + plane * area;
                 T* to = &y[plane * points + point % points];
-                for (Index i = 0; i < count; ++i)
-                  to[i] =
-                      detail::Blend<T>::sum({&taps[starts[i]], taps.data() + starts[i + 1]}, image);
+                for (Index i = 0; i < some.size(); ++i) to[i] = some(i, image);
+                if (!by_planes) continue;
+                settings_.sample_plane(image, x.shape()[2], x.shape()[3], &grid[2 * point], to,
+                                       next - point, [&](Index i) {
+                                         detail::Blend<T> blend;
+                                         blend_of(point + i, blend);
+                                         return blend(image);
+                                       });
               }
             }
           });

@@ -64,6 +64,14 @@ struct RoiAlignOperator {
                   x.data() + checked_image(images[roi], x.shape()[0]) * channels * area;
               T* to = y.data() + roi * channels * bins + task % bins;
               const Index count = rows.samples * columns.samples;
+              if (!takes_max_ && count > 0 && count <= Blends<T>::most_points) {
+                const Index last =
+                    std::min({end, (roi + 1) * bins, task + Blends<T>::most_points / count});
+                average_bins(x, image, rois.data() + 4 * roi, y.shape(), task % bins, last - task,
+                             to);
+                task = last - 1;
+                continue;
+              }
               // A bin may have thousands of samples, whose sum would drift as a float.
               std::array<double, 256> results;
               for (Index first = 0; first < channels; first += std::ssize(results)) {
@@ -116,6 +124,32 @@ struct RoiAlignOperator {
       if (samples > INT16_MAX)
         fail("a bin may have at most ", INT16_MAX, " samples along an axis, found ", samples);
       return {start + static_cast<T>(bin) * length, length, samples};
+    }
+
+    // Some bins of one region, which all have as many samples.
+    void average_bins(In<T> x, const T* image, const T* corners, const Shape& y, Index first,
+                      Index bins, T* to) const {
+      Blends<T> samples;
+      for (Index bin = first; bin < first + bins; ++bin) {
+        const Span rows = span(corners + 1, bin / y[3], y[2]);
+        const Span columns = span(corners, bin % y[3], y[3]);
+        for (Index i = 0; i < rows.samples * columns.samples; ++i) {
+          Blend<T> blend;
+          rows.extend(blend, i / columns.samples, x.shape()[2]);
+          columns.extend(blend, i % columns.samples, x.shape()[3]);
+          samples.add(blend.taps());
+        }
+      }
+      const Index count = samples.size() / bins;
+      const Index area = x.shape().count(2, 4);
+      for (Index c = 0; c < y[1]; ++c) {
+        for (Index bin = 0; bin < bins; ++bin) {
+          double total = 0;
+          for (Index i = bin * count; i < (bin + 1) * count; ++i)
+            total += samples(i, image + c * area);
+          to[c * y[2] * y[3] + bin] = static_cast<T>(total / static_cast<double>(count));
+        }
+      }
     }
 
     // ONNX takes the maximum of the weighted pixels, and not of their sum.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <tenon/compute/plain_loop.hpp>
 #include <tenon/ops/common/axis_layout.hpp>
+#include <tenon/ops/search/first_extreme.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
@@ -81,29 +82,10 @@ struct ArgExtreme {
       }
     }
 
-    // Without a NaN, the best of adjacent floats is found first, and then its place.
-    static std::optional<Index> first_best_adjacent(const float* x, Index length) {
-      // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
-      typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
-      const auto at = [&](Index i) -> Four {
-        return *reinterpret_cast<const Four*>(x + std::min(i, length - 4));
-      };
-      const auto better = [](auto a, auto b) { return (Greatest ? a > b : a < b) ? a : b; };
-      Four best = at(0);
-      Four total{};
-      for (Index i = 0; i < length; i += 8) {
-        best = better(better(at(i), at(i + 4)), best);
-        total += at(i) + at(i + 4);
-      }
-      if (std::isnan(total[0] + total[1] + total[2] + total[3])) return {};
-      return std::find(x, x + length, better(better(best[0], best[1]), better(best[2], best[3]))) -
-             x;
-    }
-
     static Index first_best(const T* x, Index step, Index length) {
       if constexpr (std::same_as<T, float>) {
         const std::optional<Index> quick =
-            step == 1 && length >= 16 ? first_best_adjacent(x, length) : std::nullopt;
+            step == 1 ? first_extreme<Greatest>(x, length) : std::nullopt;
         if (quick) return *quick;
       }
       Index found = 0;

@@ -27,6 +27,16 @@ struct Compress {
         fail("the condition selects beyond the ", layout.length, " elements of the axis");
       shape[layout.axis] = std::count(condition.begin(), condition.end(), true);
       std::byte* to = y.allocate(shape);
+      if (layout.outer == 1 && layout.inner == 1 && x.type().is_plain() && x.type().bits() == 32) {
+        // Each element is stored, and the next overwrites it unless it is kept, which needs no
+        // guess.
+        const std::byte* from = x.data();
+        const bool* keeps = condition.data();
+        for (const std::byte* end = to + 4 * shape[layout.axis]; to != end;
+             from += 4, to += *keeps++ ? 4 : 0)
+          std::memcpy(to, from, 4);
+        return;
+      }
       for (Index slab = 0; slab < layout.outer && x.size() > 0; ++slab) {
         for (Index i = 0; i < tested; ++i) {
           if (!condition[i]) continue;

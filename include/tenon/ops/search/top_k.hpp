@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/ops/common/axis_layout.hpp>
+#include <tenon/ops/search/first_extreme.hpp>
 #include <tenon/ops/search/order_keys.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -48,16 +49,14 @@ struct TopKOperator {
           .for_each(plan.from.lines(), [&](Index line, int lane) {
             Ranked* first = context.scratch(plan.lines) + lane * plan.from.length;
             const Index start = plan.from.line_start(line);
-            Index count = 0;
             with_number_type(x.type(), [&]<class T>(T) {
-              count =
-                  gather_candidates(x.as<T>().data() + start, inner, plan.from.length, k, first);
+              const T* from = x.as<T>().data() + start;
+              find_best(from, inner, plan.from.length, k, first);
+              for (Index i = 0, at = plan.to.line_start(line); i < k; ++i, at += inner) {
+                indices[at] = first[i].position;
+                values.as<T>()[at] = from[first[i].position * inner];
+              }
             });
-            bring_least({first, first + count}, k);
-            for (Index i = 0, at = plan.to.line_start(line); i < k; ++i, at += inner) {
-              indices[at] = first[i].position;
-              copy_elements(x.type(), x.at(start + first[i].position * inner), values.at(at), 1);
-            }
           });
     }
 
@@ -67,26 +66,39 @@ struct TopKOperator {
     }
 
    private:
-    // Lists elements that include the best k, and returns how many. Whenever there are enough, it
-    // drops all but the best, and from then on passes over what is no better than the last of
-    // those.
+    // Puts the best k in order. Whenever it has enough candidates it drops all but the best, and
+    // from then on passes over what is no better than the last of those. A few are kept sorted.
     template <class T>
-    Index gather_candidates(const T* x, Index step, Index length, Index k, Ranked* found) const {
+    void find_best(const T* x, Index step, Index length, Index k, Ranked* found) const {
+      if constexpr (std::same_as<T, float>) {
+        const auto scan = largest_ ? first_extreme<true> : first_extreme<false>;
+        if (const auto place = k == 1 && step == 1 ? scan(x, length) : std::nullopt) {
+          found->position = *place;
+          return;
+        }
+      }
       const std::uint64_t flip = largest_ ? UINT64_MAX : 0;
-      const Index enough = 2 * k + 8;
+      const bool are_few = k <= 24;
+      const Index enough = are_few ? k : 2 * k;
       Index count = 0;
       for (Index i = 0; i < length; ++i) {
-        const bool is_bounded = i >= enough;
         if constexpr (std::is_arithmetic_v<T>) {
-          const T bound = x[is_bounded ? found[k - 1].position * step : 0];
-          while (is_bounded && i + 1 < length &&
-                 (largest_ ? x[i * step] <= bound : x[i * step] >= bound))
-            ++i;
+          if (i >= enough) {
+            const T bound = x[found[k - 1].position * step];
+            while (largest_ && i < length && x[i * step] <= bound) ++i;
+            while (!largest_ && i < length && x[i * step] >= bound) ++i;
+            if (i == length) break;
+          }
         }
-        found[count++] = {order_key(x[i * step]) ^ flip, i};
-        if (count == enough) bring_least({found, found + std::exchange(count, k)}, k, false);
+        const Ranked next{order_key(x[i * step]) ^ flip, i};
+        Index place = count++;
+        for (; are_few && place > 0 && next.key < found[place - 1].key; --place)
+          found[place] = found[place - 1];
+        found[place] = next;
+        if (!are_few && count == enough) bring_least({found, found + count}, k, false);
+        if (count >= enough) count = k;
       }
-      return count;
+      if (!are_few) bring_least({found, found + count}, k);
     }
 
     bool largest_;

@@ -1,6 +1,7 @@
 // The sizes of the parts are an attribute before opset 13, and an input since.
 #pragma once
 
+#include <tenon/compute/movement/copy_pieces.hpp>
 #include <tenon/compute/movement/strided_copy.hpp>
 #include <tenon/graph/rules.hpp>
 #include <tenon/kernel/operator.hpp>
@@ -58,28 +59,48 @@ struct Splitting {
   }
 
   struct Kernel {
-    using Plan = std::vector<compute::StridedCopy>;
+    struct Plan {
+      Index rows;
+      std::vector<compute::StridedCopy> copies{};  // none, if all the parts go together, row by row
+    };
 
     static Plan plan(PlanContext& node) {
       const Index cut = axis(node);
       StridedView part{node.strides(0)};
-      Plan copies;
+      Plan plan{node.shape(0).count(0, cut)};
+      if (node.input_type(0).is_plain() && plan.rows >= 16 && is_dense(node.shape(0), part.strides))
+        return plan;
       for (Index i = 0; i < node.output_count(); ++i) {
-        copies.emplace_back(node.input_type(0), node.output_shape(i), part);
+        plan.copies.emplace_back(node.input_type(0), node.output_shape(i), part);
         part.first += node.output_shape(i)[cut] * part.strides[cut];
       }
-      return copies;
+      return plan;
     }
 
-    static void run(RunContext& context, const Plan& copies, In<Any> data,
-                    Variadic<Out<Any>> parts) {
-      for (Index i = 0; i < parts.size(); ++i)
-        copies[i](context.threads(), data.data(), parts[i].data());
+    static void run(RunContext& context, const Plan& plan, In<Any> data, Variadic<Out<Any>> parts) {
+      for (Index i = 0; i < std::ssize(plan.copies); ++i)
+        plan.copies[i](context.threads(), data.data(), parts[i].data());
+      if (!plan.copies.empty()) return;
+      // A few rows give up all their pieces while they are in the cache.
+      const Index width = data.type().bytes(data.size() / plan.rows);
+      const Index together = divide_up(8192, width);
+      context.threads().for_ranges(plan.rows, width / 4, [&](Index begin, Index end) {
+        for (Index row = begin; row < end; row += together) {
+          const std::byte* from = data.data() + row * width;
+          for (const Out<Any> part : parts) {
+            const Index length = part.type().bytes(part.size() / plan.rows);
+            if (length > 0)
+              compute::copy_pieces(from, width, part.data() + row * length, length,
+                                   std::min(together, end - row), length);
+            from += length;
+          }
+        }
+      });
     }
 
-    static void run(RunContext& context, const Plan& copies, In<Any> data,
+    static void run(RunContext& context, const Plan& plan, In<Any> data,
                     OptionalIn<Index> /*split*/, Variadic<Out<Any>> parts) {
-      run(context, copies, data, parts);
+      run(context, plan, data, parts);
     }
   };
 };
