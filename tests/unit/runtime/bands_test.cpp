@@ -176,5 +176,17 @@ TEST_CASE("a Concat is right whichever of its inputs are written in place") {
   }
 }
 
+TEST_CASE("ceil_mode stays without effect under auto_pad, on an image large enough for bands") {
+  for (const char* padding : {"VALID", "SAME_UPPER"}) {
+    GraphBuilder graph;
+    graph.input<float>("x", {1, 3, 129, 131}).initializer("w", noise({32, 3, 1, 1})).output("y");
+    graph.node("Conv", {"x", "w"}, {"a"});
+    graph.node(
+        "MaxPool", {"a"}, {"y"},
+        {{"kernel_shape", {2, 2}}, {"strides", {2, 2}}, {"ceil_mode", 1}, {"auto_pad", padding}});
+    optimized(graph.build(), {{"x", noise({1, 3, 129, 131})}});
+  }
+}
+
 }  // namespace
 }  // namespace tenon::tests

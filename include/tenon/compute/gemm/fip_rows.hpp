@@ -17,9 +17,10 @@ inline constexpr Index fip_chunk = 48;
 // So many rows are judged at once.
 inline constexpr Index fip_batch = 16;
 
-inline Index fip_row_floats(Index length) { return round_up(length, fip_chunk); }
+// Without `round_up`, whose check would put shared functions into an instruction set's unit.
+inline Index fip_row_floats(Index length) { return divide_up(length, fip_chunk) * fip_chunk; }
 // The two kinds of row each end in a group that may not be full.
-inline Index fip_row_places(Index rows) { return round_up(rows, fip_group) + fip_group; }
+inline Index fip_row_places(Index rows) { return (divide_up(rows, fip_group) + 1) * fip_group; }
 
 // Some rows and panels, over one part of the depth.
 struct FipBlock {

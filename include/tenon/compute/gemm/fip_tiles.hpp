@@ -76,7 +76,7 @@ class FipTiles {
   static void all_rows(const FipBlock& block, const FipRows& rows, Panel& panel) {
     sweep<V, fip_group, Vectors, true>(block, rows, 0, rows.fast, panel);
     for (Index first = rows.first_plain, end = 0; first < rows.places; first = end) {
-      end = round_up(first + 1, fip_group);
+      end = (first / fip_group + 1) * fip_group;
       sweep<V, fip_group, Vectors, false>(block, rows, first, end, panel);
     }
   }

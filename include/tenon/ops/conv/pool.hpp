@@ -61,7 +61,8 @@ struct PoolOperator {
                                : pixels;
       // Vectors across several channels are worth two transposes, unless they can run along a line.
       const bool by_lines = std::same_as<T, float> && sliding.window.width().input >= 32 &&
-                            Separable::takes({sliding.window, 1, none});
+                            Separable::takes({sliding.window, 1, none}) &&
+                            !is_small_mean(sliding.window);
       const bool by_channels =
           L == ImageLayout::channels_last || (sliding.channels >= 4 && !by_lines);
       return {{sliding.window, by_channels ? sliding.channels : 1, Averages ? average : none},
@@ -69,13 +70,18 @@ struct PoolOperator {
     }
 
     static std::optional<Reach> reach(const BandContext& node) {
+      // A band has `pads` in place of `auto_pad`, and only with those does `ceil_mode` count.
+      const auto padding = node.attribute<std::string_view>("auto_pad");
+      if (node.attribute("ceil_mode", false) && !padding.empty() && padding != "NOTSET") return {};
       return sliding_window(node).reach(node.axis, {0});
     }
 
     void run(RunContext& context, const PoolPlan& plan, In<T> x, Out<T> y) const {
       const compute::Pooling& pooling = plan.pooling;
       const Index line = pooling.window.width().output * pooling.channels;
-      const auto pool = separable_ != nullptr && Separable::takes(pooling) ? separable_ : pool_;
+      const bool is_separable = separable_ != nullptr && Separable::takes(pooling) &&
+                                (pooling.channels < 4 || !is_small_mean(pooling.window));
+      const auto pool = is_separable ? separable_ : pool_;
       plan.adapter(context, x.data(), y.data(), [&](const T* from, T* to) {
         context.threads().for_ranges(
             y.size() / line, line * std::min<Index>(pooling.window.taps(), 1 << 24),
@@ -84,6 +90,12 @@ struct PoolOperator {
     }
 
    private:
+    // Two passes save little here. And means of few quantised values often tie, which then round
+    // as in ONNX Runtime only if the taps are summed in order.
+    static bool is_small_mean(const compute::Window& window) {
+      return Averages && window.taps() <= 9;
+    }
+
     compute::RoutinePointer<compute::PoolLines<Functor>, T> pool_;
     compute::RoutinePointer<compute::PoolLines<Functor>, T> separable_ = nullptr;
   };

@@ -82,7 +82,11 @@ class ByteTabulation {
     lookup.set_operator("tenon.ByteLookup");
     if (!graph_.can_run(lookup)) return;
 
-    Tensor all{graph_.value(origin.bytes).type, {256}};
+    // Some operators, such as PRelu, do not let a constant add axes.
+    Shape shape;
+    for (Index axis = 1; axis < origin.rank; ++axis) shape.push_back(1);
+    shape.push_back(256);
+    Tensor all{graph_.value(origin.bytes).type, shape};
     auto* entries = static_cast<std::uint8_t*>(all.mutable_data());
     std::iota(entries, entries + all.size(), 0);
     std::map<ValueId, ValueId> copies{
