@@ -188,5 +188,23 @@ TEST_CASE("ceil_mode stays without effect under auto_pad, on an image large enou
   }
 }
 
+TEST_CASE("a convolution's sums may be broadcast along any axis by what is added to them") {
+  for (const Index filters : {1, 16}) {
+    for (const Position& z : {Position{1, 16, 9, 30}, Position{3, 16, 9, 30}, Position{3, 1, 1, 30},
+                              Position{1, 16, 1, 1}}) {
+      GraphBuilder graph;
+      graph.input<float>("x", {1, 5, 9, 30})
+          .input<float>("z", {z[0], z[1], z[2], z[3]})
+          .output("y");
+      graph.initializer("w", noise({filters, 5, 1, 1})).initializer("v", noise({z[1], z[1], 1, 1}));
+      graph.node("Conv", {"z", "v"}, {"b"})
+          .node("Conv", {"x", "w"}, {"a"})
+          .node("Add", {"a", "b"}, {"sum"});
+      graph.node("Abs", {"sum"}, {"c"}).node("Concat", {"sum", "c"}, {"y"}, {{"axis", 1}});
+      optimized(graph.build(), {{"x", noise({1, 5, 9, 30})}, {"z", noise(Shape{z})}});
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tenon::tests

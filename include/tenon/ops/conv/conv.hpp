@@ -96,9 +96,12 @@ struct FusedConv {
 
     Plan plan(PlanContext& node) const {
       const SlidingWindow sliding = conv_window(node, layout);
-      return {core_.plan(node, sliding),
-              epilogue_.plan(node, sliding.output_shape(node.shape(1)[0])),
-              detail::output_pitch(node)};
+      const Index filters = node.shape(1)[0];
+      Plan plan{core_.plan(node, sliding), epilogue_.plan(node, sliding.output_shape(filters)),
+                filters};
+      // Otherwise the sums go to scratch, and Z may give Y more channels than they have.
+      if (!plan.epilogue.addition) plan.pitch = detail::output_pitch(node);
+      return plan;
     }
 
     std::optional<Reach> reach(const BandContext& node) const {
