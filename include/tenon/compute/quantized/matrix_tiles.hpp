@@ -25,7 +25,8 @@ struct MatrixTiles {
 
  private:
   template <class Bits>
-  static void add(Bits& sums, [[maybe_unused]] Bits rows, [[maybe_unused]] Bits columns) {
+  static void add([[maybe_unused]] Bits& sums, [[maybe_unused]] Bits rows,
+                  [[maybe_unused]] Bits columns) {
 #ifdef __aarch64__
     asm(".arch armv8.2-a+i8mm\n\tusmmla %0.4s, %1.16b, %2.16b"
         : "+w"(sums)

@@ -17,11 +17,11 @@ class ChannelsLastRewrite {
 
   void run() {
     const std::vector<NodeId> nodes = graph_.nodes();
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-      const Node& node = graph_.node(*id);
-      if (graph_.rules(*id).filters_input >= 0 || meets_filters(node))
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](NodeId id) {
+      const Node& node = graph_.node(id);
+      if (graph_.rules(id).filters_input >= 0 || meets_filters(node))
         node.for_each_use([&](ValueId input) { variants_[input].meets_filters = true; });
-    }
+    });
     for (const NodeId id : nodes) graph_.is(id, "Transpose") ? absorb(id) : convert(id);
   }
 

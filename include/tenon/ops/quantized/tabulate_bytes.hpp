@@ -18,9 +18,9 @@ class ByteTabulation {
   void run() {
     const std::vector<NodeId> nodes = graph_.nodes();
     for (const NodeId id : nodes) trace(id);
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-      if (graph_.is(*id, "QuantizeLinear")) tabulate(*id);
-    }
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](NodeId id) {
+      if (graph_.is(id, "QuantizeLinear")) tabulate(id);
+    });
   }
 
  private:
