@@ -54,9 +54,9 @@ void store_halves(V x, Float16* to) {
   const V size = min(abs(x), 0x1p16F);
   const Bits normal = (size.bits() - 0x38000000U + 0xfffU + (size.bits() >> 13 & 1U)) >> 13;
   const V finite = select(size < 0x1p-14F, bits((size + 0.5F).bits() - 0x3f000000U), bits(normal));
-  // NOLINTNEXTLINE(misc-redundant-expression): false for NaN
+  const auto is_number = x == x;  // NOLINT(misc-redundant-expression)
   const Bits halves =
-      select(x == x, finite, bits(Bits{} + 0x7e00U)).bits() | (x.bits() >> 16 & 0x8000U);
+      select(is_number, finite, bits(Bits{} + 0x7e00U)).bits() | (x.bits() >> 16 & 0x8000U);
   using Halves = typename LanesOf<std::uint16_t, V>::Type;
   *reinterpret_cast<Halves*>(to) = __builtin_convertvector(halves, Halves);
 }
