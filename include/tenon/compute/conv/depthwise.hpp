@@ -86,6 +86,15 @@ struct DepthwiseRows {
   Index count = 0;
 };
 
+// Some output pixels of a line.
+struct DepthwiseBlock {
+  Index start;  // its first input pixel, which may be padding
+  Index step;   // to the next
+  Index count;  // of output pixels
+  Index target;
+  Index target_step;
+};
+
 // `Taps` and `Stride` are those of the width, and a block's pixels share the vectors that are
 // loaded. Under a dilation they lie that far apart. A stride of zero stands for any width.
 template <int Taps, int Stride, int Pixels>
@@ -105,10 +114,16 @@ struct DepthwiseLines {
                 width.source(position, 0) >= 0 &&
                 (span - 1) * step <
                     width.input - width.source(position, Stride == 0 ? width.kernel - 1 : 0);
-            const Block block{width.source(position, 0), step, left,
-                              (number * width.output + position) * work->pitch,
-                              spacing * work->pitch};
+            const DepthwiseBlock block{width.source(position, 0), step, left,
+                                       (number * width.output + position) * work->pitch,
+                                       spacing * work->pitch};
             is_inner ? slide<V, true>(*work, rows, block) : slide<V, false>(*work, rows, block);
+            if (HasMasks<V> || work->filters % V::lanes == 0) continue;
+            // Without masks a part of a vector takes much code, so all windows share one copy.
+            DepthwiseLines<1, 0, 8>::slide<V, false, !HasMasks<V>>(
+                *work, rows,
+                {block.start, step * std::max(Stride, 1), std::min<Index>(left, Pixels),
+                 block.target, block.target_step});
           }
         }
         work->activate_line(number);
@@ -119,13 +134,8 @@ struct DepthwiseLines {
  private:
   static constexpr int span = Stride == 0 ? Pixels : (Pixels - 1) * Stride + Taps;
 
-  struct Block {
-    Index start;  // its first input pixel, which may be padding
-    Index step;   // to the next
-    Index count;  // of output pixels
-    Index target;
-    Index target_step;
-  };
+  template <int, int, int>
+  friend struct DepthwiseLines;
 
   // A bit for each of a block's input pixels that is not padding.
   static unsigned inside_of(Index start, Index step, Index input) {
@@ -136,9 +146,10 @@ struct DepthwiseLines {
     return inside;
   }
 
-  template <class V, bool IsInner>
+  template <class V, bool IsInner, bool IsRest = false>
   [[gnu::noinline, gnu::flatten]] static void slide(const DepthwiseWork& work,
-                                                    const DepthwiseRows& rows, const Block& block) {
+                                                    const DepthwiseRows& rows,
+                                                    const DepthwiseBlock& block) {
     const WindowAxis& width = work.window.width();
     const Index channels = work.filters;
     const Index step = block.step * channels;
@@ -177,7 +188,14 @@ struct DepthwiseLines {
       }
       work.store(sums, block.count, block.target + channel, block.target_step, access);
     };
-    for_each_vector<V>(channels, some_channels);
+    const Index whole = channels / V::lanes * V::lanes;
+    if constexpr (!IsRest) {
+      for (Index channel = 0; channel < whole; channel += V::lanes)
+        some_channels(channel, Access<V, true>{V::lanes});
+    }
+    if constexpr (IsRest || HasMasks<V>) {
+      if (whole < channels) some_channels(whole, Access<V, false>{channels - whole});
+    }
   }
 };
 
