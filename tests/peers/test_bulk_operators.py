@@ -16,6 +16,7 @@ def test_casts_and_logic(draw):
         yield exact_types(
             "Cast", (draw(83, low=0, high=99) * draw.ints(83, high=2)).astype(old), to=to
         )
+    yield exact_types("Cast", (np.arange(-41, 42) << 56) + (1 << 32) + 1, to=1)
     for shape in [(67, 3), (3,), (67, 1), ()]:
         a, b = draw(5, 67, 3), np.asarray(draw(*shape))
         for op_type in ["And", "Or", "Xor"]:
@@ -68,6 +69,9 @@ def test_images_of_few_channels(draw):
         for outputs in [1, 2]:
             yield exact_types("MaxPool", x, kernel_shape=[3, 2], strides=[2, 2], outputs=outputs)
         yield exact_types("AveragePool", x, kernel_shape=[5, 5], pads=[2] * 4)
+        for window, stride in [([2, 2], 2), ([3, 3], 1), ([1, 3], 3), ([3, 3], 2)]:
+            wide = draw(1, channels, 5, 133)
+            yield exact_types("AveragePool", wide, kernel_shape=window, strides=[stride] * 2)
         yield exact_types("Pad", x, ints(0, 0, 3, 2, 0, 0, 1, 4), mode="reflect")
         for aligned, padding in itertools.product([0, 1], ["zeros", "border", "reflection"]):
             grid = draw(2, 9, 33, 2, low=-1.2, high=1.2)

@@ -156,9 +156,10 @@ TEST_CASE("without the CPU to fall back on, every node that is left is listed") 
 
 TEST_CASE("a part that follows a function takes its output at any shape") {
   GraphBuilder graph;
-  graph.input<float>("x", {2}).node("Softsign", {"x"}, {"a"}).node("Neg", {"a"}, {"y"}).output("y");
+  graph.input<float>("x", {2}).node("Mish", {"x"}, {"a"}).node("Neg", {"a"}, {"y"}).output("y");
   const Session session = stock().provider(delegate("a", {"Neg"})).build(graph.build());
-  expect_close(session.run({{"x", floats({2}, {1, -3})}})[0], floats({2}, {-0.5, 0.75}));
+  expect_close(session.run({{"x", floats({2}, {1, -3})}})[0],
+               floats({2}, {-0.8650984F, 0.1456475F}), rounding);
 }
 
 TEST_CASE("a provider is offered the nodes of a branch") {

@@ -34,6 +34,19 @@ struct SeparablePoolLines {
            std::max(span, width.stride) <= buffer_floats / 4 / pooling.channels;
   }
 
+  // Whether it makes one pass, which takes the taps in order: for a small window that stays inside
+  // a plane.
+  static bool keeps_order(const Pooling& pooling) {
+    Index taps = 1;
+    for (const WindowAxis& axis : pooling.window.axes) {
+      if (axis.kernel > most_in_order || axis.pad_begin != 0 ||
+          axis.source(axis.output - 1, axis.kernel - 1) >= axis.input)
+        return false;
+      taps *= axis.kernel;
+    }
+    return pooling.channels == 1 && taps <= most_in_order;
+  }
+
   template <class V>
   static void run(const Pooling* pooling, const Lane<V>* x, Lane<V>* y, Index begin, Index end) {
     if constexpr (!OneLane<V>) {
@@ -41,6 +54,7 @@ struct SeparablePoolLines {
       const Index channels = pooling->channels;
       const Index span = (width.kernel - 1) * width.dilation + 1;
       const Index most_pixels = (buffer_floats / channels - span) / width.stride + 1;
+      const bool is_in_order = keeps_order(*pooling);
       alignas(64) float columns[buffer_floats];
       for (Index number = begin; number < end; ++number) {
         const WindowLine line{pooling->window, number};
@@ -48,9 +62,13 @@ struct SeparablePoolLines {
           const Index count = std::min(most_pixels, width.output - first);
           float* to = y + (number * width.output + first) * channels;
           const Index start = width.source(first, 0);
-          down<V>(line, x, start * channels, ((count - 1) * width.stride + span) * channels,
-                  width.input * channels, channels, columns);
-          across<V>(width, channels, columns, count, to);
+          if (is_in_order) {
+            at_once<V>(line, width, x + start, count, columns, to);
+          } else {
+            down<V>(line, x, start * channels, ((count - 1) * width.stride + span) * channels,
+                    width.input * channels, channels, columns);
+            across<V>(width, channels, columns, count, to);
+          }
           if (pooling->divisor != PoolDivisor::none) divide<V>(*pooling, line, first, count, to);
         }
       }
@@ -59,6 +77,35 @@ struct SeparablePoolLines {
 
  private:
   static constexpr float identity = Functor::template identity<float>;
+
+  static constexpr Index most_in_order = 9;
+
+  template <class V>
+  static void at_once(const WindowLine& line, const WindowAxis& width, const float* x, Index count,
+                      float* spare, float* to) {
+    const float* taps[most_in_order];
+    Index taken = 0;
+    line.for_each_input_line([&](Index first, Index) {
+      for (Index tap = 0; tap < width.kernel; ++tap)
+        taps[taken++] = x + first + tap * width.dilation;
+    });
+    reduce<V>((count - 1) * width.stride + 1, taken, [&](Index term) { return taps[term]; },
+              width.stride == 1 ? to : spare);
+    if (width.stride > 1) decimate<V>(spare, width.stride, count, to);
+  }
+
+  template <class V>
+  static void decimate(const float* from, Index stride, Index count, float* to) {
+    Index p = 0;
+    for (; stride == 2 && p + V::lanes < count; p += V::lanes) {
+      [&]<int... I>(std::integer_sequence<int, I...>) {
+        V::from_bits(__builtin_shufflevector(V::load(from + 2 * p).bits(),
+                                             V::load(from + 2 * p + V::lanes).bits(), 2 * I...))
+            .store(to + p);
+      }(std::make_integer_sequence<int, V::lanes>{});
+    }
+    for (; p < count; ++p) to[p] = from[p * stride];
+  }
 
   // Reduces `count` floats from `start` on, of which those outside [0, length) are padding.
   template <class V>
@@ -93,7 +140,7 @@ struct SeparablePoolLines {
       return;
     }
     reduce_from(columns, (count - 1) * width.stride + 1, columns);
-    for (Index p = 0; p < count; ++p) to[p] = columns[p * width.stride];
+    decimate<V>(columns, width.stride, count, to);
   }
 
   // `to` may be the first term.

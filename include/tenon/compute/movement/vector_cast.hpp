@@ -3,6 +3,7 @@
 
 #include <tenon/core/cpu.hpp>
 #include <tenon/core/data_type.hpp>
+#include <tenon/core/shape.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
@@ -13,7 +14,8 @@ constexpr bool has_vector_cast(DataType from, DataType to) {
     return type == type_of<Float16> || type == type_of<std::uint8_t> || type == type_of<bool> ||
            type == type_of<std::int32_t>;
   };
-  return (from == type_of<float> && is_other(to)) || (to == type_of<float> && is_other(from));
+  return (from == type_of<float> && is_other(to)) ||
+         (to == type_of<float> && (is_other(from) || from == type_of<Index>));
 }
 
 CastRow vector_cast(const Cpu& cpu, DataType from, DataType to);

@@ -82,6 +82,11 @@ struct VectorCast {
       return V::load(from);
     } else if constexpr (std::same_as<From, Float16>) {
       return load_halves<V>(from);
+    } else if constexpr (std::same_as<From, Index>) {
+      const auto floats =
+          __builtin_convertvector(*reinterpret_cast<const typename LanesOf<Index, V>::Type*>(from),
+                                  typename LanesOf<float, V>::Type);
+      return V::from_bits(__builtin_bit_cast(typename V::Bits, floats));
     } else if constexpr (std::same_as<From, std::int32_t>) {
       return V::from_integers(V::load(reinterpret_cast<const float*>(from)).bits());
     } else {
@@ -119,6 +124,7 @@ TENON_DEFINE CastRow vector_cast(const Cpu& cpu, DataType from, DataType to) {
   using detail::VectorCast;
   if (from == type_of<Float16>) return resolve<VectorCast<Float16, float>>(cpu);
   if (from == type_of<std::int32_t>) return resolve<VectorCast<std::int32_t, float>>(cpu);
+  if (from == type_of<Index>) return resolve<VectorCast<Index, float>>(cpu);
   if (from != type_of<float>) return resolve<VectorCast<std::uint8_t, float>>(cpu);
   if (to == type_of<Float16>) return resolve<VectorCast<float, Float16>>(cpu);
   if (to == type_of<std::int32_t>) return resolve<VectorCast<float, std::int32_t>>(cpu);

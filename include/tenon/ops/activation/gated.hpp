@@ -36,13 +36,4 @@ struct Mish {
   }
 };
 
-struct Softsign {
-  static constexpr auto schema = unary_schema("Softsign", opsets(1, newest_opset), float_types);
-
-  static void expand(FunctionBuilder& f) {
-    const auto x = f.input(0);
-    f.output(0, f("Div", {x, f("Add", {f("Abs", {x}), f.number(1, x)})}));
-  }
-};
-
 }  // namespace tenon::ops::inline TENON_ABI

@@ -1,4 +1,4 @@
-// Piecewise-linear stand-ins for the sigmoid.
+// Stand-ins for the sigmoid that need no exponential.
 #pragma once
 
 #include <tenon/compute/activations.hpp>
@@ -26,6 +26,16 @@ struct HardSwish : FloatFunction {
 
   template <class T>
   using Kernel = UnaryKernel<T, compute::HardSwish>;
+};
+
+struct Softsign : FloatFunction {
+  static constexpr auto schema = unary_schema("Softsign", opsets(1, newest_opset), float_types);
+
+  struct Function {
+    auto operator()(auto x) const { return x / (abs(x) + 1); }
+  };
+  template <class T>
+  using Kernel = UnaryKernel<T, Function>;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

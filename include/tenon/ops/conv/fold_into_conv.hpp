@@ -16,7 +16,13 @@ class ConvFolding {
   explicit ConvFolding(GraphEditor& graph) : graph_{graph} {}
 
   void run() {
-    for (const NodeId id : graph_.nodes()) {
+    const std::vector<NodeId> nodes = graph_.nodes();
+    // Without a convolution, nothing would repay the change to channels-last.
+    if (std::none_of(nodes.begin(), nodes.end(), [&](NodeId id) {
+          return graph_.is(id, "Conv") || graph_.is(id, "ConvTranspose");
+        }))
+      return;
+    for (const NodeId id : nodes) {
       if (graph_.is(id, "BatchNormalization") && !fold(id, 0)) make_depthwise(id);
       if ((graph_.is(id, "Add") || graph_.is(id, "Mul")) && !fold(id, 0)) fold(id, 1);
     }

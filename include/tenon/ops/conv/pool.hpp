@@ -60,9 +60,10 @@ struct PoolOperator {
                                ? pixels_and_padding
                                : pixels;
       // Vectors across several channels are worth two transposes, unless they can run along a line.
-      const bool by_lines = std::same_as<T, float> && sliding.window.width().input >= 32 &&
-                            Separable::takes({sliding.window, 1, none}) &&
-                            !is_small_mean(sliding.window);
+      const bool by_lines =
+          std::same_as<T, float> && sliding.window.width().input >= 32 &&
+          Separable::takes({sliding.window, 1, none}) &&
+          (!is_small_mean(sliding.window) || Separable::keeps_order({sliding.window, 1, none}));
       const bool by_channels =
           L == ImageLayout::channels_last || (sliding.channels >= 4 && !by_lines);
       return {{sliding.window, by_channels ? sliding.channels : 1, Averages ? average : none},

@@ -82,6 +82,21 @@ class Blends {
     return Blend<T>::sum({taps_.data() + starts_[point], taps_.data() + starts_[point + 1]}, image);
   }
 
+  // All the points of some planes, which share the reading of each tap.
+  template <int Planes>
+  void blend_planes(const T* images, Index area, T* to, Index step) const {
+    for (Index point = 0; point < size_; ++point) {
+      T totals[Planes]{};
+      for (Index i = starts_[point]; i < starts_[point + 1]; ++i) {
+        const Tap tap = taps_[i];
+#pragma GCC unroll 8
+        for (int p = 0; p < Planes; ++p) totals[p] += tap.weight * images[p * area + tap.position];
+      }
+#pragma GCC unroll 8
+      for (int p = 0; p < Planes; ++p) to[p * step + point] = totals[p];
+    }
+  }
+
  private:
   std::array<Tap, 4 * most_points> taps_;
   std::array<Index, most_points + 1> starts_{};

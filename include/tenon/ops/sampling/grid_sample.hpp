@@ -170,7 +170,13 @@ struct GridSample {
                 some.add(blend.taps());
               }
               const Index first = point / points * channels;
-              for (Index plane = first; plane < first + channels; ++plane) {
+              constexpr int together = 4;
+              Index plane = first;
+              for (; !by_planes && plane + together <= first + channels; plane += together) {
+                some.template blend_planes<together>(x.data() + plane * area, area,
+                                                     &y[plane * points + point % points], points);
+              }
+              for (; plane < first + channels; ++plane) {
                 const T* image = x.data() + plane * area;
                 T* to = &y[plane * points + point % points];
                 for (Index i = 0; i < some.size(); ++i) to[i] = some(i, image);

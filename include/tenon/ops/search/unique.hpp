@@ -89,13 +89,14 @@ struct Unique {
         return std::strong_ordering::equal;
       };
       // Equal slices are found by hashing, so that only one of each is sorted.
+      constexpr std::uint64_t mixer = 0x9e3779b97f4a7c15;
       const auto hash = [&](Index slice) {
         std::uint64_t mixed = 0;
         for (Index line = 0; line < lines; ++line) {
           const Index i = start_of(line) + slice * layout.inner;
           mixed = (std::rotl(mixed, 29) ^
                    (is_text ? std::hash<std::string>{}(strings[i]) : keys[i].key)) *
-                  0x9e3779b97f4a7c15;
+                  mixer;
         }
         return mixed ^ mixed >> 32;
       };
@@ -105,21 +106,25 @@ struct Unique {
       std::unordered_set<Index, decltype(hash), decltype(is_same)> seen{0, hash, is_same};
       std::vector<Index> firsts;
       std::array<Index, 256> recents{};
+      const bool are_numbers = lines == 1 && layout.inner == 1 && !is_text;
       for (Index slice = 0; slice < layout.length; ++slice) {
         if (slice % 4096 == 0) throw_if_cancelled();
         // A few recent slices are quicker to try than the set.
-        Index& recent = recents[hash(slice) % recents.size()];
-        if (slice == 0 || std::is_neq(compare(recent, slice))) recent = *seen.insert(slice).first;
-        group[slice] = recent;
-        if (group[slice] == slice) firsts.push_back(slice);
+        Index& recent =
+            recents[are_numbers ? keys[slice].key * mixer >> 56 : hash(slice) % recents.size()];
+        if (slice == 0 || (are_numbers ? keys[recent].key != keys[slice].key
+                                       : std::is_neq(compare(recent, slice))))
+          recent = *seen.insert(slice).first;
+        group[slice] = recent == slice ? std::ssize(firsts) : group[recent];
+        if (recent == slice) firsts.push_back(slice);
       }
       std::sort(firsts.begin(), firsts.end(), detail::stoppable(comparisons, [&](Index a, Index b) {
                   return std::is_lt(compare(a, b));
                 }));
 
-      std::vector<Index> numbers(layout.length);
-      for (Index i = 0; i < std::ssize(firsts); ++i) numbers[firsts[i]] = i;
-      for (Index& first : group) first = numbers[first];
+      std::vector<Index> numbers(firsts.size());
+      for (Index i = 0; i < std::ssize(firsts); ++i) numbers[group[firsts[i]]] = i;
+      for (Index& number : group) number = numbers[number];
       return firsts;
     }
 

@@ -44,9 +44,14 @@ struct Gather {
     static void run(RunContext& context, const Plan& plan, In<T> data, In<Tind> indices,
                     Out<T> result) {
       const Index count = indices.size();
+      // Many slabs share one check of the indices.
+      const bool are_plain =
+          plan.outer > 1 && std::all_of(indices.data(), indices.data() + count, [&](Index index) {
+            return index >= 0 && index < plan.size;
+          });
       compute::with_element_size(data.type(), [&]<class Element>(Element*) {
         context.threads().for_ranges(
-            plan.outer * count, plan.inner, [&, plan](Index begin, Index end) {
+            plan.outer * count, plan.inner, [&, plan, are_plain](Index begin, Index end) {
               const Element* slab = reinterpret_cast<const Element*>(data.data()) +
                                     begin / count * plan.size * plan.inner;
               Element* to = reinterpret_cast<Element*>(result.data()) + begin * plan.inner;
@@ -57,7 +62,10 @@ struct Gather {
                 const std::span<const Tind> some{list + first,
                                                  list + std::min(count, first + left)};
                 left -= std::ssize(some);
-                if (inner == 1) {
+                if (inner == 1 && are_plain) {
+#pragma GCC unroll 4
+                  for (const Index index : some) *to++ = slab[index];
+                } else if (inner == 1) {
                   for (const Index index : some) *to++ = slab[checked_index(index, size)];
                 } else {
                   for (const Index index : some)

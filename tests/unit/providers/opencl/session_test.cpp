@@ -1,7 +1,7 @@
 // Placement, custom kernels, faults and the cache.
 #include <fstream>
 #include <tenon/ops/activation/exponential.hpp>
-#include <tenon/ops/activation/gated.hpp>
+#include <tenon/ops/activation/hard.hpp>
 #include <tenon/providers/opencl/kernels.hpp>
 #include <tenon/providers/opencl/map.hpp>
 #include <thread>
