@@ -4,6 +4,7 @@ project(tenon VERSION 0.1.0 LANGUAGES CXX
 
 option(TENON_BUILD_ONNX "Define the ONNX loader, which needs protobuf" ON)
 option(TENON_BUILD_CLI "Define the tenon program" ON)
+option(TENON_BUILD_PLUGINS "Build the XNNPACK plug-in, if XNNPACK is installed" OFF)
 option(TENON_BUILD_EXAMPLES "Build the examples" OFF)
 option(TENON_BUILD_TESTS "Build the tests" OFF)
 option(TENON_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF)
@@ -13,7 +14,7 @@ option(TENON_WERROR "Turn warnings on, as errors, in tenon's own targets" OFF)
 set(TENON_ISAS "" CACHE STRING
     "Instruction sets to compile, from sse2, avx2, avx512, neon, portable; empty is all the target's")
 set(TENON_PROVIDERS cpu CACHE STRING
-    "Providers of the stock engine, from cpu, opencl, openvino; after a name, ? is if it can be built")
+    "Providers of the stock engine, from cpu, cuda, opencl, openvino; after a name, ? is if it can be built")
 set(TENON_MAX_RANK "" CACHE STRING "The most dimensions of a tensor, from 12 to 32; empty is 12")
 
 # Inside another project, a part whose dependencies are missing is just left out.
@@ -66,6 +67,8 @@ block()
   _tenon_add_unit(tenon_runtime ${folder}/session.cpp "${includes}")
 endblock()
 
+include(tools/cmake/Plugins.cmake)
+
 if(TENON_BUILD_ONNX)
   _tenon_find_protobuf(${need})
   # conda-forge has the file only in its Python package.
@@ -99,6 +102,9 @@ if(TENON_BUILD_CLI AND TARGET tenon::onnx)
 endif()
 if(TENON_INSTALL)
   include(tools/cmake/Install.cmake)
+endif()
+if(TENON_BUILD_PLUGINS)
+  add_subdirectory(plugins/xnnpack)
 endif()
 if(TENON_BUILD_TESTS)
   enable_testing()

@@ -18,7 +18,7 @@ OWNERS = {
     "boost/": "kernel",
     r"google/protobuf/|tenon_onnx\.|archive": "io",
     "re2/": "ops",
-    r"sys/|asm/|(unistd|fcntl|dlfcn|sched|pthread|signal|cpuid)\.h": "platform",
+    r"sys/|asm/|(unistd|fcntl|dlfcn|link|sched|pthread|signal|cpuid)\.h": "platform",
     "CL/|openvino/": "providers",
     "benchmark/": "testing",
 }

@@ -19,7 +19,7 @@ DECLARATION = re.compile(
 def declared_names():
     found = defaultdict(set)
     for path in HEADERS.rglob("*.[hi]pp"):
-        source = re.sub(r'R"\(.*?\)"', "", path.read_text(), flags=re.DOTALL)
+        source = re.sub(r'R"(\w*)\(.*?\)\1"', "", path.read_text(), flags=re.DOTALL)
         # A short namespace has no comment at its end.
         short = r"^(?:inline )?namespace .* \{\n(?:.*[^{\n]\n)+?\}$"
         source = re.sub(short, r"\g<0>  // namespace", source, flags=re.MULTILINE)

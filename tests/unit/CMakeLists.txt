@@ -37,12 +37,17 @@ include(codegen/Models.cmake)
 if(TENON_BUILD_ONNX)
   add_layer_test(io tenon::onnx)
 endif()
-foreach(provider IN LISTS stock_providers)
-  find_package(OpenCL REQUIRED)
-  add_layer_test(providers/${provider} OpenCL::OpenCL)
-  # A wait where there should be none is for ever.
-  set_tests_properties(${provider} PROPERTIES TIMEOUT 900)
-endforeach()
+include(providers/Providers.cmake)
+
+tenon_add_plugin(sample_plugin HEADERS plugins/sample.hpp OPS sample::Report sample::Hog
+  PASSES "sample::floors_to_ceilings()" PROVIDERS "sample::Witness::kind()")
+add_layer_test(plugins tenon::plugins)
+add_dependencies(plugins_test sample_plugin)
+target_compile_definitions(plugins_test PRIVATE SAMPLE_PLUGIN="$<TARGET_FILE:sample_plugin>")
+if(TARGET tenon_xnnpack)
+  add_dependencies(plugins_test tenon_xnnpack)
+  target_compile_definitions(plugins_test PRIVATE XNNPACK_PLUGIN="$<TARGET_FILE:tenon_xnnpack>")
+endif()
 
 # The thread pool's tests need no engine, so CI has the time to build them for ThreadSanitizer.
 add_executable(threads_test EXCLUDE_FROM_ALL ../support/main.cpp core/threads_test.cpp)

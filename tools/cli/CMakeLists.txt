@@ -10,7 +10,7 @@ set_source_files_properties(compile.cpp optimize.cpp pack.cpp model_file.cpp pro
 set_source_files_properties(bench.cpp catalog.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
   inspect.cpp profile.cpp run.cpp setup.cpp test.cpp tracers.cpp PROPERTIES UNITY_GROUP sessions)
 target_compile_definitions(tenon_cli PRIVATE TENON_LINKED_ISAS=0)
-target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx PRIVATE tenon::zip
+target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx tenon::plugins PRIVATE tenon::zip
   "$<BUILD_INTERFACE:CLI11::CLI11;fmt::fmt-header-only;nlohmann_json::nlohmann_json>")
 add_library(tenon::cli ALIAS tenon_cli)
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <tenon/core/build.hpp>
 
-#include "commands.hpp"
+#include "host.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -62,15 +62,24 @@ class CommandLine {
     add_pack();
     add_ops();
     app_.add_subcommand("options", "List the keys that --set and --provider-option take");
+    // Only a flag names a plug-in, and `pack` does not store it, so no file can make tenon load
+    // code.
+    for (const char* name :
+         {"run", "bench", "inspect", "test", "optimize", "pack", "ops", "options"})
+      add_list(*app_.get_subcommand(name), "--plugin", plugins_, "FILE",
+               "Load operators, providers and passes from a shared library");
+    app_.get_subcommand("ops")->get_option("--plugin")->excludes("MODEL");
   }
 
-  int execute(int argc, char** argv, const Host& host) {
+  int execute(int argc, char** argv, Host host) {
     constexpr int wrong_usage = 2;
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : wrong_usage;
     }
+    for (const std::string& file : plugins_)
+      detail::add_plugin(load_plugin(file), host.kernels, host.providers, host.passes);
     inspect_.only_looks = own_.packed == nullptr;
     if (app_.got_subcommand("run")) return run(host, with_model(run_));
     if (app_.got_subcommand("bench")) return bench(host, with_model(bench_));
@@ -213,6 +222,7 @@ class CommandLine {
   const ModelFile& own_;
   CLI::App app_;
   std::string model_;
+  std::vector<std::string> plugins_;
   RunFlags run_;
   BenchFlags bench_;
   InspectFlags inspect_;

@@ -11,27 +11,10 @@ namespace {
 constexpr int failed = 1;
 constexpr int wrong_usage = 2;
 
-// Engines that were compiled apart have not been checked against each other.
-void refuse_conflicts(const KernelTable& earlier, const KernelTable& later) {
-  for (const detail::OperatorEntry* ours : later.entries()) {
-    const Schema& schema = ours->schema;
-    for (const detail::OperatorEntry* other : earlier.find(schema.domain, schema.name)) {
-      if (ours->replaces == other->replaces && overlap(*ours, *other)) {
-        fail("two kernels of operator ", schema.name,
-             " overlap in version and types; to override one, list yours as Replace<Yours>");
-      }
-    }
-  }
-}
-
 Host make_host(std::initializer_list<detail::ProgramEngine> engines) {
   Host host{.kernels = engines.begin()->table(), .peak_gflops = engines.begin()->peak_gflops};
   for (const detail::ProgramEngine& engine : engines) {
-    if (&engine != engines.begin()) {
-      const KernelTable more = engine.table();
-      refuse_conflicts(host.kernels, more);
-      host.kernels.add(more.entries());
-    }
+    if (&engine != engines.begin()) detail::add_kernels(host.kernels, engine.table());
     for (const ProviderKind& kind : engine.providers()) {
       const auto is_same = [&](const ProviderKind& other) { return other.name == kind.name; };
       if (std::none_of(host.providers.begin(), host.providers.end(), is_same))

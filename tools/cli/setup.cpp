@@ -82,7 +82,7 @@ std::vector<std::string> all_settings(const ModelFlags& flags) {
 }
 
 Setup::Setup(const Host& host, const ModelFlags& flags)
-    : kernels_{host.kernels}, timeout_{flags.session.timeout} {
+    : kernels_{host.kernels}, passes_{host.passes}, timeout_{flags.session.timeout} {
   const std::vector<const OptionInfo*> known = kernels_.options();
   std::string providers;
   ProviderOptions provider_options;
@@ -121,11 +121,13 @@ Graph Setup::load(const ModelFile& model) const {
 }
 
 Session Setup::build(Graph graph, std::shared_ptr<Tracer> tracer) const {
-  return {
-      std::move(graph),
-      kernels_,
-      {.config = config_, .tracer = tracer ? std::move(tracer) : trace_, .providers = providers_},
-      run_options()};
+  return {std::move(graph),
+          kernels_,
+          {.config = config_,
+           .tracer = tracer ? std::move(tracer) : trace_,
+           .providers = providers_,
+           .passes = passes_},
+          run_options()};
 }
 
 RunOptions Setup::run_options() const {

@@ -36,6 +36,7 @@ class Setup {
 
  private:
   const KernelTable& kernels_;
+  const std::vector<Pass>& passes_;
   ConfigOptions config_;
   std::vector<ProviderChoice> providers_;
   std::optional<double> timeout_;

@@ -1,13 +1,13 @@
-# The libraries tenon::opencl and tenon::openvino, each defined when it is first asked for.
+# The libraries tenon::cuda, tenon::opencl and tenon::openvino, each defined when it is first asked for.
 
 # Sets `result` to the providers among the arguments, but for cpu. One whose name ends in "?" is
 # left out if what it needs is missing.
 function(_tenon_choose_providers result call)
   set(chosen "")
   foreach(entry IN LISTS ARGN)
-    if(NOT entry MATCHES "^(cpu|opencl|openvino)(\\?)?$")
+    if(NOT entry MATCHES "^(cpu|cuda|opencl|openvino)(\\?)?$")
       message(FATAL_ERROR
-        "${call}: expected providers from 'cpu', 'opencl' and 'openvino', found '${entry}'")
+        "${call}: expected providers from 'cpu', 'cuda', 'opencl' and 'openvino', found '${entry}'")
     endif()
     set(name ${CMAKE_MATCH_1})
     set(is_optional "${CMAKE_MATCH_2}")
@@ -38,6 +38,22 @@ function(_tenon_add_provider_library name)
   endforeach()
 endfunction()
 
+# The back ends share tenon::kernels, and load their drivers on demand.
+function(_tenon_add_device_library name)
+  if(NOT TARGET tenon::kernels)
+    _tenon_add_provider_library(kernels provider)
+  endif()
+  _tenon_add_provider_library(${name} binding provider)
+  target_link_libraries(tenon_${name} PUBLIC tenon::kernels ${CMAKE_DL_LIBS})
+endfunction()
+
+function(_tenon_add_cuda missing)
+  set(${missing} "" PARENT_SCOPE)
+  if(NOT TARGET tenon::cuda)
+    _tenon_add_device_library(cuda)
+  endif()
+endfunction()
+
 # It needs only OpenCL's headers, since it loads the library on demand.
 function(_tenon_add_opencl missing)
   set(${missing} "" PARENT_SCOPE)
@@ -49,9 +65,8 @@ function(_tenon_add_opencl missing)
     set(${missing} "CL/cl.h (Debian's ocl-icd-opencl-dev)" PARENT_SCOPE)
     return()
   endif()
-  _tenon_add_provider_library(opencl binding kernels provider)
+  _tenon_add_device_library(opencl)
   target_include_directories(tenon_opencl SYSTEM PUBLIC $<BUILD_INTERFACE:${TENON_OPENCL_INCLUDE_DIR}>)
-  target_link_libraries(tenon_opencl PUBLIC ${CMAKE_DL_LIBS})
 endfunction()
 
 # OpenVINO's ClContext calls OpenCL directly.

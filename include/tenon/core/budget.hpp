@@ -26,8 +26,8 @@ class Budget {
   // Puts a budget, or none, in force on this thread.
   class Scope {
    public:
-    explicit Scope(Budget* budget) : outer_{std::exchange(current_, budget)} {}
-    ~Scope() { current_ = outer_; }
+    explicit Scope(Budget* budget) : outer_{std::exchange(in_force(), budget)} {}
+    ~Scope() { in_force() = outer_; }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
@@ -41,29 +41,38 @@ class Budget {
         options_{options},
         can_stop_{options.cancel != nullptr || options.deadline} {}
 
-  static Budget* current() { return current_; }
+  // A plug-in has its own copy of this class, which is told to use its host's. It can have only
+  // one.
+  using Slot = Budget*& (*)();
+  static Budget*& own_slot() { return own_; }
+  static bool use_slot(Slot hosts) {
+    if (hosts_slot_ == nullptr) hosts_slot_ = hosts;
+    return hosts_slot_ == hosts;
+  }
 
-  static void throw_if_stopped(const Budget* budget = current_) {
+  static Budget* current() { return in_force(); }
+
+  static void throw_if_stopped(const Budget* budget = in_force()) {
     if (budget != nullptr && budget->can_stop_) budget->look();
   }
 
   [[gnu::noinline]] static void take(Index bytes) {
-    if (current_ == nullptr) return;
-    const Index limit = current_->limit_;
-    Index used = current_->used_.load(std::memory_order_relaxed);
+    if (in_force() == nullptr) return;
+    const Index limit = in_force()->limit_;
+    Index used = in_force()->used_.load(std::memory_order_relaxed);
     do {
       if (bytes > limit - used) {
         fail(ErrorCode::out_of_memory, "out of memory: cannot take ", bytes, " bytes on top of ",
              used, ", since memory.limit_bytes is ", limit);
       }
-    } while (!current_->used_.compare_exchange_weak(used, used + bytes));
+    } while (!in_force()->used_.compare_exchange_weak(used, used + bytes));
   }
 
   // What was taken under an earlier budget earns no credit beyond zero.
   [[gnu::noinline]] static void give_back(Index bytes) {
-    if (current_ == nullptr) return;
-    Index used = current_->used_.load(std::memory_order_relaxed);
-    while (!current_->used_.compare_exchange_weak(used, used > bytes ? used - bytes : 0)) {
+    if (in_force() == nullptr) return;
+    Index used = in_force()->used_.load(std::memory_order_relaxed);
+    while (!in_force()->used_.compare_exchange_weak(used, used > bytes ? used - bytes : 0)) {
     }
   }
 
@@ -75,7 +84,10 @@ class Budget {
       throw Cancelled{"the work was stopped at its deadline"};
   }
 
-  static inline constinit thread_local Budget* current_ = nullptr;
+  static Budget*& in_force() { return hosts_slot_ == nullptr ? own_ : hosts_slot_(); }
+
+  static inline constinit thread_local Budget* own_ = nullptr;
+  static inline constinit Slot hosts_slot_ = nullptr;
 
   Index limit_;
   RunOptions options_;

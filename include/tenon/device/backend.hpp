@@ -1,4 +1,5 @@
-// All that the device layer needs of an API such as OpenCL: buffers, streams, events and kernels.
+// All that the device layer needs of an API such as OpenCL or CUDA: buffers, streams, events and
+// kernels.
 #pragma once
 
 #include <memory>
@@ -46,6 +47,21 @@ struct KernelArgument {
   Index element = 0;
 };
 
+struct Launch {
+  void* function;
+  Index groups;
+  Index group_size;
+  std::string_view label;  // names the node, for a message
+  std::vector<KernelArgument> arguments;
+  bool has_moved = false;  // a buffer has changed since the back end last cleared this
+};
+
+// A plan's launches, which are enqueued again and again.
+struct Launches {
+  std::vector<Launch> all{};
+  Owned replay{};  // whatever the back end keeps to do that sooner
+};
+
 // Work that runs in the order in which it is given.
 class Stream {
  public:
@@ -56,8 +72,7 @@ class Stream {
   virtual void read(const Region& from, void* to) = 0;
 
   virtual void copy(const Region& from, const Region& to) = 0;
-  virtual void launch(void* function, Index groups, Index group_size,
-                      std::span<const KernelArgument> arguments) = 0;
+  virtual void launch(Launches& launches) = 0;
 
   // An event that completes with the work so far, and that other streams can wait for.
   virtual Owned record() = 0;
@@ -74,7 +89,11 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Null for no bytes. Filling it involves no stream.
+  // The device and its driver.
+  virtual std::string identity() const = 0;
+
+  virtual Index largest_allocation() const = 0;
+  // Null for no bytes. Filling it involves none of the caller's streams.
   virtual Owned allocate(Index bytes, const void* content) const = 0;
   // It refuses a buffer that is another device's, too small, or not open to such use.
   virtual BoundBuffer hold(const Region& region, bool is_output) const = 0;
@@ -95,6 +114,8 @@ class Backend {
   virtual Owned load(const std::string& binary, bool flush_denormals) const = 0;
   // For use by one thread at a time.
   virtual Owned function(void* module, const std::string& name) const = 0;
+  // The most work-items in a group of this function, or with null, of any.
+  virtual Index largest_group(void* function) const = 0;
 };
 
 }  // namespace tenon::device::detail

@@ -1,6 +1,9 @@
 // What a device's kernel is made of. Its `plan` lists launches, which each run then enqueues.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <mutex>
 #include <tenon/core/file.hpp>
 #include <tenon/device/backend.hpp>
@@ -24,8 +27,22 @@ class Source {
     return *this;
   }
 
+  // Puts more code before the pieces.
+  Source& precede(std::string_view piece) {
+    body_.insert(0, piece);
+    return *this;
+  }
+
   const std::string& kernel() const { return kernel_; }
   std::string text() const { return definitions_ + body_; }
+
+  // Whether the code could tell how its work-items are grouped.
+  bool sees_groups() const {
+    const std::string code = text();
+    const std::array words{"local", "_group", "barrier"};
+    return std::any_of(words.begin(), words.end(),
+                       [&](const char* word) { return code.find(word) != std::string::npos; });
+  }
 
  private:
   std::string kernel_;
@@ -96,8 +113,9 @@ class Commands {
  public:
   struct Launch {
     Source source;
-    Index groups;
     Index group_size;
+    std::function<Index(Index)> count_groups;  // given their size
+    bool takes_any_size;                       // which the source reads as GROUP
     std::vector<std::variant<Memory, Fault, std::string>> arguments;  // a string is a value's bytes
   };
 
@@ -132,8 +150,20 @@ class Commands {
   template <class... Arguments>
   void launch(Source source, Index items, Index group_size, const Arguments&... arguments) {
     if (items == 0) return;
+    if (group_size < 1) fail("expected a group of at least one work-item, found ", group_size);
+    const auto count_groups = [items](Index size) { return divide_up(items, size); };
     launches_.push_back(
-        {std::move(source), divide_up(items, group_size), group_size, {argument(arguments)...}});
+        {std::move(source), group_size, count_groups, false, {argument(arguments)...}});
+  }
+
+  // For work-items that work together, in groups of whatever size the device can run. That is the
+  // macro GROUP: `group_size`, divided by 4 as often as need be. `count_groups` is given it.
+  template <class... Arguments>
+  void launch_groups(Source source, std::function<Index(Index)> count_groups, Index group_size,
+                     const Arguments&... arguments) {
+    if (count_groups(group_size) == 0) return;
+    launches_.push_back(
+        {std::move(source), group_size, std::move(count_groups), true, {argument(arguments)...}});
   }
 
   const std::vector<Launch>& launches() const { return launches_; }
@@ -157,7 +187,8 @@ class Commands {
 };
 
 // The base of an operator's `Kernel`, which adds `Commands plan(PlanContext&) const` and needs no
-// `run`.
+// `run`. One plain class serves all the operator's types, since device code is compiled at run
+// time.
 struct Kernel {
   static constexpr bool runs_on_device = true;
 };

@@ -19,6 +19,8 @@ struct DevicePlan {
   std::vector<DeviceStep> steps;  // to run one after another
   std::vector<Shape> output_shapes;
   Index arena_bytes;
+  Index piece_bytes;  // nothing in the arena crosses a multiple of this, so each piece can be a
+                      // buffer
 };
 
 namespace detail::inline TENON_MODE {
@@ -29,9 +31,9 @@ inline namespace TENON_MODE {
 
 class DeviceProgram {
  public:
-  // The kernels' constructors see `config`.
+  // The kernels' constructors see `config`. `largest_allocation` is the device's, in bytes.
   DeviceProgram(Graph part, KernelTable::Entries kernels, const ProviderContext& context,
-                const ConfigOptions& config);
+                const ConfigOptions& config, Index largest_allocation = INT64_MAX);
 
   // Whether planning reads this input's elements, and not only its shape.
   bool needs_values(Index input) const;
@@ -49,6 +51,7 @@ class DeviceProgram {
 
  private:
   std::shared_ptr<const detail::DeviceProgramState> state_;
+  Index piece_bytes_;
 };
 
 }  // namespace TENON_MODE

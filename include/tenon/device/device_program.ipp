@@ -43,9 +43,10 @@ struct DeviceProgramState {
     if (!deciding.empty()) fixed_inputs.reset();
   }
 
-  DevicePlan describe(const Plan& plan) const {
+  DevicePlan describe(const Plan& plan, Index piece_bytes) const {
     const Index inputs = std::ssize(kernel_graph->inputs);
-    DevicePlan result{{}, std::vector<Shape>(kernel_graph->outputs.size()), plan.arena_bytes};
+    DevicePlan result{
+        {}, std::vector<Shape>(kernel_graph->outputs.size()), plan.arena_bytes, piece_bytes};
     for (const Plan::StandaloneOutput& output : plan.standalone_outputs)
       result.output_shapes[output.standalone - inputs] = *output.shape;
     for (const Step& step : plan.steps) {
@@ -111,9 +112,10 @@ namespace tenon::inline TENON_MODE {
 
 TENON_DEFINE DeviceProgram::DeviceProgram(Graph part, KernelTable::Entries kernels,
                                           const ProviderContext& context,
-                                          const ConfigOptions& config)
+                                          const ConfigOptions& config, Index largest_allocation)
     : state_{std::make_shared<const detail::DeviceProgramState>(std::move(part), kernels, context,
-                                                                config)} {}
+                                                                config)},
+      piece_bytes_{largest_allocation / buffer_alignment * buffer_alignment} {}
 
 TENON_DEFINE bool DeviceProgram::needs_values(Index input) const {
   return state_->deciding.contains(state_->kernel_graph->inputs[input]);
@@ -135,8 +137,9 @@ TENON_DEFINE std::shared_ptr<const void> DeviceProgram::plan(
   if (result != nullptr) return result;
   detail::traced(state_->tracer, "plan", "plan", [&] {
     const detail::Plan plan =
-        detail::Planner{kernel_graph, kernel_graph.segments[0], {inputs, capacities}}.plan();
-    result = prepare(state_->describe(plan));
+        detail::Planner{kernel_graph, kernel_graph.segments[0], {inputs, capacities}}.plan(
+            piece_bytes_);
+    result = prepare(state_->describe(plan, piece_bytes_));
   });
   if (keyed) state_->prepared.add(key, result);
   return result;

@@ -44,9 +44,9 @@ class KernelPartition final : public PlannedPartition, public PartOnDevice {
 
   struct Scheduled final : PartitionPlan {
     Scheduled(const KernelPartition& owner, Schedule schedule)
-        : owner{owner}, schedule{std::move(schedule)} {}
+        : owner{owner}, schedule{std::make_shared<const Schedule>(std::move(schedule))} {}
 
-    std::span<const Shape> output_shapes() const override { return schedule.output_shapes; }
+    std::span<const Shape> output_shapes() const override { return schedule->output_shapes; }
 
     void run(RunContext& /*context*/, std::span<const Tensor> inputs,
              std::span<Tensor> outputs) const override {
@@ -68,7 +68,7 @@ class KernelPartition final : public PlannedPartition, public PartOnDevice {
       const std::unique_ptr<Stream> stream = backend.open_stream({});
       std::vector<Region> given(inputs.size());
       for (Index i = 0; i < std::ssize(inputs); ++i) {
-        if (schedule.used_tensors.contains(i))
+        if (schedule->used_tensors.contains(i))
           stream->write(given[i] = place(i, inputs[i]), inputs[i].data());
       }
       std::vector<Region> results(outputs.size());
@@ -82,7 +82,7 @@ class KernelPartition final : public PlannedPartition, public PartOnDevice {
     }
 
     const KernelPartition& owner;
-    Schedule schedule;
+    std::shared_ptr<const Schedule> schedule;
   };
 
   class OnBuffers final : public Runner {
@@ -94,7 +94,7 @@ class KernelPartition final : public PlannedPartition, public PartOnDevice {
       plan_ = owner_.schedule_for(inputs);
       return {plan_->output_shapes().begin(), plan_->output_shapes().end()};
     }
-    bool reads(Index input) const override { return plan_->schedule.used_tensors.contains(input); }
+    bool reads(Index input) const override { return plan_->schedule->used_tensors.contains(input); }
     void enqueue(Stream& stream, std::span<const Region> inputs,
                  std::span<const Region> outputs) override {
       workspace_.enqueue(plan_->schedule, stream, inputs, outputs);

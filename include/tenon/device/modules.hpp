@@ -9,6 +9,7 @@ namespace tenon::device::detail {
 struct Module {
   Owned handle;
   std::string kernel;
+  Index largest_group;
 };
 
 class Modules {
@@ -29,7 +30,9 @@ class Modules {
                             [&] { module = backend_.compile(code, flush); });
       if (context_.cache.is_open()) context_.cache.add(code, backend_.binary_of(module.get()));
     }
-    return built_.emplace(code, Module{std::move(module), source.kernel()}).first->second;
+    const Index largest =
+        backend_.largest_group(backend_.function(module.get(), source.kernel()).get());
+    return built_.emplace(code, Module{std::move(module), source.kernel(), largest}).first->second;
   }
 
  private:

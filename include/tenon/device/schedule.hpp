@@ -11,7 +11,7 @@ namespace tenon::device::detail {
 struct Schedule {
   // What is not in the arena or in one of the run's tensors is in `buffer`, or nowhere.
   struct Operand {
-    Location location;
+    Location location;  // in the arena, its index is that of the piece
     Index element_bytes;
     Owned buffer{};
   };
@@ -22,13 +22,14 @@ struct Schedule {
     const Module* module;
     Index groups;
     Index group_size;
-    std::string label;
+    std::string label{};
     std::vector<std::variant<Operand, FaultCode, std::string>> arguments{};
   };
 
   std::vector<Call> calls;
   std::vector<Shape> output_shapes;
   Index arena_bytes;
+  Index piece_bytes;  // of which the arena has as many as it needs, each a buffer
   std::set<Index> used_tensors{};
   bool can_fault = false;
 };
@@ -40,7 +41,7 @@ class Scheduler {
 
   Schedule make(const DevicePlan& plan) {
     const std::lock_guard lock{mutex_};
-    Schedule schedule{{}, plan.output_shapes, plan.arena_bytes};
+    Schedule schedule{{}, plan.output_shapes, plan.arena_bytes, plan.piece_bytes};
     Uploads planned;
     for (const DeviceStep& step : plan.steps) {
       try {
@@ -61,12 +62,33 @@ class Scheduler {
  private:
   using Uploads = std::map<std::pair<const void*, Index>, Owned>;
 
+  // A kernel that needs many registers may allow smaller groups than its device does.
+  Schedule::Call fit_groups(const Commands::Launch& launch) {
+    Index size = launch.group_size;
+    if (!launch.takes_any_size) {
+      const Module& module = modules_.get(launch.source);
+      if (size > module.largest_group && launch.source.sees_groups())
+        fail(ErrorCode::provider, "the kernel needs groups of ", size,
+             " work-items, but the device allows it ", module.largest_group);
+      const Index items = launch.count_groups(size) * size;
+      for (size = std::min(size, module.largest_group); items % size != 0;) --size;
+      return {&module, items / size, size};
+    }
+    for (Index most = backend_.largest_group(nullptr);;) {
+      while (size > std::max<Index>(most, 1)) size = divide_up(size, 4);
+      const Module& module = modules_.get(Source{launch.source}.define("GROUP", size));
+      most = module.largest_group;
+      if (size <= std::max<Index>(most, 1)) return {&module, launch.count_groups(size), size};
+    }
+  }
+
   void add_call(Schedule& schedule, const DeviceStep& step, const Commands::Launch& launch,
                 Uploads& planned) {
-    Schedule::Call call{&modules_.get(launch.source), launch.groups, launch.group_size, step.label};
+    Schedule::Call call = fit_groups(launch);
+    call.label = step.label;
     for (const auto& argument : launch.arguments) {
       if (const auto* memory = std::get_if<Memory>(&argument)) {
-        Schedule::Operand operand = locate(*memory, step, planned);
+        Schedule::Operand operand = locate(*memory, step, schedule.piece_bytes, planned);
         if (operand.location.space == Location::Space::tensor)
           schedule.used_tensors.insert(operand.location.index);
         call.arguments.emplace_back(std::move(operand));
@@ -81,7 +103,8 @@ class Scheduler {
     schedule.calls.push_back(std::move(call));
   }
 
-  Schedule::Operand locate(const Memory& memory, const DeviceStep& step, Uploads& planned) {
+  Schedule::Operand locate(const Memory& memory, const DeviceStep& step, Index piece_bytes,
+                           Uploads& planned) {
     using Space = Location::Space;
     Schedule::Operand operand{{}, memory.type.bytes(1)};
     Location& location = operand.location;
@@ -100,6 +123,10 @@ class Scheduler {
                                              : planned)[{location.data, location.bytes}];
       if (buffer == nullptr) buffer = backend_.allocate(location.bytes, location.data);
       operand.buffer = buffer;
+    }
+    if (location.space == Space::arena) {
+      location.index = location.offset / piece_bytes;
+      location.offset %= piece_bytes;
     }
     location.offset += memory.first * operand.element_bytes;
     return operand;

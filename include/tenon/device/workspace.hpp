@@ -1,6 +1,8 @@
 // Runs schedules, one at a time.
 #pragma once
 
+#include <algorithm>
+#include <list>
 #include <tenon/device/growing_buffer.hpp>
 #include <tenon/device/schedule.hpp>
 
@@ -11,32 +13,21 @@ class Workspace {
   Workspace(const Backend& backend, Scheduler& scheduler)
       : backend_{backend}, scheduler_{scheduler} {}
 
-  void enqueue(const Schedule& schedule, Stream& stream, std::span<const Region> inputs,
-               std::span<const Region> outputs) {
-    const std::int32_t no_fault = 0;
-    if (schedule.can_fault && fault_ == nullptr)
-      fault_ = backend_.allocate(sizeof no_fault, &no_fault);
-    arena_.reserve(backend_, schedule.arena_bytes);
-    for (const Schedule::Call& call : schedule.calls) {
-      try {
-        Owned& function = functions_[call.module];
-        if (function == nullptr)
-          function = backend_.function(call.module->handle.get(), call.module->kernel);
-        arguments_.clear();
-        for (const auto& argument : call.arguments) {
-          if (const auto* operand = std::get_if<Schedule::Operand>(&argument)) {
-            arguments_.push_back(resolve(*operand, inputs, outputs));
-          } else if (const auto* fault = std::get_if<Schedule::FaultCode>(&argument)) {
-            arguments_.push_back({{}, fault_.get(), fault->code});
-          } else {
-            arguments_.push_back({std::get<std::string>(argument)});
-          }
-        }
-        stream.launch(function.get(), call.groups, call.group_size, arguments_);
-      } catch (...) {
-        tenon::detail::rethrow_in(call.label);
+  void enqueue(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
+               std::span<const Region> inputs, std::span<const Region> outputs) {
+    reserve(*schedule);
+    Launches& launches = launches_of(schedule);
+    for (std::size_t i = 0; i < launches.all.size(); ++i) {
+      Launch& launch = launches.all[i];
+      for (std::size_t k = 0; k < launch.arguments.size(); ++k) {
+        const KernelArgument now =
+            std::visit([&](const auto& argument) { return resolve(argument, inputs, outputs); },
+                       schedule->calls[i].arguments[k]);
+        const KernelArgument before = std::exchange(launch.arguments[k], now);
+        launch.has_moved |= now.buffer != before.buffer || now.element != before.element;
       }
     }
+    stream.launch(launches);
   }
 
   // Once the runs have finished. A kernel reports only what is wrong with its inputs.
@@ -50,23 +41,73 @@ class Workspace {
   }
 
  private:
-  KernelArgument resolve(const Schedule::Operand& operand, std::span<const Region> inputs,
-                         std::span<const Region> outputs) const {
+  using Regions = std::span<const Region>;
+
+  struct Recent {
+    std::shared_ptr<const Schedule> schedule;
+    Launches launches{};
+  };
+  static constexpr std::size_t most_recent = 16;
+
+  void reserve(const Schedule& schedule) {
+    const std::int32_t no_fault = 0;
+    if (schedule.can_fault && fault_ == nullptr)
+      fault_ = backend_.allocate(sizeof no_fault, &no_fault);
+    // An empty tensor may lie at the very end.
+    arena_.resize(
+        std::max<Index>(std::ssize(arena_), schedule.arena_bytes / schedule.piece_bytes + 1));
+    Index left = schedule.arena_bytes;
+    for (GrowingBuffer& piece : arena_) {
+      const Index bytes = std::min(left, schedule.piece_bytes);
+      piece.reserve(backend_, bytes);
+      left -= bytes;
+    }
+  }
+
+  Launches& launches_of(const std::shared_ptr<const Schedule>& schedule) {
+    const auto found = std::find_if(recent_.begin(), recent_.end(),
+                                    [&](const Recent& one) { return one.schedule == schedule; });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return found->launches;
+    }
+    Recent added{schedule};
+    for (const Schedule::Call& call : schedule->calls) {
+      Owned& function = functions_[call.module];
+      if (function == nullptr)
+        function = backend_.function(call.module->handle.get(), call.module->kernel);
+      added.launches.all.push_back({function.get(), call.groups, call.group_size, call.label,
+                                    std::vector<KernelArgument>(call.arguments.size())});
+    }
+    if (recent_.size() == most_recent) recent_.pop_back();
+    return recent_.emplace_front(std::move(added)).launches;
+  }
+
+  KernelArgument resolve(const Schedule::Operand& operand, Regions inputs, Regions outputs) const {
     const Location& at = operand.location;
     if (at.space != Location::Space::tensor)
-      return {{},
-              (at.space == Location::Space::arena ? arena_.buffer() : operand.buffer).get(),
-              at.offset / operand.element_bytes};
+      return {
+          {},
+          (at.space == Location::Space::arena ? arena_[at.index].buffer() : operand.buffer).get(),
+          at.offset / operand.element_bytes};
     const Region& tensor =
         at.index < std::ssize(inputs) ? inputs[at.index] : outputs[at.index - std::ssize(inputs)];
     return {{}, tensor.buffer, (tensor.offset + at.offset) / operand.element_bytes};
   }
 
+  KernelArgument resolve(Schedule::FaultCode fault, Regions /*inputs*/, Regions /*outputs*/) const {
+    return {{}, fault_.get(), fault.code};
+  }
+
+  static KernelArgument resolve(const std::string& bytes, Regions /*inputs*/, Regions /*outputs*/) {
+    return {bytes};
+  }
+
   const Backend& backend_;
   Scheduler& scheduler_;
   std::map<const Module*, Owned> functions_;
-  std::vector<KernelArgument> arguments_;
-  GrowingBuffer arena_;
+  std::list<Recent> recent_;
+  std::vector<GrowingBuffer> arena_;
   Owned fault_;
 };
 

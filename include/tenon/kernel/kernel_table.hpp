@@ -50,7 +50,9 @@ class KernelTable {
     std::vector<const OptionInfo*> all{options::built_in.begin(), options::built_in.end()};
     for (const detail::OperatorEntry* entry : entries_) {
       for (const OptionInfo* option : entry->options) {
-        if (std::find(all.begin(), all.end(), option) == all.end()) all.push_back(option);
+        // A plug-in has copies of its own, so options are told apart by key.
+        const auto is_same = [&](const OptionInfo* other) { return other->key == option->key; };
+        if (std::none_of(all.begin(), all.end(), is_same)) all.push_back(option);
       }
     }
     return all;
@@ -58,7 +60,7 @@ class KernelTable {
 
   bool is_pinned(const OptionInfo& option) const {
     return std::any_of(pins_.begin(), pins_.end(),
-                       [&](const auto& pin) { return pin.option == &option; });
+                       [&](const auto& pin) { return pin.option->key == option.key; });
   }
 
   // `config` with the pinned options set. One that is already set otherwise is refused.

@@ -17,9 +17,11 @@ struct ArenaBuffer {
   Index offset = 0;
 };
 
-// Best fit among the gaps, which merge as buffers die.
+// Best fit among the gaps, which merge as buffers die. No buffer crosses a multiple of `piece`.
 class ArenaSpace {
  public:
+  explicit ArenaSpace(Index piece) : piece_{piece} {}
+
   Index size() const { return size_; }
 
   Index take(Index bytes) {
@@ -36,16 +38,25 @@ class ArenaSpace {
         remove(last);
       }
     }
+    if (const Index room = piece_ - offset % piece_; bytes > room) {
+      if (bytes > piece_)
+        fail(ErrorCode::out_of_memory, "out of memory: a tensor needs ", bytes,
+             " bytes, but the device allocates at most ", piece_, " at once");
+      add(offset, room);
+      offset += room;
+    }
     size_ = checked_add(offset, bytes);
     return offset;
   }
 
   void give_back(Index offset, Index bytes) {
-    if (const auto after = by_offset_.find(offset + bytes); after != by_offset_.end()) {
+    if (const auto after = by_offset_.find(offset + bytes);
+        after != by_offset_.end() && after->first % piece_ != 0) {
       bytes += after->second;
       remove(after);
     }
-    if (const auto after = by_offset_.lower_bound(offset); after != by_offset_.begin()) {
+    if (const auto after = by_offset_.lower_bound(offset);
+        after != by_offset_.begin() && offset % piece_ != 0) {
       if (const auto before = std::prev(after); before->first + before->second == offset) {
         offset = before->first;
         bytes += before->second;
@@ -66,19 +77,20 @@ class ArenaSpace {
     by_offset_.erase(gap);
   }
 
+  Index piece_;
   Index size_ = 0;
   std::map<Index, Index> by_offset_;
   std::set<std::pair<Index, Index>> by_size_;
 };
 
 // The buffers must be in order of first use. Returns the arena's size.
-inline Index lay_out_arena(std::span<ArenaBuffer> buffers) {
+inline Index lay_out_arena(std::span<ArenaBuffer> buffers, Index piece_bytes = INT64_MAX) {
   const auto dies_later = [](const ArenaBuffer* a, const ArenaBuffer* b) {
     return a->last_use > b->last_use;
   };
   std::priority_queue<const ArenaBuffer*, std::vector<const ArenaBuffer*>, decltype(dies_later)>
       alive;
-  ArenaSpace space;
+  ArenaSpace space{piece_bytes};
   for (ArenaBuffer& buffer : buffers) {
     for (; !alive.empty() && alive.top()->last_use < buffer.first_use; alive.pop()) {
       space.give_back(alive.top()->offset, alive.top()->bytes);

@@ -29,9 +29,10 @@ class Planner {
 
   const PlanDraft& draft() const { return draft_; }
 
-  Plan plan() && {
+  // No buffer of the arena crosses a multiple of `piece_bytes`.
+  Plan plan(Index piece_bytes = INT64_MAX) && {
     Plan& plan = draft_.plan;
-    plan.arena_bytes = lay_out_arena(draft_.buffers);
+    plan.arena_bytes = lay_out_arena(draft_.buffers, piece_bytes);
     for (Location& location : plan.locations) {
       if (location.space == Location::Space::arena)
         location.offset += draft_.buffers[std::exchange(location.index, 0)].offset;

@@ -60,7 +60,7 @@ inline const ProviderKind* find_provider(std::span<const ProviderKind> kinds,
   }
   fail("provider ", Quoted{name}, " is not built in; this program has ", known,
        ". To add another, name it in CMake's TENON_PROVIDERS, or after PROVIDERS in "
-       "tenon_add_engine");
+       "tenon_add_engine, or load its plug-in");
 }
 
 inline ProviderChoice choose_provider(std::span<const ProviderKind> kinds, std::string_view name,

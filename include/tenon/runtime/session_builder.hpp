@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/runtime/plugin.hpp>
 #include <tenon/runtime/session.hpp>
 
 namespace tenon::inline TENON_MODE {
@@ -17,7 +18,7 @@ class SessionBuilder {
 
   // For text from a command line or a file. The key is one of the engine's options, or an alias.
   SessionBuilder& set(std::string_view key, std::string_view value) {
-    settings_.config.set_text(key, value, Kernels::table().options());
+    settings_.config.set_text(key, value, table().options());
     return *this;
   }
 
@@ -49,26 +50,46 @@ class SessionBuilder {
     return *this;
   }
 
+  // Adds its operators and its passes. Later calls can name its options and its providers.
+  SessionBuilder& plugin(const Plugin& plugin) {
+    Extended more{table(), providers()};
+    detail::add_plugin(plugin, more.table, more.providers, settings_.passes);
+    extended_ = std::make_shared<const Extended>(std::move(more));
+    return *this;
+  }
+
   // Providers are offered each node in the order of these calls, and the CPU takes the rest.
   SessionBuilder& provider(ProviderChoice choice) {
     settings_.providers.push_back(std::move(choice));
     return *this;
   }
 
-  // For text from a command line or a file. The name is "cpu", or one of the engine's PROVIDERS.
+  // For text from a command line or a file. The name is "cpu", or one of the engine's PROVIDERS, or
+  // a plug-in's.
   SessionBuilder& provider(std::string_view name, const ProviderOptions& options = {}) {
-    return provider(detail::choose_provider(detail::providers_of<Kernels>(), name, options));
+    return provider(detail::choose_provider(providers(), name, options));
   }
 
   // `options` can stop the build, in which a model's constants are computed.
   Session build(Graph graph, const RunOptions& options = {}) const {
     return detail::reporting_out_of_memory([&] {
-      return Session{std::move(graph), Kernels::table(), settings_, options};
+      return Session{std::move(graph), table(), settings_, options};
     });
   }
 
  private:
+  struct Extended {
+    KernelTable table;
+    std::vector<ProviderKind> providers;
+  };
+
+  KernelTable table() const { return extended_ ? extended_->table : Kernels::table(); }
+  std::vector<ProviderKind> providers() const {
+    return extended_ ? extended_->providers : detail::providers_of<Kernels>();
+  }
+
   SessionSettings settings_;
+  std::shared_ptr<const Extended> extended_;  // null without plug-ins
 };
 
 }  // namespace tenon::inline TENON_MODE

@@ -13,8 +13,28 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// The filters of a transposed convolution, phase by phase.
-class ConvPhases {
+struct TransposedFilters {
+  TransposedFilters(const NodeView& node, const Shape& w) {
+    const compute::FilterShape swapped = filter_shape(node, w);
+    filters = {checked_multiply(w[1], swapped.groups), swapped.group_filters(), swapped.taps,
+               swapped.groups};
+    const Shape kernel = kernel_of(node, w);
+    if (kernel.rank() > compute::Window::max_axes || filters.taps == 0)
+      fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
+    const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
+    const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
+    for (Index i = 0; i < kernel.rank(); ++i) {
+      window.axes.end()[i - kernel.rank()] = {
+          .kernel = kernel[i], .stride = strides[i], .dilation = dilations[i]};
+    }
+  }
+
+  compute::FilterShape filters;
+  compute::Window window;  // with no sizes or padding
+};
+
+// The same, phase by phase.
+class ConvPhases : public TransposedFilters {
  public:
   // The taps `first`, `first + period`, ... of one axis, and as many from each of the next `phases
   // - 1`.
@@ -31,21 +51,10 @@ class ConvPhases {
     Index offset;  // among the packed bytes
   };
 
-  ConvPhases(const NodeView& node, const Shape& w) {
-    const compute::FilterShape swapped = filter_shape(node, w);
-    filters = {checked_multiply(w[1], swapped.groups), swapped.group_filters(), swapped.taps,
-               swapped.groups};
-    const Shape kernel = kernel_of(node, w);
-    if (kernel.rank() > compute::Window::max_axes || filters.taps == 0)
-      fail("expected a kernel of 1 to 3 dimensions that are not empty, found ", kernel);
-    const Shape strides = SlidingWindow::list(node, "strides", kernel.rank(), 1);
-    const Shape dilations = SlidingWindow::list(node, "dilations", kernel.rank(), 1);
+  ConvPhases(const NodeView& node, const Shape& w) : TransposedFilters{node, w} {
     Index count = 1;
-    for (Index i = 0; i < kernel.rank(); ++i) {
-      window.axes.end()[i - kernel.rank()] = {
-          .kernel = kernel[i], .stride = strides[i], .dilation = dilations[i]};
-      count *= std::min(kernel[i], strides[i] / std::gcd(strides[i], dilations[i]));
-    }
+    for (const compute::WindowAxis& axis : window.axes)
+      count *= std::min(axis.kernel, axis.stride / std::gcd(axis.stride, axis.dilation));
     if (w.count() == 0) return;
     check_memory(count, phase_bytes);
     add_phases({{}, filters, 0}, 0);
@@ -78,8 +87,6 @@ class ConvPhases {
     }
   }
 
-  compute::FilterShape filters;
-  compute::Window window;  // with no sizes or padding
   std::vector<Phase> phases;
   Index packed_bytes = 0;
 

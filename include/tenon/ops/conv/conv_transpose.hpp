@@ -59,14 +59,14 @@ struct ConvTransposeOperator {
           0,
           symbolic_image(node, L, w.rank(), checked_multiply(w[1], filter_shape(node, w).groups)));
     }
-    const ConvPhases phases{node, node.shape(1)};
-    const compute::Window window = transposed_window(node, L, phases.window);
+    const TransposedFilters weights{node, node.shape(1)};
+    const compute::Window window = transposed_window(node, L, weights.window);
     Shape y = node.shape(0);
     Index& channels = y[is_last ? y.rank() - 1 : 1];
     if (channels != node.shape(1)[0])
       fail("W of shape ", node.shape(1), " expects ", node.shape(1)[0], " channels, but X has ",
            channels);
-    channels = phases.filters.filters;
+    channels = weights.filters.filters;
     if (node.has_input(2)) expect_shape("B", node.shape(2), {channels});
     for (Index i = 2; i < y.rank(); ++i)
       y[is_last ? i - 1 : i] = window.axes.end()[i - y.rank()].output;

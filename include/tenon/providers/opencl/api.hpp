@@ -57,6 +57,7 @@ class Api {
   TENON_IMPORT(clGetDeviceIDs);
   TENON_IMPORT(clGetDeviceInfo);
   TENON_IMPORT(clGetEventInfo);
+  TENON_IMPORT(clGetKernelWorkGroupInfo);
   TENON_IMPORT(clGetMemObjectInfo);
   TENON_IMPORT(clGetPlatformIDs);
   TENON_IMPORT(clGetProgramBuildInfo);

@@ -56,25 +56,14 @@ class Chain final : public device::detail::Stream {
         static_cast<cl_mem>(to.buffer), from.offset, to.offset, from.bytes());
   }
 
-  // Sub-buffers would have to be aligned and created for every plan, so a tensor is two arguments.
-  void launch(void* function, Index groups, Index group_size,
-              std::span<const device::detail::KernelArgument> arguments) override {
-    auto* const kernel = static_cast<cl_kernel>(function);
-    cl_uint next = 0;
-    const auto set = [&](const void* value, std::size_t bytes) {
-      check(api().clSetKernelArg(kernel, next++, bytes, value), "set an argument");
-    };
-    for (const device::detail::KernelArgument& argument : arguments) {
-      if (!argument.bytes.empty()) {
-        set(argument.bytes.data(), argument.bytes.size());
-        continue;
+  void launch(device::detail::Launches& launches) override {
+    for (const device::detail::Launch& one : launches.all) {
+      try {
+        launch(one);
+      } catch (...) {
+        tenon::detail::rethrow_in(std::string{one.label});
       }
-      set(&argument.buffer, sizeof(cl_mem));
-      set(&argument.element, sizeof(cl_long));
     }
-    const auto group = static_cast<std::size_t>(group_size);
-    const std::size_t items = group * groups;
-    add("launch the kernel", api().clEnqueueNDRangeKernel, kernel, 1, nullptr, &items, &group);
   }
 
   // Orders the chain with commands that someone else puts on the queue.
@@ -91,6 +80,26 @@ class Chain final : public device::detail::Stream {
   }
 
  private:
+  // Sub-buffers would have to be aligned and created for every plan, so a tensor is two arguments.
+  void launch(const device::detail::Launch& one) {
+    auto* const kernel = static_cast<cl_kernel>(one.function);
+    cl_uint next = 0;
+    const auto set = [&](const void* value, std::size_t bytes) {
+      check(api().clSetKernelArg(kernel, next++, bytes, value), "set an argument");
+    };
+    for (const device::detail::KernelArgument& argument : one.arguments) {
+      if (!argument.bytes.empty()) {
+        set(argument.bytes.data(), argument.bytes.size());
+        continue;
+      }
+      set(&argument.buffer, sizeof(cl_mem));
+      set(&argument.element, sizeof(cl_long));
+    }
+    const auto group = static_cast<std::size_t>(one.group_size);
+    const std::size_t items = group * one.groups;
+    add("launch the kernel", api().clEnqueueNDRangeKernel, kernel, 1, nullptr, &items, &group);
+  }
+
   template <class Function, class... Arguments>
   void enqueue(bool with_event, std::string_view action, Function function,
                Arguments... arguments) {

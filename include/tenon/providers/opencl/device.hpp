@@ -45,12 +45,17 @@ class Device final : public device::detail::Backend {
     return query<T>(api().clGetDeviceInfo, id_, name);
   }
 
-  std::string identity() const {
+  std::string identity() const override {
     std::string all;
     for (const cl_device_info name :
          {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION})
       append_item(all, query_text(api().clGetDeviceInfo, id_, name));
     return all;
+  }
+
+  Index largest_allocation() const override {
+    return static_cast<Index>(
+        std::min<cl_ulong>(info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), INT64_MAX));
   }
 
   Owned allocate(Index bytes, const void* content) const override {
@@ -119,6 +124,16 @@ class Device final : public device::detail::Backend {
   Owned function(void* module, const std::string& name) const override {
     return owned(create(text("find kernel ", name), api().clCreateKernel,
                         static_cast<cl_program>(module), name.c_str()));
+  }
+
+  Index largest_group(void* function) const override {
+    const std::size_t along_one_axis =
+        query_list<std::size_t>(api().clGetDeviceInfo, id_, CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0);
+    return static_cast<Index>(std::min(
+        along_one_axis, function == nullptr ? info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)
+                                            : query<std::size_t>(api().clGetKernelWorkGroupInfo,
+                                                                 static_cast<cl_kernel>(function),
+                                                                 id_, CL_KERNEL_WORK_GROUP_SIZE)));
   }
 
  private:

@@ -1,25 +1,18 @@
 // The OpenCL provider's options.
 #pragma once
 
-#include <tenon/core/config_options.hpp>
+#include <tenon/providers/kernels/options.hpp>
 
 namespace tenon::opencl {
 
-enum class Tiles : std::uint8_t { automatic, local, registers };
-
-namespace detail {
-inline constexpr std::array<std::string_view, 3> tiles_names{"auto", "local", "registers"};
-}
+using device::detail::Tiles;
 
 namespace options {
 
 inline constexpr Option<std::string_view> device{
     "device", "auto", "gpu, cpu, accelerator, a number or part of a name; auto prefers a GPU"};
 
-inline constexpr Option<Tiles> tiles{
-    "tiles", Tiles::automatic, detail::tiles_names,
-    "Whether work-items share tiles in local memory; auto does where the device has its own"};
-
+inline constexpr Option<Tiles> tiles = tenon::device::detail::tiles_option;
 inline constexpr std::array<const OptionInfo*, 2> all{&device, &tiles};
 
 }  // namespace options

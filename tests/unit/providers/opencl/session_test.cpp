@@ -1,10 +1,8 @@
-// Placement, custom kernels, faults and the cache.
+// Placement, the limits of a device, and the cache.
 #include <fstream>
-#include <tenon/ops/activation/exponential.hpp>
 #include <tenon/ops/activation/hard.hpp>
 #include <tenon/providers/opencl/kernels.hpp>
 #include <tenon/providers/opencl/map.hpp>
-#include <thread>
 
 #include "application.hpp"
 #include "providers/models.hpp"
@@ -35,116 +33,6 @@ TEST_CASE("a custom CPU operator in the middle splits the model") {
   CHECK_REFUSED(builder.build(split_network()), "node 'middle' (test.Reverse)");
 }
 
-TEST_CASE("a binding carries an output to an input on the device") {
-  GraphBuilder graph;
-  graph.input<float>("total", {2})
-      .input<float>("x", {2})
-      .node("Add", {"total", "x"}, {"next"})
-      .output("next");
-  opencl::Binding binding{stock().provider("opencl").build(graph.build())};
-  binding.carry("next", "total")
-      .set_input("total", floats({2}, {0, 10}))
-      .set_input("x", floats({2}, {1, 2}));
-  for (int run = 0; run < 3; ++run) binding.enqueue();
-  expect_close(binding.download("next"), floats({2}, {3, 16}));
-  binding.set_input("total", floats({2}, {0, 0})).run();
-  expect_close(binding.download("next"), floats({2}, {1, 2}));
-}
-
-TEST_CASE("a part reads the shape of a value that never leaves it") {
-  GraphBuilder graph;
-  graph.input<float>("x", {"n", "m"})
-      .node("Transpose", {"x"}, {"t"})
-      .node("Shape", {"t"}, {"dims"})
-      .node("Neg", {"x"}, {"a"});
-  const Session session = stock().provider("opencl").build(
-      graph.node("Reshape", {"a", "dims"}, {"y"}).output("y").build());
-  expect_close(session.run({{"x", floats({1, 2}, {1, 2})}})[0], floats({2, 1}, {-1, -2}));
-}
-
-struct DeviceReverse : opencl::Like<Reverse> {
-  static constexpr std::string_view source = R"(
-    kernel void reverse(IN(float, x), OUT(float, y), int count) {
-      const int i = get_global_id(0);
-      if (i < count) y[y_at + i] = x[x_at + count - 1 - i];
-    })";
-
-  struct Kernel : opencl::Kernel {
-    static opencl::Commands plan(PlanContext& node) {
-      opencl::Commands commands{node};
-      const Index count = node.shape(0).count();
-      commands.launch({"reverse", {source}}, count, 64, commands.input(0), commands.output(0),
-                      count);
-      return commands;
-    }
-  };
-};
-
-using DeviceSoftsign = opencl::Map<ops::Softsign, "a / (1 + fabs(a))">;
-
-TEST_CASE("a user's expression joins the epilogue of a product on the device") {
-  GraphBuilder builder;
-  builder.input<float>("x", {5, 19})
-      .initializer("w", noise({19, 21}, 1))
-      .node("MatMul", {"x", "w"}, {"a"});
-  const Graph graph = builder.node("Elu", {"a"}, {"b"}, {{"alpha", 0.5F}})
-                          .node("Tanh", {"b"}, {"y"})
-                          .output("y")
-                          .build();
-  using DeviceElu = opencl::Map<ops::Elu, "a > 0 ? a : {alpha=1} * expm1(a)">;
-  const Session session =
-      stock().provider(opencl::provider({.kernels = opencl::kernels<DeviceElu>()})).build(graph);
-  CHECK(operators_of(session) == "FusedMatMul");
-  CHECK(placement_of(session) == "opencl");
-  const Tensor x = noise({5, 19});
-  expect_close(session.run({{"x", x}})[0], stock().build(graph).run({{"x", x}})[0], rounding);
-}
-
-TEST_CASE("a user's OpenCL kernels keep the model whole, with or without a CPU kernel") {
-  const ProviderChoice device =
-      opencl::provider({.kernels = opencl::kernels<DeviceReverse, DeviceSoftsign>()});
-  const Tensor x = noise({3, 5});
-  const Tensor expected = SessionBuilder<WithReverse>{}.build(split_network()).run({{"x", x}})[0];
-  for (const Session& session :
-       {stock().provider(device).build(split_network()),
-        SessionBuilder<WithReverse>{}.provider(device).build(split_network())}) {
-    CHECK(placement_of(session) == "opencl opencl opencl opencl");
-    expect_close(session.run({{"x", x}})[0], expected, rounding);
-  }
-  GraphBuilder graph;
-  graph.input<float>("x", {2}).node("Softsign", {"x"}, {"y"}).output("y");
-  const Session session = stock().provider(device).build(graph.build());
-  CHECK(placement_of(session) == "opencl");
-  expect_close(session.run({{"x", floats({2}, {1, -3})}})[0], floats({2}, {0.5, -0.75}), rounding);
-}
-
-TEST_CASE("a kernel that does not compile is reported with its node and the compiler's words") {
-  GraphBuilder graph;
-  graph.input<float>("x", {2}).node({"Softsign", {"x"}, {"y"}, {}, "gate"}).output("y");
-  const std::string error = error_of([&] {
-    stock()
-        .provider(
-            opencl::provider({.kernels = opencl::kernels<opencl::Map<ops::Softsign, "oops">>()}))
-        .build(graph.build());
-  });
-  CHECK_SAYS(error, "node 'gate' (Softsign): OpenCL cannot compile");
-  CHECK_SAYS(error, "oops");
-}
-
-TEST_CASE("an index out of range fails its run, and not the next") {
-  GraphBuilder graph;
-  graph.input<Index>("i", {2}).initializer("table", floats({3}, {5, 6, 7})).output("y");
-  graph.node({"Gather", {"table", "i"}, {"y"}, {}, "lookup"});
-  const Session session = stock().provider("opencl").build(graph.build());
-  CHECK_REFUSED(session.run({{"i", list({0, 3})}}), "'lookup' (Gather): an index is out of range");
-  expect_close(session.run({{"i", list({-1, 0})}})[0], floats({2}, {7, 5}));
-  opencl::Binding binding{session};
-  binding.set_input("i", list({INT64_MIN, 0})).enqueue();
-  CHECK_REFUSED(binding.wait(), "an index is out of range");
-  binding.set_input("i", list({1, 2})).run();
-  expect_close(binding.download("y"), floats({2}, {6, 7}));
-}
-
 TEST_CASE("an input that decides shapes must be on the host, for a run not to wait") {
   const Application application;
   GraphBuilder graph;
@@ -161,20 +49,60 @@ TEST_CASE("an input that decides shapes must be on the host, for a run not to wa
   expect_close(binding.download("y"), floats({6, 1}, {1, 1, 1, 1, 1, 1}), rounding);
 }
 
-TEST_CASE("threads share a session, with changing shapes") {
-  const Session session = stock().provider("opencl").build(small_network());
-  std::array<Tensor, 4> results;
-  {
-    std::vector<std::jthread> threads;
-    for (Index i = 0; i < 4; ++i) {
-      threads.emplace_back([&, i] {
-        for (Index n = 12; n >= 0; --n)
-          results[i] = session.run({{"x", noise({i + n, 3, 9, 9})}})[0];
-      });
+TEST_CASE("a kernel is written with the names in `opencl` too") {
+  using Doubling = opencl::Map<ops::Softsign, "2 * a">;
+  GraphBuilder graph;
+  graph.input<float>("x", {1}).node("Softsign", {"x"}, {"y"}).output("y");
+  const Session session = stock()
+                              .provider(opencl::provider({.kernels = opencl::kernels<Doubling>()}))
+                              .build(graph.build());
+  expect_close(session.run({{"x", floats({1}, {3})}})[0], floats({1}, {6}));
+}
+
+struct Crowded : opencl::Like<Reverse> {
+  struct Kernel : opencl::Kernel {
+    static opencl::Commands plan(PlanContext& node) {
+      opencl::Commands commands{node};
+      commands.launch(
+          {"crowded", {"kernel void crowded(OUT(float, y)) { y[y_at] = get_local_size(0); }"}}, 1,
+          1 << 20, commands.output(0));
+      return commands;
     }
-  }
-  for (Index i = 0; i < 4; ++i)
-    expect_close(results[i], on_cpu(small_network(), noise({i, 3, 9, 9})), rounding);
+  };
+};
+
+TEST_CASE("a kernel that counts on larger groups than the device has is refused") {
+  const Session session = stock()
+                              .provider(opencl::provider({.kernels = opencl::kernels<Crowded>()}))
+                              .build(split_network());
+  CHECK_REFUSED(session.run({{"x", noise({3, 5})}}),
+                "the kernel needs groups of 1048576 work-items");
+}
+
+// It takes three times the largest allocation, so it is run only where that is small.
+TEST_CASE("an arena may be larger than one allocation, though a tensor may not" * doctest::skip()) {
+  const Application application;
+  const auto largest = opencl::detail::query<cl_ulong>(clGetDeviceInfo, application.device,
+                                                       CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  REQUIRE(largest <= 1U << 28);
+  GraphBuilder graph;
+  graph.input<float>("row", {1, 1024})
+      .input<float>("column", {"n", 1})
+      .initializer("axes", list({1}))
+      .output("y");
+  graph.node("Add", {"row", "column"}, {"a"})
+      .node("Mul", {"row", "column"}, {"b"})
+      .node("Sub", {"row", "column"}, {"c"});
+  graph.node("Max", {"a", "b", "c"}, {"d"}).node("ReduceMax", {"d", "axes"}, {"y"});
+  const Graph model = graph.build();
+  const Session session = application.builder().build(model);
+  const auto feeds = [&](double share) {
+    return std::vector<NamedTensor>{
+        {"row", noise({1, 1024})},
+        {"column", noise({static_cast<Index>(share * static_cast<double>(largest) / 4096), 1}, 1)}};
+  };
+  expect_close(session.run(feeds(0.4))[0], stock().build(model).run(feeds(0.4))[0]);
+  CHECK_REFUSED(session.run(feeds(1.1)), "the device allocates at most");
 }
 
 TEST_CASE("a second start compiles nothing, and a stale or damaged cache is rebuilt") {

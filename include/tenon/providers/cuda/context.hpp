@@ -1,0 +1,89 @@
+// A CUDA context, and the lifetimes of what is made in it.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <tenon/device/backend.hpp>
+#include <tenon/providers/cuda/driver.hpp>
+
+namespace tenon::cuda::detail {
+
+using device::detail::Owned;
+
+// Makes a context current for a while, so that tenon leaves the caller's threads as they were.
+class Current {
+ public:
+  explicit Current(const Owned& context)
+      : is_pushed_{driver().push_context.status(context.get()) == 0} {}
+  ~Current() {
+    void* popped = nullptr;
+    if (is_pushed_) driver().pop_context.status(&popped);
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+
+ private:
+  bool is_pushed_;  // if not, the next call reports why
+};
+
+// The one that CUDA's runtime uses, and so PyTorch and most applications.
+inline Owned primary_context(int device) {
+  return {get(driver().retain_primary_context, device),
+          [device](void*) { driver().release_primary_context.status(device); }};
+}
+
+// For what the driver can destroy at any time without waiting: streams, events and graphs.
+inline Owned own(const Owned& context, void* handle, const Driver::Call<void*>& destroy) {
+  return {handle, [context, &destroy](void* done) {
+            const Current current{context};
+            destroy.status(done);
+          }};
+}
+
+// Work that is enqueued does not keep its memory alive in CUDA. So whatever is let go of is held
+// here, until the runs that were enqueued before then have finished. Any thread may call it.
+class Releases {
+ public:
+  explicit Releases(Owned context) : context_{std::move(context)} {}
+  Releases(const Releases&) = delete;
+  Releases& operator=(const Releases&) = delete;
+
+  ~Releases() {
+    const Current current{context_};
+    for (; !runs_.empty(); runs_.pop_front())
+      driver().wait_for_event.status(runs_.front().end.get());
+  }
+
+  void add_run(Owned end) {
+    const Current current{context_};
+    const std::lock_guard lock{mutex_};
+    while (!runs_.empty() &&
+           driver().query_event.status(runs_.front().end.get()) != status_not_ready)
+      runs_.pop_front();
+    runs_.push_back({std::move(end)});
+  }
+
+  // The same object, whose release waits its turn.
+  static Owned defer(const std::shared_ptr<Releases>& releases, Owned object) {
+    void* handle = object.get();
+    return {handle, [releases, object = std::move(object)](void*) mutable {
+              const std::lock_guard lock{releases->mutex_};
+              if (!releases->runs_.empty())
+                releases->runs_.back().held.push_back(std::move(object));
+            }};
+  }
+
+ private:
+  struct Run {
+    Owned end;
+    std::vector<Owned> held{};
+  };
+
+  Owned context_;
+  std::mutex mutex_;
+  std::deque<Run> runs_;
+};
+
+}  // namespace tenon::cuda::detail
