@@ -84,7 +84,7 @@ class Case:
 
         @cache
         def start() -> subprocess.Popen[str]:
-            words = self._words(engine, "bench", "--threads", threads)
+            words = self.words(engine, "bench", "--threads", threads)
             return stack.enter_context(subprocess.Popen(words, stdin=PIPE, stdout=PIPE, text=True))
 
         def take_turn() -> str:
@@ -95,7 +95,7 @@ class Case:
 
         return take_turn
 
-    def _words(self, engine: str, command: str, *flags: object) -> list[str]:
+    def words(self, engine: str, command: str, *flags: object) -> list[str]:
         start: list[object] = [self.tenon, command, self.model, *self.input_flags]
         start += engine.split()[1:]
         if engine in PEERS:
@@ -104,7 +104,7 @@ class Case:
         return [*map(str, (*start, *flags))]
 
     def _call(self, engine: str, command: str, *flags: object) -> str:
-        done = subprocess.run(self._words(engine, command, *flags), capture_output=True, text=True)
+        done = subprocess.run(self.words(engine, command, *flags), capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"{engine} failed on {self.model}:\n{done.stdout}{done.stderr}")
         return done.stdout

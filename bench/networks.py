@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import timm
 import torch
 import torchvision
 import transformers
@@ -77,6 +76,12 @@ def calibrated(network: torch.nn.Module) -> torch.nn.Module:
     return network
 
 
+def from_timm(name: str, pretrained: bool = False) -> torch.nn.Module:
+    import timm  # only here, so that gpu.py needs no more than a GPU machine usually has
+
+    return timm.create_model(name, pretrained=pretrained)
+
+
 def load_network(model: Model) -> torch.nn.Module:
     torch.manual_seed(0)
     match model.name:
@@ -104,9 +109,9 @@ def load_network(model: Model) -> torch.nn.Module:
         case name if name in TORCHVISION:
             return calibrated(torchvision.models.get_model(TORCHVISION[name]))
     try:
-        return timm.create_model(f"hf_hub:{model.hub_id}", pretrained=True)
+        return from_timm(f"hf_hub:{model.hub_id}", pretrained=True)
     except OSError as error:
         if model.name != "mobilenetv2":
             raise
         print(f"{model.hub_id} is not available ({type(error).__name__}): using seeded weights")
-        return calibrated(timm.create_model("mobilenetv2_100"))
+        return calibrated(from_timm("mobilenetv2_100"))

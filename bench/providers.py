@@ -12,14 +12,14 @@ from engines import Case, relative_error
 from model_set import default_folder, find_model
 
 MOST_ERROR = 1e-4
-MODELS = ("resnet50", "mobilenetv2", "minilm")
+MODELS = ("resnet18", "resnet50", "mobilenetv2", "minilm")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenon", type=Path, default=Path("build/dev/bin/tenon"))
     parser.add_argument("--folder", type=Path, default=default_folder())
-    parser.add_argument("--providers", nargs="+", default=["opencl", "openvino"])
+    parser.add_argument("--providers", nargs="+", default=["opencl", "openvino", "xnnpack"])
     parser.add_argument("--threads", type=int, default=2, help="PoCL takes every core regardless")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
@@ -30,6 +30,10 @@ def main() -> int:
     for model in map(find_model, MODELS):
         for provider in args.providers:
             engine = f"tenon --provider {provider} --set session.disable_cpu_ep_fallback=1"
+            if provider == "xnnpack":
+                if model.has_tokens:
+                    continue
+                engine += f" --plugin {args.tenon.with_name('tenon_xnnpack.so')}"
             with tempfile.TemporaryDirectory() as folder:
                 error = 0.0
                 # The last case is the one that is timed.

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import matplotlib
+import numpy as np
+import onnx
 import pytest
 from conftest import BUILD, CACHE, DIGITS, ROOT, build_project, packaged, run
 
@@ -56,7 +58,17 @@ def test_kernel_options(programs):
     assert others == [f"{way}: hard -0.000 0.667 4.000" for way in ("typed", "text", "pinned")]
 
 
-def test_custom_kernel(programs):
+def test_custom_kernel(programs, request, tmp_path):
+    installed = programs != BUILD / "bin"
+    tenon = (request.getfixturevalue("prefix") if installed else BUILD) / "bin/tenon"
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["example": 1]>
+        silu (float[1] x) => (float[1] y) { y = example.Silu(x) }""")
+    onnx.save(model, tmp_path / "model.onnx")
+    np.save(tmp_path / "x.npy", np.float32([1]))
+    flags = ["--plugin", programs / "silu_plugin.so", "--input", f"x={tmp_path}/x.npy"]
+    run(tenon, "run", tmp_path / "model.onnx", *flags, "--output-dir", tmp_path)
+    assert np.load(tmp_path / "output_0.npy") == pytest.approx([0.7310586])
+
     run(programs / "silu_test")
     report = run(programs / "silu_bench", "--benchmark_min_time=0").stdout
     for types in ("float32", "float64"):

@@ -151,6 +151,7 @@ def test_the_package_names_no_path_of_the_build(prefix):
         ("tenon_add_engine(e OPS Relu Constant)", "Constant needs no kernel"),
         ("tenon_add_engine(e OPS Shape)", "C++ name is ShapeOf"),
         ("tenon_add_engine(e OPS Negg)", "'Negg' is not a built-in operator"),
+        ("tenon_add_plugin(e HEADERS mine.hpp)", "expected OPS, PROVIDERS or PASSES"),
         ("tenon_compile_model(e)", "expected MODEL"),
     ],
 )

@@ -7,27 +7,44 @@ import re
 
 import numpy as np
 import pytest
-from conftest import DIGITS, NODE_TESTS, RELEASE, failed_cases, known_misses, run, tenon
+from conftest import BUILD, DIGITS, NODE_TESTS, RELEASE, failed_cases, known_misses, run, tenon
 from differential import Case, Draw, check, exact_types, graph_model, ints, ort, reference
 from onnx import helper
 from random_graphs import RandomGraph
+from small_networks import Network, small_minilm, small_mobilenet, small_resnet
 from test_accuracy import TIGHT, cases_of, interpolations, long_sums
 
 # PoCL takes about a second to compile each program.
 IS_FULL = "TENON_FULL_SWEEP" in os.environ
 BUILT = re.search(r"Providers: (.*)", tenon("ops").stdout)[1].split(", ")
+TEST_DRIVER = BUILD / "bin/cuda_driver"
+XNNPACK = BUILD / "bin/tenon_xnnpack.so"
+if not TEST_DRIVER.exists():
+    BUILT = [name for name in BUILT if name != "cuda"]
+if XNNPACK.exists():
+    BUILT.append("xnnpack")
+WHOLLY = ["--set", "session.disable_cpu_ep_fallback=1"]
 DEVICES = [
     pytest.param(
         ["--provider", name, *options],
-        id="-".join([name, *options[1:]]),
+        id="-".join([name, *options[1:]] if name == "opencl" else [name]),
         marks=pytest.mark.skipif(name not in BUILT, reason="it is not built in"),
     )
     for name, *options in (
         ["opencl", "--provider-option", "tiles=registers"],
         ["opencl", "--provider-option", "tiles=local"],
         ["openvino"],
+        ["cuda"],
+        ["xnnpack", "--plugin", XNNPACK],
     )
 ]
+BUILT_IN_DEVICES = DEVICES[:-1]
+
+
+@pytest.fixture(autouse=True)
+def on_the_test_driver(monkeypatch):
+    """CUDA's kernels run on the CPU here, whatever the machine has."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(TEST_DRIVER), prepend=os.pathsep)
 
 
 def providers(done):
@@ -36,8 +53,7 @@ def providers(done):
 
 def cases_on_device(device, *folders):
     """How many cases pass with no node left to the CPU. It shows that the provider is at work."""
-    whole = ["--set", "session.disable_cpu_ep_fallback=1"]
-    report = tenon("test", *device, *whole, *folders, status=None).stdout
+    report = tenon("test", *device, *WHOLLY, *folders, status=None).stdout
     return report.count("PASS ")
 
 
@@ -48,7 +64,7 @@ def test_node_tests(device):
     assert report.count("PASS ") > 0.95 * len(cases)
     known = known_misses("package")
     assert [line for name, line in failed_cases(report).items() if name not in known] == []
-    assert cases_on_device(device, *cases) > 0.2 * len(cases)
+    assert cases_on_device(device, *cases) > (0.04 if "xnnpack" in device else 0.2) * len(cases)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -59,7 +75,16 @@ def test_random_graphs(device, tmp_path):
         expected = [graph.values[name] for name in graph.outputs]
         Case("", graph.model(), graph.feeds, expected).write(tmp_path / str(seed))
     assert tenon("test", *device, tmp_path).stdout.count("PASS ") == count
-    assert cases_on_device(device, tmp_path) > 0.1 * count
+    assert cases_on_device(device, tmp_path) > (0 if "xnnpack" in device else 0.1 * count)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_small_networks_run_wholly_on_the_provider(device, tmp_path):
+    networks = [small_resnet, small_mobilenet, *([] if "xnnpack" in device else [small_minilm])]
+    built = [network(Draw(0)) for network in networks]
+    cases = [Case("", net.model(), net.feeds, ort(net.model(), net.feeds)) for net in built]
+    close = ["--relative-l2", 1e-5]
+    check(cases, tmp_path, [close, [*device, *WHOLLY, *close]])
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -136,10 +161,9 @@ def test_without_the_cpu_openvino_takes_a_mask_and_checks_it(tmp_path):
         feeds = {"mask": mask}
         Case("", graph_model(nodes, feeds, ["y"]), feeds, [np.float32(mask)]).write(tmp_path / name)
     command = ["test", "--provider", "openvino", "--relative-l2", 1e-9]
-    whole = ["--set", "session.disable_cpu_ep_fallback=1"]
     assert tenon(*command, tmp_path).stdout.count("PASS ") == 2
-    assert tenon(*command, *whole, tmp_path / "fits").stdout.count("PASS ") == 1
-    assert "'mask' holds 2147483648" in tenon(*command, *whole, tmp_path / "wide", status=1).stdout
+    assert tenon(*command, *WHOLLY, tmp_path / "fits").stdout.count("PASS ") == 1
+    assert "'mask' holds 2147483648" in tenon(*command, *WHOLLY, tmp_path / "wide", status=1).stdout
 
 
 @pytest.mark.skipif("openvino" not in BUILT, reason="it is not built in")
@@ -161,13 +185,13 @@ def test_openvino_keeps_shapes_and_indices(tmp_path):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_inspect_shows_the_placement_and_cpu_overrides_it(device):
-    whole = [*device, "--set", "session.disable_cpu_ep_fallback=1"]
+    whole = [*device, *WHOLLY]
     assert providers(tenon("inspect", DIGITS, "--json", *whole)) == {device[1]}
     assert device[1] in tenon("inspect", DIGITS, *whole).stdout
     assert providers(tenon("inspect", DIGITS, "--json", *whole, "--cpu")) == {"cpu"}
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", BUILT_IN_DEVICES)
 def test_a_packed_program_keeps_its_provider_and_its_cache(device, dense, tmp_path):
     model, x, y = dense
     program = tmp_path / "program"
@@ -186,10 +210,11 @@ def test_a_packed_program_keeps_its_provider_and_its_cache(device, dense, tmp_pa
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--provider", "openvino"], "this program has cpu, opencl. To add"),
+        (["--provider", "openvino"], "this program has cpu, cuda, opencl. To add"),
         (["--provider", "opencl", "--provider-option", "queue=0x10"], "only the C++ API"),
         (["--provider", "opencl", "--provider-option", "devise=gpu"], "device"),
         (["--provider", "opencl", "--provider-option", "device=Abacus"], "asks for 'Abacus'"),
+        (["--provider", "cuda", "--provider-option", "stream=0x10"], "only the C++ API"),
         (["--set", "session.disable_cpu_ep_fallback=1"], "(Softmax): no provider takes it"),
     ],
 )
@@ -205,3 +230,49 @@ def test_the_release_program_starts_without_opencl(tmp_path):
     run(*command, env=no_driver)
     refused = run(*command, "--provider", "opencl", env=no_driver, status=1)
     assert "found no OpenCL device" in refused.stderr
+
+
+def test_the_release_program_starts_without_cuda():
+    assert not re.search("libcuda|libnvrtc", run("ldd", RELEASE / "bin/tenon").stdout)
+    command = [RELEASE / "bin/tenon", "run", DIGITS, "--make-up-inputs"]
+    no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
+    run(*command, env=no_gpu)
+    refused = run(*command, "--provider", "cuda", env=no_gpu, status=1)
+    assert re.search("provider cuda: (cannot load libcuda|cuInit failed)", refused.stderr)
+
+
+def xnnpack_forms(draw):
+    """Each is followed by a Flatten, which needs the channels first again."""
+    x = draw(2, 6, 9, 7)
+    for group, filters in [(1, 5), (2, 4), (6, 6), (6, 12)]:
+        for window in [
+            {"pads": [1, 0, 2, 1], "strides": [2, 1]},
+            {"dilations": [2, 1], "auto_pad": "VALID"},
+            {"auto_pad": "SAME_UPPER", "strides": [2, 3]},
+            {"auto_pad": "SAME_LOWER"},
+        ]:
+            net = Network(x=x)
+            yield net, net.Conv("x", draw(filters, 6 // group, 3, 2), group=group, **window)
+    for op_type in ["MaxPool", "AveragePool"]:
+        for window in [{"pads": [1, 0, 2, 1]}, {"strides": [4, 3]}, {"auto_pad": "SAME_UPPER"}]:
+            net = Network(x=x)
+            yield net, getattr(net, op_type)("x", kernel_shape=[3, 2], **window)
+    for shape in [(), (7,), (6, 1, 1), (2, 1, 9, 1), (3, 1, 1, 1, 1)]:
+        net = Network(x=x, z=np.asarray(draw(*shape)))
+        image = net.Conv("x", draw(6, 6, 1, 1))
+        yield net, net.Mul(net.Sub(np.asarray(draw(*shape)), image), net.Add(image, "z"))
+    for axis in [1, -1]:
+        net = Network(x=x)
+        image = net.HardSwish(net.LeakyRelu(net.Conv("x", draw(6, 6, 1, 1)), alpha=0.3))
+        y = net.Softmax(net.Abs(net.Neg(net.Sigmoid(image))), axis=axis)
+        yield net, net.MatMul(net.Add(y, net.Relu(image)), draw(7, 3))
+
+
+@pytest.mark.parametrize("device", DEVICES[-1:])
+def test_xnnpack_takes_its_operators_in_every_form(device, tmp_path):
+    cases = []
+    for net, result in xnnpack_forms(Draw(0)):
+        net.Flatten(result, axis=2)
+        cases.append(Case(str(net.nodes), net.model(), net.feeds, ort(net.model(), net.feeds)))
+    close = ["--relative-l2", 1e-5]
+    check(cases, tmp_path, [[*device, *WHOLLY, *close, "--threads", count] for count in (1, 3)])

@@ -12,14 +12,12 @@ from differential import (
     Draw,
     check,
     describe,
-    graph_model,
     ints,
     ort,
     scalar,
     strings,
 )
 from huggingface_hub import hf_hub_download
-from onnx import helper
 from onnxruntime import quantization
 from onnxruntime.quantization import matmul_bnb4_quantizer, matmul_nbits_quantizer, registry
 from onnxruntime.transformers import optimizer
@@ -27,6 +25,7 @@ from onnxscript import FLOAT, INT64
 from onnxscript import opset18 as op
 from skl2onnx.common.data_types import StringTensorType
 from sklearn import ensemble, feature_extraction, linear_model, pipeline
+from small_networks import Network
 
 LEVELS = onnxruntime.GraphOptimizationLevel
 QInt8, QUInt8 = quantization.QuantType.QInt8, quantization.QuantType.QUInt8
@@ -51,33 +50,6 @@ def optimised(model, folder, level):
         model.SerializeToString(), options, disabled_optimizers=machine_specific
     )
     return onnx.load(folder / "optimised.onnx")
-
-
-class Network:
-    """Builds a graph from calls such as `net.Relu(x)`. Arrays become initializers."""
-
-    def __init__(self, **feeds):
-        self.feeds, self.nodes, self.constants = feeds, [], {}
-
-    def name(self, value):
-        if isinstance(value, str):
-            return value
-        name = f"w{len(self.constants)}"
-        self.constants[name] = value
-        return name
-
-    def __getattr__(self, op_type):
-        def add(*inputs, **attributes):
-            name = f"v{len(self.nodes)}"
-            inputs = list(map(self.name, inputs))
-            self.nodes.append(helper.make_node(op_type, inputs, [name], name, **attributes))
-            return name
-
-        return add
-
-    def model(self):
-        model = graph_model(self.nodes, self.feeds, self.nodes[-1].output, self.constants, {"": 17})
-        return onnx.shape_inference.infer_shapes(model)
 
 
 def image_network(draw):

@@ -14,7 +14,7 @@ file(WRITE ${OUTPUT} "#include <tenon/runtime/plugin.hpp>
 
 const char* tenon::detail::plugin_release() {
   return \"tenon release: ${VERSION}+${digest}\"
-#ifdef TENON_MAX_RANK
+#if TENON_MAX_RANK != 12
       \" with TENON_MAX_RANK=\" TENON_SPELL(TENON_MAX_RANK)
 #endif
 #ifdef _LIBCPP_VERSION

@@ -5,7 +5,7 @@
 
 namespace tenon::opencl {
 
-using device::detail::Tiles;
+using Tiles = device::detail::Tiles;
 
 namespace options {
 

@@ -15,7 +15,7 @@ struct Settings {
   cl_device_id device = nullptr;
   cl_context context = nullptr;
   cl_command_queue queue = nullptr;
-  KernelTable::Entries kernels{};  // from `opencl::kernels`; they come before the built-in ones
+  KernelTable::Entries kernels{};  // from `device::kernels`; they come before the built-in ones
 };
 
 inline namespace TENON_MODE {

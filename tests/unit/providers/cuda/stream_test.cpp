@@ -66,6 +66,21 @@ TEST_CASE("a run is enqueued between the caller's work, while the stream is held
   }
 }
 
+TEST_CASE("a pointer to device memory is all that a run needs") {
+  Application application;
+  const cuda::DeviceTensor result = application.upload(noise(scores));
+  void* frame = application.upload(noise(image)).data;
+  void* output = result.data;
+  CUstream stream = application.stream;
+  cuda::Binding binding{
+      SessionBuilder<Stock>{}.provider(cuda::provider({.stream = stream})).build(small_network())};
+  binding.set_input("x", {frame, type_of<float>, {2, 3, 9, 9}})
+      .set_output("y", {output, type_of<float>, {2, 10}})
+      .enqueue();
+  ok(cuStreamSynchronize(stream));
+  expect_close(application.download(result), on_cpu(small_network(), noise(image)), rounding);
+}
+
 TEST_CASE("runs of one binding keep their order across streams and shapes, and outlive it") {
   Application application;
   const Session session = application.builder().build(small_network());
