@@ -26,6 +26,8 @@ from model_set import Feeds, find_model
 from networks import TextEncoder, calibrated
 from peer import time_runs
 
+Run = Callable[[], torch.Tensor]
+
 WHOLLY = "--set session.disable_cpu_ep_fallback=1"
 CUDA = f"tenon --provider cuda {WHOLLY}"
 BF16 = f"{CUDA} --set gemm.precision=bf16"
@@ -46,14 +48,21 @@ NETWORKS: dict[str, Callable[[], torch.nn.Module]] = {
         )
     ),
 }
+# The published MiniLM has a third input, which `TextEncoder` leaves out.
+FED_LIKE = {"minilm": "distilbert"}
 
 
-def eager(network: torch.nn.Module, feeds: Feeds, device: str) -> Callable[[], torch.Tensor]:
+def eager(network: torch.nn.Module, feeds: Feeds, device: str, tf32: bool = False) -> Run:
     inputs = [torch.from_numpy(value) for value in feeds.values()]
-    return lambda: network(*(value.to(device) for value in inputs)).cpu()
+
+    def run() -> torch.Tensor:
+        torch.backends.cudnn.allow_tf32 = tf32
+        return network(*(value.to(device) for value in inputs)).cpu()
+
+    return run
 
 
-def replayed(network: torch.nn.Module, feeds: Feeds) -> Callable[[], torch.Tensor]:
+def replayed(network: torch.nn.Module, feeds: Feeds) -> Run:
     inputs = [torch.from_numpy(value) for value in feeds.values()]
     fixed = [value.cuda() for value in inputs]
     graph = torch.cuda.CUDAGraph()
@@ -110,7 +119,7 @@ class Checks:
 
     def model(self, name: str) -> None:
         torch.manual_seed(0)
-        network, feeds = NETWORKS[name]().eval(), find_model(name).feeds()
+        network, feeds = NETWORKS[name]().eval(), find_model(FED_LIKE.get(name, name)).feeds()
         folder = self.folder / name
         folder.mkdir()
         inputs = tuple(map(torch.from_numpy, feeds.values()))
@@ -133,11 +142,18 @@ class Checks:
             name: relative_error(case.outputs(engine), expected)
             for name, engine in self.engines.items()
         }
+        # Seeded weights magnify bf16's rounding, so its error is only reported.
+        for name, error in errors.items():
+            print(f"{name} differs from the CPU by {error:.1e}", flush=True)
+            if error > 1e-4 and "bf16" not in name:
+                self.failures.append(f"the error of {case.folder.name} on {name}")
+
         device = "cpu" if self.args.rehearse else "cuda"
         peers = {"eager": eager(network.to(device), feeds, device)}
         peers["eager"]()
         if not self.args.rehearse:
-            peers["graph replay"] = replayed(network, feeds)
+            self.attempt("PyTorch's graph", lambda: peers.update(graph=replayed(network, feeds)))
+        peers["eager with TF32"] = eager(network, feeds, device, tf32=True)
         for name, run in peers.items():
             errors[name] = relative_error([run().numpy()], expected)
 
@@ -153,9 +169,6 @@ class Checks:
         for name, timing in timings.items():
             speeds = " | ".join(f"{timing.speed_against(timings[peer]):.2f}" for peer in peers)
             print(f"| {name} | {errors[name]:.1e} | {timing.median():.3f} | {speeds} |")
-        # Seeded weights magnify bf16's rounding, so its error is only reported.
-        if wrong := [name for name in ("cuda", "opencl") if errors.get(name, 0) > 1e-4]:
-            sys.exit(f"the error is over 1e-4 on {' and '.join(wrong)}")
 
     @staticmethod
     def profile(words: list[str]) -> None:

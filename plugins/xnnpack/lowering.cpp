@@ -63,9 +63,9 @@ int Lowering::operand(Id id, Layout layout) {
 }
 
 void Lowering::add_step(std::vector<int> inputs, Id output, const Shape& shape, Layout layout,
-                        Define define) {
+                        Define define, Index pointers) {
   const int result = add_operand(stored(shape, layout));
-  program_.steps.push_back({std::move(inputs), result, std::move(define)});
+  program_.steps.push_back({std::move(inputs), result, std::move(define), {}, pointers});
   values_[output] = {shape, {}, layout};
   values_[output].operands[static_cast<int>(layout)] = result;
 }

@@ -34,7 +34,7 @@ class Lowering {
 
   int operand(Id id, Layout layout);
   void add_step(std::vector<int> inputs, Id output, const Shape& shape, Layout layout,
-                Define define);
+                Define define, Index pointers = 0);
 
   Program finish() &&;
 

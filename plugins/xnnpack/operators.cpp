@@ -54,6 +54,8 @@ struct Window {
     }
   }
 
+  Index pointers() const { return tenon::checked_multiply(kernel.count(), output.count()); }
+
   Shape kernel;
   Shape strides;
   Shape dilations;
@@ -82,7 +84,8 @@ void conv(Lowering& out, const Node& node) {
                                          kernel[1], strides[0], strides[1], dilations[0],
                                          dilations[1], groups, w[1], w[0] / groups, -unlimited,
                                          unlimited, ids[0], ids[1], ids[2], ids[3], 0);
-      });
+      },
+      window.pointers());
 }
 
 void pool(Lowering& out, const Node& node) {
@@ -106,7 +109,8 @@ void pool(Lowering& out, const Node& node) {
                         : xnn_define_max_pooling_2d(graph, pads[0], pads[3], pads[2], pads[1],
                                                     kernel[0], kernel[1], strides[0], strides[1], 1,
                                                     1, -unlimited, unlimited, ids[0], ids[1], 0);
-      });
+      },
+      window.pointers());
 }
 
 void global_mean(Lowering& out, const Node& node) {

@@ -15,7 +15,8 @@ void check(xnn_status status) {
 
 bool is_transpose(const Step& step) { return !step.define; }
 
-// XNNPACK allocates for itself: about the packed weights, and the values that are alive at once.
+// XNNPACK allocates for itself: about the packed weights, its pointers, and the values that are
+// alive at once.
 void check_its_memory(const Program& program) {
   std::vector<Index> last_use(program.operands.size(), -1);
   for (Index i = 0; i < std::ssize(program.steps); ++i) {
@@ -23,6 +24,9 @@ void check_its_memory(const Program& program) {
   }
   Index floats = 0;
   for (const Operand& operand : program.operands) floats += operand.constant.size();
+  for (const Step& step : program.steps)
+    floats = tenon::checked_add(
+        floats, tenon::checked_multiply(step.pointers, sizeof(void*) / sizeof(float)));
   for (Index i = 0; i < std::ssize(program.steps); ++i) {
     floats = tenon::checked_add(floats, program.operands[program.steps[i].output].shape.count());
     tenon::check_memory(floats, sizeof(float));

@@ -47,6 +47,7 @@ struct Step {
   Define define{};
   // Without `define`, the step swaps the last two of these three axes, which XNNPACK cannot do.
   Shape matrices{};
+  Index pointers = 0;  // that XNNPACK keeps: one for each tap of each output pixel
 };
 
 struct Program {

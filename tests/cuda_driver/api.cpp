@@ -57,6 +57,7 @@ std::map<CUdeviceptr, CUcontext> owners;
 std::map<std::string, int, std::less<>> calls;
 std::recursive_mutex mutex;
 thread_local std::vector<CUcontext> current;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 template <class Body>
 CUresult anywhere(const char* name, const Body& body) {
@@ -73,6 +74,13 @@ CUresult anywhere(const char* name, const Body& body) {
 template <class Body>
 CUresult in_context(const char* name, const Body& body) {
   if (current.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+  const std::lock_guard lock{mutex};
+  const bool is_unsafe =
+      std::string_view{name}.ends_with("Query") || std::string_view{name}.ends_with("Synchronize");
+  for (CUstream stream : streams) {
+    if (stream->is_capturing && is_unsafe && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+      misuse("a call spoils the capture of a graph");
+  }
   if (current.back()->references == 0) misuse("a context is used after its release");
   return anywhere(name, body);
 }
@@ -206,6 +214,10 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
 }
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
   return in_context(__func__, [&] { named(stream).is_capturing = true; });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return anywhere(__func__, [&] { std::swap(*mode, capture_mode); });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {

@@ -39,7 +39,12 @@ class BindingState {
     const Index position = signature_.input_position(name);
     const Tensor stand_in = Tensor::adopt(tensor.type, tensor.shape, nullptr, nullptr);
     tenon::detail::check_input(signature_.inputs[position], stand_in);
-    inputs_[position] = {stand_in, hold(name, tensor, false)};
+    BoundBuffer bound = hold(name, tensor, false);
+    // A later run may replace an output's buffer, and not every back end counts references.
+    for (const Output& output : outputs_) {
+      if (output.own.buffer().get() == tensor.buffer) bound.reference = output.own.buffer();
+    }
+    inputs_[position] = {stand_in, std::move(bound)};
     carries_.restart(position);
   }
 
@@ -124,7 +129,16 @@ class BindingState {
     return {};
   }
 
+  // The caller may have enqueued work that reads them, so they are let go of only after the next
+  // run.
+  std::vector<Owned> own_outputs() const {
+    std::vector<Owned> buffers(outputs_.size());
+    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i] = outputs_[i].own.buffer();
+    return buffers;
+  }
+
   void enqueue_part(const StreamChoice& choice) {
+    const std::vector<Owned> earlier_outputs = own_outputs();
     const std::unique_ptr<Stream> stream = begin(choice);
     std::vector<Tensor> described;
     described.reserve(layout_.only_part->inputs.size());
@@ -136,9 +150,9 @@ class BindingState {
       if (runner_->reads(i)) given[i] = on_device(layout_.only_part->inputs[i]);
     }
     std::vector<Region> written(shapes.size());
-    for (std::size_t i = 0; i < written.size(); ++i)
-      written[i] = place_output(layout_.only_part->outputs[i], shapes[i]);
     try {
+      for (std::size_t i = 0; i < written.size(); ++i)
+        written[i] = place_output(layout_.only_part->outputs[i], shapes[i]);
       runner_->enqueue(*stream, given, written);
       for (std::size_t i = 0; i < written.size(); ++i)
         deliver(*stream, layout_.only_part->outputs[i], written[i]);

@@ -65,6 +65,13 @@ TEST_CASE("a run in XNNPACK can be cancelled, and keeps to the memory limit") {
   CHECK(executor->loops == 1);
   expect_close(session.run({{"x", x}})[0], on_cpu(small_network(), x), rounding);
   CHECK_REFUSED(session.run({{"x", noise({400, 3, 9, 9})}}), "memory.limit_bytes");
+
+  GraphBuilder wide;
+  wide.input<float>("x", {1, 1, 64, 64}).initializer("w", noise({1, 1, 31, 31})).output("y");
+  CHECK_REFUSED(on_xnnpack()
+                    .set("memory.limit_bytes", "1M")
+                    .build(wide.node("Conv", {"x", "w"}, {"y"}).build()),
+                "memory.limit_bytes");
 }
 
 TEST_CASE("the CPU runs what XNNPACK would get wrong, such as a NaN") {

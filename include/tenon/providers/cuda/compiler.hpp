@@ -13,15 +13,17 @@ class Compiler {
  public:
   // The result is what `cuModuleLoadData` takes. An architecture is a number such as 90.
   static std::string compile(const std::string& code, int architecture, bool flush_denormals) {
-    static const Compiler loaded;
-    return loaded.run(code, architecture, flush_denormals);
+    return Compiler{architecture}.run(code, architecture, flush_denormals);
   }
 
  private:
-  // A driver cannot load what a later generation compiles.
-  static void* open_library() {
+  explicit Compiler(int architecture) : library_{open_library(architecture)} {}
+
+  // A driver cannot load what a later generation compiles, and 12 is the last for GPUs before
+  // Turing.
+  static void* open_library(int architecture) {
     constexpr int oldest = 12;
-    const int newest = get(driver().version) / 1000;
+    const int newest = architecture < 75 ? oldest : get(driver().version) / 1000;
     for (int generation = newest; generation >= oldest; --generation) {
       if (void* library = tenon::detail::load_library(text("libnvrtc.so.", generation).c_str()))
         return library;
@@ -82,7 +84,7 @@ class Compiler {
     return read(program, target == architecture ? "nvrtcGetCUBIN" : "nvrtcGetPTX");
   }
 
-  void* library_ = open_library();
+  void* library_;
 };
 
 }  // namespace tenon::cuda::detail

@@ -13,11 +13,16 @@ namespace tenon::cuda::detail {
 using device::detail::Owned;
 
 // Makes a context current for a while, so that tenon leaves the caller's threads as they were.
+// Meanwhile the thread takes no notice of another's capture of a graph, which would forbid it most
+// calls.
 class Current {
  public:
   explicit Current(const Owned& context)
-      : is_pushed_{driver().push_context.status(context.get()) == 0} {}
+      : is_pushed_{driver().push_context.status(context.get()) == 0} {
+    driver().exchange_capture_mode.status(&capture_mode_);
+  }
   ~Current() {
+    driver().exchange_capture_mode.status(&capture_mode_);
     void* popped = nullptr;
     if (is_pushed_) driver().pop_context.status(&popped);
   }
@@ -26,6 +31,7 @@ class Current {
 
  private:
   bool is_pushed_;  // if not, the next call reports why
+  int capture_mode_ = capture_relaxed;
 };
 
 // The one that CUDA's runtime uses, and so PyTorch and most applications.
@@ -57,11 +63,8 @@ class Releases {
   }
 
   void add_run(Owned end) {
-    const Current current{context_};
     const std::lock_guard lock{mutex_};
-    while (!runs_.empty() &&
-           driver().query_event.status(runs_.front().end.get()) != status_not_ready)
-      runs_.pop_front();
+    forget_finished();
     runs_.push_back({std::move(end)});
   }
 
@@ -70,6 +73,7 @@ class Releases {
     void* handle = object.get();
     return {handle, [releases, object = std::move(object)](void*) mutable {
               const std::lock_guard lock{releases->mutex_};
+              releases->forget_finished();
               if (!releases->runs_.empty())
                 releases->runs_.back().held.push_back(std::move(object));
             }};
@@ -80,6 +84,12 @@ class Releases {
     Owned end;
     std::vector<Owned> held{};
   };
+
+  void forget_finished() {
+    const Current current{context_};
+    while (!runs_.empty() && driver().query_event.status(runs_.front().end.get()) == 0)
+      runs_.pop_front();
+  }
 
   Owned context_;
   std::mutex mutex_;

@@ -108,7 +108,7 @@ class Device final : public device::detail::Backend {
 
   bool is_pending(void* event) const override {
     const Current current{context_};
-    return driver().query_event.status(event) == status_not_ready;
+    return driver().query_event.status(event) != 0;
   }
 
   std::string_view prelude() const override { return source_prelude; }

@@ -24,7 +24,6 @@ struct KernelNodeParameters {
 
 // The values that are used of the driver's enumerations.
 inline constexpr int status_out_of_memory = 2;
-inline constexpr int status_not_ready = 600;
 inline constexpr int device_multiprocessors = 16;
 inline constexpr int device_major = 75;
 inline constexpr int device_minor = 76;
@@ -32,6 +31,7 @@ inline constexpr int pointer_on_device = 3;
 inline constexpr int pointer_range_start = 11;
 inline constexpr int pointer_range_size = 12;
 inline constexpr int function_most_threads = 0;
+inline constexpr int capture_relaxed = 2;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr std::uintptr_t legacy_stream = 1;
@@ -93,6 +93,7 @@ class Driver {
   Call<int> release_primary_context{this, "cuDevicePrimaryCtxRelease_v2"};
   Call<void*> push_context{this, "cuCtxPushCurrent_v2"};
   Call<void**> pop_context{this, "cuCtxPopCurrent_v2"};
+  Call<int*> exchange_capture_mode{this, "cuThreadExchangeStreamCaptureMode"};
   Call<int*> current_device{this, "cuCtxGetDevice"};
 
   Call<void**, unsigned> create_stream{this, "cuStreamCreate"};

@@ -76,6 +76,9 @@ void for_each_launch(Launches& launches, bool only_moved, const Use& use) {
 class Replay {
  public:
   static void enqueue(const Owned& context, Launches& launches, void* stream) {
+    // A driver's queue holds about a thousand launches, and then makes the caller wait.
+    if (launches.replay == nullptr && launches.all.size() > 256)
+      launches.replay = std::make_shared<Replay>();
     if (launches.replay != nullptr)
       return static_cast<Replay*>(launches.replay.get())->again(context, launches, stream);
     for_each_launch(launches, false,

@@ -105,6 +105,36 @@ TEST_CASE("runs of one binding keep their order across streams and shapes, and o
                  rounding);
 }
 
+TEST_CASE("an output's memory outlives the work that reads it, when the next run needs more") {
+  Application application;
+  GraphBuilder graph;
+  graph.input<float>("x", {"n"}).node("Concat", {"x", "x"}, {"y"}, {{"axis", 0}}).output("y");
+  cuda::Binding binding{application.builder().build(graph.build())};
+  binding.set_input("x", floats({1}, {7})).run();
+  SUBCASE("the caller's work") {
+    const cuda::DeviceTensor copy = application.upload(noise({2}));
+    Application::copy(application.stream, binding.output("y"), copy);
+    binding.set_input("x", noise({9})).run();
+    expect_close(application.download(copy), floats({2}, {7, 7}));
+  }
+  SUBCASE("the next runs") {
+    binding.set_input("x", binding.output("y"));
+    for (int run = 0; run < 3; ++run) binding.run();
+    expect_close(binding.download("y"), floats({4}, {7, 7, 7, 7}));
+  }
+}
+
+TEST_CASE("a binding's memory goes with it, though its session stays" *
+          doctest::skip(!calls_of(""))) {
+  const Session session = stock().provider("cuda").build(small_network(2));
+  const auto held = [] {
+    return calls_of("cuMemAllocAsync").value_or(0) - calls_of("cuMemFreeAsync").value_or(0);
+  };
+  const int before = held();
+  cuda::Binding{session}.set_input("x", noise(image)).run();
+  CHECK(held() == before);
+}
+
 TEST_CASE("a plan is replayed as one graph, and only the nodes whose pointers move are updated" *
           doctest::skip(!calls_of(""))) {
   Application application;
@@ -168,8 +198,11 @@ TEST_CASE("pointers and streams are checked") {
   CHECK_REFUSED(binding.enqueue({.wait_for = {nullptr}}), "found null");
 
   CUgraph captured = nullptr;
-  ok(cuStreamBeginCapture(application.stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  CUstream other = application.make_stream();
+  binding.enqueue();
+  ok(cuStreamBeginCapture(application.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   CHECK_REFUSED(binding.enqueue(), "the stream is being captured");
+  binding.run({.stream = other});
   ok(cuStreamEndCapture(application.stream, &captured));
   ok(cuGraphDestroy(captured));
 

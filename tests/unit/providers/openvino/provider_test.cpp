@@ -34,7 +34,7 @@ TEST_CASE("a custom CPU operator in the middle splits the model") {
 TEST_CASE("providers take nodes in the order of preference") {
   GraphBuilder builder;
   builder.input<float>("x", {4}).output("y");
-  builder.node("Relu", {"x"}, {"a"}).node("Sin", {"a"}, {"b"}).node("Asin", {"b"}, {"y"});
+  builder.node("Relu", {"x"}, {"a"}).node("Floor", {"a"}, {"b"}).node("Asin", {"b"}, {"y"});
   const Graph graph = builder.build();
   const Session first = stock().provider("opencl").provider("openvino").build(graph);
   const Session second = stock().provider("openvino").provider("opencl").build(graph);
