@@ -73,9 +73,7 @@ class Witness final : public Provider {
   }
 
   static ProviderKind kind() {
-    // NOLINTNEXTLINE(performance-unnecessary-value-param): `choose` takes it so
-    return {
-        "witness", {}, [](ConfigOptions /*config*/) { return make_provider<Witness>("witness"); }};
+    return {"witness", {}, [](auto /*config*/) { return make_provider<Witness>("witness"); }};
   }
 
  private:
