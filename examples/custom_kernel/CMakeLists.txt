@@ -10,6 +10,4 @@ add_executable(silu_test test.cpp)
 target_link_libraries(silu_test PRIVATE silu_engine)
 add_executable(silu_bench bench.cpp)
 target_link_libraries(silu_bench PRIVATE silu_engine benchmark::benchmark_main)
-
-# For `tenon run model.onnx --plugin silu_plugin.so`.
 tenon_add_plugin(silu_plugin HEADERS silu.hpp OPS example::Silu)
