@@ -84,6 +84,23 @@ def test_streaming_lstm(programs):
     assert clean > forgetful + 1
 
 
+def test_chat(programs, tmp_path):
+    """The model answers with the next greater token, so only its cache can show a fault."""
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        counter (int64[1, N] input_ids, int64[1, T] attention_mask, int64[1, P] past)
+            => (float[1, 1, 10] logits, int64[1, T] present)
+            <int64 depth = {10}, float[2] marks = {0, 99}, int64 one = {1}> {
+          present = Concat<axis = 1>(past, input_ids)
+          greatest = ReduceMax(present)
+          next = Add(greatest, one)
+          logits = OneHot(next, depth, marks)
+        }""")
+    onnx.save(model, tmp_path / "model.onnx")
+    for temperature in (0, 1):
+        talk = run(programs / "chat", tmp_path / "model.onnx", 9, temperature, input="1 5\n1 2\n")
+        assert talk.stdout == "6\n7\n8\n\n3\n4\n5\n6\n7\n8\n\n"
+
+
 def test_own_runner(programs, tmp_path):
     listed = run(programs / "own_runner", "ops").stdout
     assert re.search(r"Gemm .* T in {float32}\n", listed)

@@ -65,9 +65,9 @@ inline constexpr auto stages = std::to_array<Stage>({
 
 inline std::vector<std::string_view> pass_names(const KernelTable& table,
                                                 std::span<const Pass> added) {
-  // One set of options serves engines that lack the operators of the last three.
-  std::vector<std::string_view> names{skip_rounding, "fold_into_conv", "skip_requantization",
-                                      "tabulate_bytes"};
+  // One set of options serves engines that lack the operators which bring all but the first.
+  std::vector<std::string_view> names{skip_rounding,    "fold_into_conv",    "skip_requantization",
+                                      "tabulate_bytes", "keep_half_weights", "group_attention"};
   const auto add = [&](std::string_view name) {
     if (!name.empty() && std::find(names.begin(), names.end(), name) == names.end())
       names.push_back(name);

@@ -27,6 +27,7 @@ enum class Folding : std::uint8_t {
   after_patterns,  // a fusion may take the input as it is stored
   only_for_a_run,  // the same, and a file keeps the input too
   whatever_its_size,
+  whatever_its_size_after_patterns,  // providers are offered the result, though
 };
 
 struct GraphRules {

@@ -55,6 +55,8 @@ class Argument {
 
   DataType type() const { return slot_->type; }
   const Shape& shape() const { return *slot_->shape; }
+  // For a kernel that accepts any shape. Others take strides once, in `plan`.
+  Shape strides() const { return slot_->strides != nullptr ? *slot_->strides : shape().strides(); }
   Index size() const { return slot_->size; }
   Element* data() const { return static_cast<Element*>(slot_->data); }
 

@@ -10,6 +10,7 @@ struct KernelPlan {
   Index scratch_bytes = 0;
   bool idle = false;  // every output is empty, so the kernel is neither planned nor run
   double operations = 0;
+  std::uint32_t inputs_of_any_shape = 0;  // a bit for each
 };
 
 class BoundKernel {
@@ -54,11 +55,13 @@ class BoundKernel {
     plan.idle = std::all_of(outputs.begin(), outputs.end(), [](const Slot& slot) {
       return !slot.present() || (slot.shape != nullptr && slot.size == 0);
     });
+    if (functions_->plan == nullptr) plan.inputs_of_any_shape = ~0U;
     if (plan.idle || functions_->plan == nullptr) return plan;
     PlanContext context{*schema_, changed == nullptr ? attributes_ : *changed, slots, threads};
     plan.state = functions_->plan(instance(), context);
     plan.scratch_bytes = context.scratch_bytes();
     plan.operations = context.operations();
+    plan.inputs_of_any_shape = context.inputs_of_any_shape();
     return plan;
   }
 

@@ -41,6 +41,10 @@ class FunctionBuilder : public NodeView {
   // Undefined unless the value is a constant initializer.
   virtual Tensor known(Value value) const = 0;
 
+  // For a function that is built for 16-bit floats: the value as a float, which need not have been
+  // rounded. A value of another type is returned as it is.
+  virtual Value widened(Value value) = 0;
+
   // A node with one output.
   [[gnu::noinline]] Value operator()(std::string_view op_type, std::initializer_list<Value> inputs,
                                      const Attributes& attributes) {

@@ -22,6 +22,16 @@ class PlanContext : public ShapedNode {
   Shape strides(Index i) const { return strides_of(slots().inputs()[i]); }
   Shape output_strides(Index i) const { return strides_of(slots().outputs()[i]); }
 
+  // Whether the output is carried state with spare capacity, which is longer in every run.
+  bool is_growing(Index output) const { return slots().outputs()[output].strides != nullptr; }
+
+  // Says that the plan holds whatever the shapes, strides and values of these inputs, and for the
+  // outputs' shapes that follow from them. While a cache grows, the node is then not planned again.
+  void accept_any_shape(std::initializer_list<int> inputs) {
+    for (const int i : inputs) any_shape_ |= i >= 0 && i < 32 ? 1U << i : 0;
+  }
+  std::uint32_t inputs_of_any_shape() const { return any_shape_; }
+
   // How many threads the run will have.
   int threads() const { return threads_; }
 
@@ -52,6 +62,7 @@ class PlanContext : public ShapedNode {
   }
 
   int threads_;
+  std::uint32_t any_shape_ = 0;
   Index scratch_bytes_ = 0;
   double operations_ = 0;
 };

@@ -47,6 +47,9 @@ enum class Arg : std::uint16_t {
   // In a graph, an input of another of the constraint's types is cast to that of the others. For a
   // fixed type, so is another index type or float type.
   converted = 1 << 10,
+  // As `Trait::appends` says of the first output, for the input at this output's position. The
+  // kernel may also write over that input's unused part.
+  appended = 1 << 11,
 };
 
 constexpr Arg operator|(Arg a, Arg b) {

@@ -7,20 +7,38 @@
 
 namespace tenon::detail {
 
+// The axis along which a state has grown, or -1. An empty one may have had any other dimensions.
+inline int growing_axis(const Shape& before, const Shape& after) {
+  if (before.rank() != after.rank() || before == after) return -1;
+  const Index* found = std::find(before.begin(), before.end(), 0);
+  if (found == before.end())
+    found = std::mismatch(before.begin(), before.end(), after.begin()).first;
+  return static_cast<int>(found - before.begin());
+}
+
 // How a standalone tensor is laid out.
 struct Capacity {
   static constexpr int none = -2;
   static constexpr int wanted = -1;  // dense, but what extends it should have room
 
   int axis = none;
+  Index size = 0;  // along the axis
+
+  bool operator==(const Capacity&) const = default;
 
   bool is_spare() const { return axis >= 0; }
 
-  // It follows from the shape alone, so that the shape and the axis are key enough for a plan.
-  Shape of(Shape shape) const {
+  // The layout for a state of this length: this one, if that fits.
+  Capacity grown(int along, Index length) const {
     constexpr Index least = 32;
-    if (is_spare())
-      shape[axis] = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::max(shape[axis], least)));
+    if (axis == along && length <= size) return *this;
+    // A prompt is followed by more tokens, so its first layout is not a tight one.
+    const Index wanted_size = std::max(checked_add(length, length / 4), least);
+    return {along, static_cast<Index>(std::bit_ceil<std::uint64_t>(wanted_size))};
+  }
+
+  Shape of(Shape shape) const {
+    if (is_spare()) shape[axis] = size;
     return shape;
   }
 
@@ -29,7 +47,7 @@ struct Capacity {
     dense.reset(spaced.type(), shape);
     const Index length = spaced.type().bytes(shape.count(axis, shape.rank()));
     const Index stride = spaced.type().bytes(of(shape).count(axis, shape.rank()));
-    for (Index slab = 0; slab < shape.count(0, axis); ++slab) {
+    for (Index slab = 0; slab < shape.count(0, axis) && length > 0; ++slab) {
       std::memcpy(static_cast<std::byte*>(dense.mutable_data()) + slab * length,
                   static_cast<const std::byte*>(spaced.data()) + slab * stride, length);
     }

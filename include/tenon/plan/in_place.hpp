@@ -40,16 +40,23 @@ inline const Place* reusable_input(const PlanDraft& draft, const KernelNode& nod
   return nullptr;
 }
 
-// Lays out a state that is growing. Returns the old state, if the new one fits over it.
-inline const Place* grow_in_place(PlanDraft& draft, const KernelNode& node, Place& place) {
-  const Place& old = draft.places[node.arguments.ids[0]];
+// Lays out a state that is carried. Returns the old state, if the new one fits over it.
+inline const Place* grow_in_place(PlanDraft& draft, const KernelNode& node, Index position,
+                                  Place& place) {
+  const Place& old = draft.places[node.arguments.ids[position]];
+  const Shape& before = *old.slot.shape;
   const Shape& shape = *place.slot.shape;
-  const Index* longer = std::mismatch(shape.begin(), shape.end(), old.slot.shape->begin()).first;
-  if (old.capacity.axis == Capacity::none || longer == shape.end() || place.slot.size == 0)
+  if (old.capacity.axis == Capacity::none || before.rank() != shape.rank() || place.slot.size == 0)
     return nullptr;
-  draft.set_capacity(place, {static_cast<int>(longer - shape.begin())});
-  const bool fits = old.capacity.axis == place.capacity.axis &&
-                    old.capacity.of(*old.slot.shape) == place.capacity.of(shape);
+  if (before == shape) {
+    if (!node.kernel.schema().output(position).is(Arg::appended)) return nullptr;
+    if (old.capacity.is_spare()) draft.set_capacity(place, old.capacity);
+    return &old;
+  }
+  const int axis = growing_axis(before, shape);
+  draft.set_capacity(place, old.capacity.grown(axis, shape[axis]));
+  const bool fits =
+      old.capacity == place.capacity && old.capacity.of(before) == place.capacity.of(shape);
   return fits ? &old : nullptr;
 }
 

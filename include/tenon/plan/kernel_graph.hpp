@@ -79,9 +79,10 @@ struct KernelValue {
   // Inputs, outputs, strings, containers and values that outlive their segment are not in the
   // arena, but are standalone tensors. This numbers them.
   int standalone = -1;
-  bool computed = false;       // by a node
-  bool may_be_strided = true;  // as far as its readers go
-  ValueId extends = no_value;  // for an output, the input over which it can grow in place
+  bool computed = false;          // by a node
+  bool may_be_strided = true;     // as far as its readers go
+  ValueId appends_to = no_value;  // what its node makes longer
+  ValueId extends = no_value;     // the same for an output, if it can grow over that input in place
 };
 
 class Workspace;
@@ -97,6 +98,7 @@ struct KernelGraph {
   std::vector<ValueId> captures;
   std::vector<ValueId> outputs;
   int standalone_count = 0;
+  bool has_growing_state = false;                       // some output extends an input
   std::vector<Pool<Workspace>*> subgraph_workspaces{};  // at every depth
 };
 

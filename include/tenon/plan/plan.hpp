@@ -24,6 +24,7 @@ struct Step {
   int output_count;
   int wave;  // steps of one wave may run at the same time
   double operations;
+  std::uint32_t inputs_of_any_shape;
   std::shared_ptr<const BandRun>
       bands{};  // on the first step of a chain, whose scratch serves them all
 };
@@ -39,6 +40,12 @@ struct Plan {
     Capacity capacity{};
   };
 
+  // What has become of a node. One that is none of these is a view, or has nothing to compute.
+  struct NodeRole {
+    bool is_evaluated = false;
+    int step = -1;
+  };
+
   std::vector<Step> steps;
   std::vector<Slot> slots;
   std::vector<Location> locations;    // by slot
@@ -48,6 +55,11 @@ struct Plan {
   std::forward_list<Shape> strides;  // of the values that are not dense
   std::vector<Tensor> evaluated;     // results worked out while planning
   Index arena_bytes = 0;
+
+  // Only for a graph with growing state, whose runs stretch a plan.
+  std::vector<NodeRole> roles;       // by node
+  std::vector<Slot> values;          // by segment value
+  std::vector<Capacity> capacities;  // the same
 };
 
 }  // namespace tenon::detail

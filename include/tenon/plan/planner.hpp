@@ -19,11 +19,13 @@ class Planner {
         arrangement_{std::move(arrangement)} {
     for (const KernelNode& node : draft_.segment.nodes) {
       throw_if_cancelled();
+      role_ = {};
       try {
         plan_node(node);
       } catch (...) {
         rethrow_in(node.label());
       }
+      if (graph.has_growing_state) draft_.plan.roles.push_back(role_);
     }
   }
 
@@ -41,6 +43,10 @@ class Planner {
       step.scratch_offset =
           step.scratch_offset < 0 ? 0 : draft_.buffers[step.scratch_offset].offset;
     tally_.check_total(plan.arena_bytes);
+    for (std::size_t id = 0; id < draft_.places.size() && !plan.roles.empty(); ++id) {
+      plan.values.push_back(draft_.places[id].slot);
+      plan.capacities.push_back(draft_.places[id].capacity);
+    }
     return std::move(plan);
   }
 
@@ -72,6 +78,7 @@ class Planner {
       for (const Slot& output : slots.outputs()) tally_.add_output(node, output, false);
       tally_.check_total(0);
       evaluate_now(draft_, node, slots_, outputs);
+      role_.is_evaluated = true;
       if (!any_standalone) return;
     } else if (!any_standalone &&
                (views_.alias(node, outputs[0]) || views_.make_views(node, slots, outputs))) {
@@ -80,14 +87,16 @@ class Planner {
     if (const BandChain* chain = current_chain();
         chain != nullptr && !node.for_shapes_alone && slots.outputs()[0].size > 0)
       return add_stage(node, *chain);
-    for (const ValueId id : outputs) {
-      if (id != no_value) place_output(node, id, id == outputs[0]);
+    for (Index i = 0; i < std::ssize(outputs); ++i) {
+      if (outputs[i] != no_value) place_output(node, i, i == 0);
     }
     if (node.for_shapes_alone) return;
     // A kernel's plan may have tables as large as its outputs.
     tally_.check_largest();
     KernelPlan own = node.plan(gather_slots(arguments), draft_.graph.runtime->within_node.count());
-    if (!own.idle) add_step(node, std::move(own));
+    if (own.idle) return;
+    role_.step = static_cast<int>(draft_.plan.steps.size());
+    add_step(node, std::move(own));
   }
 
   // The steps are those of the draft that the arrangement was made from.
@@ -105,7 +114,7 @@ class Planner {
     if (stage + 1 < chain.steps) {
       draft_.places[output].band_stage = static_cast<int>(stage);
     } else {
-      place_output(node, output, false);
+      place_output(node, 0, false);
     }
     add_step(node,
              {.state = {}, .operations = node.plan(gather_slots(node.arguments), 1).operations});
@@ -143,7 +152,8 @@ class Planner {
     return place.buffer >= 0;
   }
 
-  void place_output(const KernelNode& node, ValueId id, bool may_overwrite) {
+  void place_output(const KernelNode& node, Index position, bool may_overwrite) {
+    const ValueId id = node.arguments.ids[node.arguments.input_count + position];
     Place& place = draft_.places[id];
     if (place_in_whole(node, id)) {
       tally_.add_output(node, place.slot, true);
@@ -159,7 +169,7 @@ class Planner {
       return draft_.share_buffer(
           id, reused != nullptr ? reused->buffer : draft_.new_buffer(bytes, node.wave));
     }
-    if (draft_.value(id).extends != no_value) reused = grow_in_place(draft_, node, place);
+    if (draft_.value(id).extends != no_value) reused = grow_in_place(draft_, node, position, place);
     Slot allocated = place.slot;
     if (place.capacity.is_spare()) allocated.size = place.capacity.of(*allocated.shape).count();
     tally_.add_output(node, allocated, false);
@@ -175,8 +185,8 @@ class Planner {
         own.scratch_bytes > 0 ? draft_.new_buffer(own.scratch_bytes, node.wave) : -1;
     plan.steps.push_back({node.kernel.run_function(), node.instance(), std::move(own.state), &node,
                           scratch, own.scratch_bytes, static_cast<int>(plan.slots.size()),
-                          arguments.input_count, arguments.output_count, node.wave,
-                          own.operations});
+                          arguments.input_count, arguments.output_count, node.wave, own.operations,
+                          own.inputs_of_any_shape});
     for (const ValueId id : arguments.ids) {
       const Place place = id == no_value ? Place{} : draft_.places[id];
       if (plan.locations.emplace_back(place.location()).space == Location::Space::tensor)
@@ -190,6 +200,7 @@ class Planner {
   MemoryTally tally_;
   Arrangement arrangement_;
   std::size_t next_chain_ = 0;
+  Plan::NodeRole role_;
   std::vector<Slot> slots_;
   std::vector<Shape> shapes_;
 };
@@ -222,7 +233,9 @@ inline bool make_plan_key(const KernelGraph& kernel_graph, const Segment& segmen
   for (const int input : segment.inputs) {
     const SegmentValue& value = segment.values[input];
     const Tensor& tensor = given.tensors[kernel_graph.values[value.id].standalone];
-    key.push_back(given.capacities[kernel_graph.values[value.id].standalone].axis);
+    const Capacity capacity = given.capacities[kernel_graph.values[value.id].standalone];
+    key.push_back(capacity.axis);
+    if (capacity.is_spare()) key.push_back(capacity.size);
     key.push_back(tensor.shape().rank());
     key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
     if (!value.decides_shape || tensor.size() == 0) continue;

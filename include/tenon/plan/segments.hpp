@@ -44,6 +44,8 @@ class Segmenter {
     bool from_shapes = false;
     bool late = false;
     bool is_output = false;
+    bool overwrites = false;  // what it extends, which no other node may then read
+    int readers = 0;          // of its elements
   };
 
   Index current() const { return std::ssize(kernel_graph_.segments); }
@@ -81,13 +83,15 @@ class Segmenter {
     std::vector<bool> is_taken(kernel_graph_.values.size());
     for (ValueId id = 0; id < std::ssize(kernel_graph_.values); ++id) {
       KernelValue& value = kernel_graph_.values[id];
-      const ValueId state = std::exchange(value.extends, no_value);
+      const ValueId state = value.appends_to;
       if (state == no_value || !facts_[id].is_output || facts_[state].is_output || is_taken[state])
         continue;
       if (!value.may_be_strided || !kernel_graph_.values[state].may_be_strided ||
           !value.type.is_plain() ||
           std::count(kernel_graph_.outputs.begin(), kernel_graph_.outputs.end(), id) > 1)
         continue;
+      if (facts_[id].overwrites && facts_[state].readers > 1) continue;
+      kernel_graph_.has_growing_state = true;
       value.extends = state;
       is_taken[state] = true;
     }
@@ -123,8 +127,6 @@ class Segmenter {
 
   void add(KernelNode& node) {
     node.from_shapes = node.can_run_early;
-    if (node.kernel.schema().is(Trait::appends) && outputs(node)[0] != no_value)
-      kernel_graph_.values[outputs(node)[0]].extends = node.arguments.ids[0];
     node.wave = kernel_graph_.runtime->across_nodes.count() > 1 ? 0 : added_++;
     for_each_read(node, [&](ValueId id, const Parameter& parameter) {
       const Facts& facts = facts_[id];
@@ -134,17 +136,23 @@ class Segmenter {
       node.from_shapes = node.from_shapes && (known || parameter.is(Arg::shape_only));
       if (!parameter.is(Arg::strided | Arg::shape_only))
         kernel_graph_.values[id].may_be_strided = false;
+      if (!parameter.is(Arg::shape_only)) ++facts_[id].readers;
       if (local) node.wave = std::max(node.wave, facts.wave + 1);
     });
     for (Index i = 0; i < node.arguments.output_count; ++i) {
       const ValueId id = outputs(node)[i];
       if (id == no_value) continue;
-      const bool late = node.kernel.schema().output(i).is(Arg::late);
+      const Schema& schema = node.kernel.schema();
+      const bool late = schema.output(i).is(Arg::late);
+      const bool overwrites = schema.output(i).is(Arg::appended);
+      if (overwrites || (i == 0 && schema.is(Trait::appends)))
+        kernel_graph_.values[id].appends_to = node.arguments.ids[i];
       facts_[id] = {.segment = current(),
                     .wave = node.wave,
                     .from_shapes = node.from_shapes,
                     .late = late,
-                    .is_output = facts_[id].is_output};
+                    .is_output = facts_[id].is_output,
+                    .overwrites = overwrites};
       kernel_graph_.values[id].computed = true;
     }
   }

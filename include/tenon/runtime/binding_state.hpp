@@ -1,6 +1,7 @@
 // Moves a caller's tensors into and out of a workspace.
 #pragma once
 
+#include <tenon/runtime/cache_inputs.hpp>
 #include <tenon/runtime/carries.hpp>
 #include <tenon/runtime/workspace.hpp>
 
@@ -57,6 +58,80 @@ class BindingState {
       workspace_.donate(kernel_graph_.inputs[to], kernel_graph_.outputs[from]);
   }
 
+  void carry_caches(Index batch) {
+    if (batch < 1) fail("the batch must be positive, found ", batch);
+    const std::vector<Index> inputs = find_cache_inputs(signature_, kernel_graph_);
+    if (std::all_of(inputs.begin(), inputs.end(), [](Index to) { return to < 0; }))
+      fail(
+          "the model has no cache: no output appends to an input, and no \"present\" output has "
+          "a \"past\" input");
+    std::string_view batch_name;
+    for (Index i = 0; i < std::ssize(signature_.inputs) && batch_name.empty(); ++i) {
+      const auto& dims = signature_.inputs[i].dimensions;
+      if (dims && !dims->empty() && std::find(inputs.begin(), inputs.end(), i) == inputs.end())
+        batch_name = dims->front().name;
+    }
+    for (Index from = 0; from < std::ssize(inputs); ++from) {
+      const Index to = inputs[from];
+      if (to < 0) continue;
+      if (carries_.input_of(from) != to) carry(from, to);
+      set_input(to, empty_cache(signature_.inputs[to], batch_name, batch));
+    }
+    has_advanced_ = false;
+  }
+
+  Index cache_length() {
+    Index longest = 0;
+    for (Index from = 0; from < std::ssize(outputs_); ++from)
+      longest = std::max(longest, tokens_in(from).value_or(0));
+    return longest;
+  }
+
+  void rewind(Index length) {
+    const Index held = cache_length();
+    if (length < 0 || length > held)
+      fail("cannot rewind to ", length, " tokens, since the caches hold ", held);
+    if (length == held && (held > 0 || !has_advanced_)) return;
+    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+      if (carries_.input_of(from) >= 0 && tokens_in(from) != held)
+        fail("input ", Quoted{signature_.inputs[carries_.input_of(from)].name},
+             " does not keep each token apart, so it cannot be rewound; keep a fork instead");
+    }
+    finished_ = false;
+    advance_carried();
+    std::vector<std::pair<Tensor*, Tensor>> copies;  // all are made before anything changes
+    const auto shortened = [&](Index from) {
+      Shape shape = state(from).first.shape();
+      shape[outputs_[from].token_axis] = length;
+      return state(from).first.with_shape(shape);
+    };
+    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+      if (carries_.input_of(from) < 0 || state(from).second.is_spare()) continue;
+      Capacity{outputs_[from].token_axis, held}.copy_out(
+          shortened(from), copies.emplace_back(&state(from).first, Tensor{}).second);
+    }
+    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+      if (carries_.input_of(from) >= 0) state(from).first = shortened(from);
+    }
+    for (auto& [place, copy] : copies) *place = std::move(copy);
+  }
+
+  // The two share their state's memory, so the first to run moves its own elsewhere.
+  void fork_from(BindingState& parent) {
+    has_advanced_ = parent.has_advanced_;
+    for (Index i = 0; i < std::ssize(signature_.inputs); ++i) input(i) = parent.input(i);
+    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+      const Index to = parent.carries_.input_of(from);
+      if (to < 0) continue;
+      carry(from, to);
+      const auto [tensor, capacity] = parent.state(from);
+      check_input(signature_.inputs[to], tensor);
+      input(to) = tensor;
+      outputs_[from].token_axis = parent.outputs_[from].token_axis;
+      if (capacity.is_spare()) workspace_.capacity(kernel_graph_.inputs[to]) = capacity;
+    }
+  }
+
   void run(const RunOptions& options) {
     const Budget budget{kernel_graph_.runtime->memory_limit, options};
     finished_ = false;
@@ -70,6 +145,7 @@ class BindingState {
     traced(runtime.tracer.get(), "run", "run", [&] { workspace_.run(); });
     for (Index i = 0; i < std::ssize(outputs_); ++i) deliver(i);
     carries_.end_run();
+    note_token_axes();
     finished_ = true;
     if (!kernel_graph_.subgraph_workspaces.empty()) release_unused_subgraphs();
   }
@@ -96,6 +172,7 @@ class BindingState {
     Tensor
         copy;  // for an output that is an input, a constant, an earlier output again, or not dense
     bool in_workspace = false;
+    int token_axis = -1;  // if it is carried, and a run has appended to it
   };
 
   Tensor& input(Index position) { return workspace_.standalone(kernel_graph_.inputs[position]); }
@@ -112,14 +189,43 @@ class BindingState {
                              kernel_graph_.inputs[state];
   }
 
+  void note_token_axes() {
+    has_advanced_ = true;
+    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+      const Index to = carries_.input_of(from);
+      if (to < 0 ||
+          kernel_graph_.values[kernel_graph_.outputs[from]].appends_to !=
+              kernel_graph_.inputs[to] ||
+          !input(to).type().is_plain() || input(to).type().bits() < 8)
+        continue;
+      if (const int axis = growing_axis(input(to).shape(), result(from).shape()); axis >= 0)
+        outputs_[from].token_axis = axis;
+    }
+  }
+
+  std::optional<Index> tokens_in(Index from) {
+    const int axis = outputs_[from].token_axis;
+    if (axis < 0 || axis >= state(from).first.shape().rank()) return {};
+    return state(from).first.shape()[axis];
+  }
+
+  // What the next run will be given for a carried output.
+  std::pair<Tensor&, Capacity> state(Index from) {
+    const Index to = carries_.input_of(from);
+    const bool is_due = carries_.is_due(from);
+    const ValueId id = is_due ? kernel_graph_.outputs[from] : kernel_graph_.inputs[to];
+    return {is_due ? result(from) : input(to), grows(from) ? workspace_.capacity(id) : Capacity{}};
+  }
+
   // The old input becomes the next output's memory, unless the caller still shares it.
   void advance_carried() {
     carries_.advance([&](Index from, Index to) {
       check_input(signature_.inputs[to], result(from));
       std::swap(input(to), result(from));
       if (!grows(from)) return;
-      workspace_.capacity(kernel_graph_.inputs[to]) = {
-          std::max(workspace_.capacity(kernel_graph_.outputs[from]).axis, Capacity::wanted)};
+      const Capacity capacity = workspace_.capacity(kernel_graph_.outputs[from]);
+      workspace_.capacity(kernel_graph_.inputs[to]) =
+          capacity.is_spare() ? capacity : Capacity{Capacity::wanted};
     });
   }
 
@@ -170,6 +276,7 @@ class BindingState {
   Workspace workspace_;
   std::vector<Output> outputs_;
   Carries carries_;
+  bool has_advanced_ = false;  // since the caches were empty
   bool rebound_ = false;
   bool finished_ = false;
 };

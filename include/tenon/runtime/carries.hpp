@@ -37,6 +37,9 @@ class Carries {
       fail("output ", Quoted{info.name}, " is carried, so it cannot have a buffer");
   }
 
+  // Whether the state is still in the output, which the next run will take it from.
+  bool is_due(Index output) const { return outputs_[output].is_due; }
+
   // Setting an input starts afresh.
   void restart(Index input) {
     for (Output& output : outputs_) output.is_due = output.is_due && output.input != input;

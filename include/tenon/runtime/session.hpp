@@ -74,6 +74,21 @@ class Binding {
   // place, and so is unspecified after a run that fails.
   Binding& carry(std::string_view output, std::string_view input);
 
+  // Carries each of a language model's caches, and starts them all empty. Call it again to start
+  // over.
+  Binding& carry_caches(Index batch = 1);
+
+  // How many tokens the carried caches hold. A run that fails or is cancelled adds none.
+  Index cache_length() const;
+
+  // Forgets all but the first `length` tokens, in constant time. It refuses if some carried state,
+  // such as a recurrent layer's, does not keep each token apart.
+  void rewind(Index length);
+
+  // A binding with the same inputs and carried state, which goes on by itself. It has no outputs
+  // yet, and no buffers for them. The state is copied only when one of the two runs.
+  Binding fork() const;
+
   void run(const RunOptions& options = {});
 
   // The reference is good until the next run. A copy of the tensor keeps its values beyond that.

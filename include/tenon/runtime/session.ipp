@@ -94,6 +94,20 @@ TENON_DEFINE Binding& Binding::carry(std::string_view output, std::string_view i
   return *this;
 }
 
+TENON_DEFINE Binding& Binding::carry_caches(Index batch) {
+  detail::reporting_out_of_memory([&] { state_->carry_caches(batch); });
+  return *this;
+}
+
+TENON_DEFINE Index Binding::cache_length() const { return state_->cache_length(); }
+TENON_DEFINE void Binding::rewind(Index length) { state_->rewind(length); }
+
+TENON_DEFINE Binding Binding::fork() const {
+  Binding child{session_};
+  child.state_->fork_from(*state_);
+  return child;
+}
+
 TENON_DEFINE void Binding::run(const RunOptions& options) {
   detail::reporting_out_of_memory([&] { state_->run(options); });
 }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 #include <tenon/plan/planner.hpp>
+#include <tenon/plan/stretch.hpp>
 #include <tenon/runtime/arena.hpp>
 #include <tenon/runtime/pool.hpp>
 
@@ -73,17 +74,31 @@ class Workspace {
     PlanKey key;
     std::vector<Slot> slots;
     std::optional<const std::byte*> arena;  // that the slots point into
+    StretchedPlan stretched;
+    bool may_stretch = false;
   };
 
   void choose_plan(const Segment& segment, SegmentState& state) {
     const bool keyed = make_plan_key(*kernel_graph_, segment, {standalone_, capacities_}, key_);
     if (keyed && state.plan != nullptr && key_ == state.key) return;
-    state.plan = nullptr;
+    if (const std::shared_ptr<const Plan> old = std::exchange(state.plan, nullptr);
+        old != nullptr && keyed && state.may_stretch &&
+        state.stretched.follow(*kernel_graph_, segment, *old, {standalone_, capacities_},
+                               state.slots)) {
+      state.key = key_;
+      state.plan = old;
+      return;
+    }
     std::shared_ptr<const Plan> plan =
         plan_for(*kernel_graph_, segment, {standalone_, capacities_}, keyed ? &key_ : nullptr);
     state.key = key_;
     state.slots = plan->slots;
     state.arena.reset();
+    state.may_stretch = kernel_graph_->has_growing_state &&
+                        std::any_of(capacities_.begin(), capacities_.end(),
+                                    [](Capacity one) { return one.axis != Capacity::none; });
+    if (state.may_stretch)
+      state.stretched.start(*kernel_graph_, segment, *plan, {standalone_, capacities_});
     state.plan = std::move(plan);
   }
 
@@ -100,7 +115,9 @@ class Workspace {
       }
       state.arena = arena_.data();
     }
-    for (const Plan::StandaloneOutput& output : plan.standalone_outputs) {
+    for (Plan::StandaloneOutput output : plan.standalone_outputs) {
+      if (state.may_stretch && output.shape != nullptr)
+        output.shape = &state.stretched.in_place_of(plan, *output.shape);
       try {
         provide(output);
       } catch (...) {

@@ -1,6 +1,6 @@
 #include <cstdlib>
 #include <tenon/compute/quantized/integer_gemm.hpp>
-#include <tenon/compute/quantized/nibble_gemm.hpp>
+#include <tenon/compute/quantized/nbits_gemm.hpp>
 
 #include "support.hpp"
 
@@ -102,47 +102,66 @@ TEST_CASE("one large pair of activations among small ones never saturates") {
 }
 
 // Each block of A is whole numbers up to 127 times a power of two, so that bytes hold it exactly.
-TEST_CASE("4-bit products, by floats and by bytes") {
-  ThreadPool pool{3};
-  for (const Cpu& cpu : processors()) {
-    for (const Shape& size : {Shape{1, 64, 33, 16}, Shape{1, 37, 5, 32}, Shape{7, 403, 70, 32},
-                              Shape{2, 520, 17, 256}}) {
-      const Index rows = size[0];
-      const compute::NibbleShape shape{size[1], size[2], size[3], size[1] % 2 == 1};
-      const Tensor whole = noise({rows, shape.depth}, 1, -127, 127, type_of<std::int32_t>);
-      const Tensor a = testing::guarded_copy(tabulate(whole.shape(), [&](const Position& p) {
-        return (p[1] % shape.block == 0 ? 127 : at(whole, p)) /
-               (p[1] / shape.block % 2 == 0 ? 128 : 256);
-      }));
-      const Tensor nibbles = bytes({shape.columns, shape.blocks() * shape.block / 2}, 2);
-      const Tensor scales = noise({shape.columns, shape.blocks()}, 3);
-      const Tensor bias = testing::guarded_copy(noise({shape.columns}, 4));
-      const auto zero = [&](Index column, Index block) {
-        return shape.has_zeros ? static_cast<float>((column + 3 * block) % 16) : 8;
-      };
-      const Tensor expected = tabulate({rows, shape.columns}, [&](const Position& p) {
-        double sum = at(bias, {p[1]});
-        for (Index k = 0; k < shape.depth; ++k) {
-          const int nibble = static_cast<int>(at(nibbles, {p[1], k / 2})) >> (k % 2 * 4) & 15;
-          sum += at(a, {p[0], k}) * (static_cast<float>(nibble) - zero(p[1], k / shape.block)) *
-                 at(scales, {p[1], k / shape.block});
-        }
-        return sum;
-      });
-      for (const bool rounds_a : {false, true}) {
-        const compute::NibbleGemm gemm{cpu, shape, rounds_a};
-        INFO(text(cpu.isa, " ", gemm.name(), " ", size));
-        const testing::GuardedBytes packed{gemm.packed_bytes()};
-        const testing::GuardedBytes scratch{4 * gemm.scratch_floats(rows, 3)};
-        Tensor y = testing::guarded_like(expected);
-        gemm.pack(nibbles.view<std::uint8_t>().data(), scales.view<float>().data(), zero,
-                  packed.data());
-        gemm.multiply(Threads{&pool}, a.view<float>().data(), rows, packed.data(),
-                      bias.view<float>().data(), y.mutable_view<float>().data(),
-                      reinterpret_cast<float*>(scratch.data()));
-        CHECK_NOTHROW(expect_close(y, expected, {1e-6 * static_cast<double>(shape.depth)}));
-      }
+void check_codes(Index rows, compute::NBitsShape shape, const Threads& threads) {
+  const Tensor whole = noise({rows, shape.depth}, 1, -127, 127, type_of<std::int32_t>);
+  const Tensor a = testing::guarded_copy(tabulate(whole.shape(), [&](const Position& p) {
+    return (p[1] % shape.block == 0 ? 127 : at(whole, p)) /
+           (p[1] / shape.block % 2 == 0 ? 128 : 256);
+  }));
+  const int per_byte = 8 / shape.bits;
+  const Tensor codes = bytes({shape.columns, divide_up(shape.depth, per_byte)}, 2);
+  const double largest = 16.0 / (1 << shape.bits);
+  const Tensor scales =
+      converted(noise({shape.columns, shape.blocks()}, 3, -largest, largest, shape.scale_type),
+                type_of<float>);
+  const auto all_scales = scales.view<float>();
+  CHECK(compute::NBitsGemm::scale_type_for({all_scales.begin(), all_scales.end()}) ==
+        shape.scale_type);
+  const Tensor bias = testing::guarded_copy(noise({shape.columns}, 4));
+  const auto zero = [&](Index column, Index block) {
+    return static_cast<float>(shape.has_zeros ? (column + 3 * block) % (1 << shape.bits)
+                                              : shape.middle());
+  };
+  const Tensor expected = tabulate({rows, shape.columns}, [&](const Position& p) {
+    const float* x = a.view<float>().data() + p[0] * shape.depth;
+    const std::uint8_t* column = codes.view<std::uint8_t>().data() + p[1] * codes.shape()[1];
+    double sum = at(bias, {p[1]});
+    for (Index k = 0; k < shape.depth; ++k) {
+      const int code =
+          column[k / per_byte] >> (k % per_byte * shape.bits) & ((1 << shape.bits) - 1);
+      sum += double{x[k]} * (static_cast<float>(code) - zero(p[1], k / shape.block)) *
+             all_scales[p[1] * shape.blocks() + k / shape.block];
     }
+    return sum;
+  });
+  for (const Cpu& cpu : processors()) {
+    for (const bool rounds_a : {false, true}) {
+      const compute::NBitsGemm gemm{cpu, shape, rounds_a};
+      INFO(text(cpu.isa, " ", gemm.name(), " ", shape.bits, " bits, ", a.shape()));
+      const testing::GuardedBytes packed{gemm.packed_bytes()};
+      const testing::GuardedBytes scratch{4 * gemm.scratch_floats(rows, 3)};
+      Tensor y = testing::guarded_like(expected);
+      gemm.pack(codes.view<std::uint8_t>().data(), codes.shape()[1], all_scales.data(), zero,
+                packed.data());
+      gemm.multiply(threads, a.view<float>().data(), rows, packed.data(), bias.view<float>().data(),
+                    y.mutable_view<float>().data(), reinterpret_cast<float*>(scratch.data()));
+      CHECK_NOTHROW(expect_close(y, expected, {1e-6 * static_cast<double>(shape.depth)}));
+    }
+  }
+}
+
+TEST_CASE("products with weights of a few bits, by floats and by bytes") {
+  ThreadPool pool{3};
+  constexpr std::array scale_types{ElementType::float32, ElementType::float16,
+                                   ElementType::bfloat16};
+  std::size_t turn = 0;
+  for (const Shape& size : {Shape{1, 64, 33, 16}, Shape{1, 37, 5, 32}, Shape{9, 403, 70, 32},
+                            Shape{2, 520, 17, 256}, Shape{3, 600, 9, 32}, Shape{271, 96, 3, 48}}) {
+    for (const int bits : {2, 4, 8})
+      check_codes(size[0],
+                  {size[1], size[2], size[3], size[1] % 2 == 1, bits, scale_types[turn++ % 3]},
+                  Threads{&pool});
+    ++turn;
   }
 }
 

@@ -209,7 +209,7 @@ TEST_CASE("grouped-query attention gives the same with its cache carried as with
               "",
               "com.microsoft"});
   const Session session = stock().build(graph.output("y").output("k").output("v").build());
-  CHECK_SAYS(operators_of(session), "FusedAttention");
+  CHECK(operators_of(session) == "CachedAttention");
 
   Tensor k = noise({1, 2, 0, 8});
   Tensor v = k;

@@ -4,6 +4,7 @@
 #include <span>
 #include <tenon/compute/gemm/gemm_block.hpp>
 #include <tenon/compute/gemm/matrix.hpp>
+#include <tenon/core/data_type.hpp>
 #include <tenon/core/options.hpp>
 #include <tenon/core/threads.hpp>
 
@@ -34,6 +35,9 @@ class Gemm {
   static Gemm bf16(const Cpu& cpu);
   // Float too, and faster than `fp32` for up to four columns if the runs of A are long.
   static Gemm dots(const Cpu& cpu);
+
+  // B stays in `type`, a 16-bit float, and is widened in registers. It is packed by `pack_halves`.
+  static Gemm widening(const Cpu& cpu, DataType type);
 
   template <Precision P>
   static Gemm of(const Cpu& cpu) {
@@ -71,6 +75,9 @@ class Gemm {
   void pack_rows(const Threads& threads, const Matrix<float>& b, Index first, Index depth,
                  std::byte* packed) const;
 
+  // For a `Gemm` that stores B in the 16 bits that `b` has.
+  void pack_halves(const Matrix<std::uint16_t>& b, std::byte* packed) const;
+
   // The result does not depend on the number of threads.
   void multiply(const Threads& threads, const GemmRows& a, const std::byte* packed,
                 const GemmOutput& c) const;
@@ -94,7 +101,8 @@ class Gemm {
   Index tile_panels_ = 1;
   Index panel_columns_ = 1;
   Index block_depth_ = 1;
-  Index depth_step_ = 1;  // this many consecutive rows of B lie together, column by column
+  Index depth_step_ = 1;   // this many consecutive rows of B lie together, column by column
+  Index run_columns_ = 1;  // or in runs of so many columns
   Index element_bytes_ = 0;
   Pack* pack_ = nullptr;
   void (*run_)(const detail::GemmBlock*) = nullptr;

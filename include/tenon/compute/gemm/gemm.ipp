@@ -89,6 +89,41 @@ TENON_DEFINE Gemm Gemm::bf16(const Cpu& cpu) {
   return gemm;
 }
 
+TENON_DEFINE Gemm Gemm::widening(const Cpu& cpu, DataType type) {
+  Gemm gemm;
+  detail::with_instruction_set(cpu.isa, [&]<class Set>(Set) {
+    if (type == type_of<BFloat16>) {
+      gemm = from_routine<detail::FloatTiles<detail::WidenedBf16Weights>, Set>();
+    } else {
+      gemm = from_routine<detail::FloatTiles<detail::WidenedFloat16Weights>, Set>();
+      gemm.run_columns_ = Set::vector_bytes / sizeof(float);
+      gemm.pack_ = nullptr;
+    }
+  });
+  return gemm;
+}
+
+TENON_DEFINE void Gemm::pack_halves(const Matrix<std::uint16_t>& b, std::byte* packed) const {
+  std::memset(packed, 0, packed_bytes(b.rows, b.columns));
+  Index places[most_panel_columns];
+  for (Index j = 0; j < panel_columns_; ++j)
+    places[j] = j / run_columns_ * run_columns_ * depth_step_ + j % run_columns_;
+  // Down a large matrix, each row of a panel would be a page of its own.
+  const Index band = b.column_stride == 1 ? 32 : b.rows;
+  for (Index first = 0; first < b.rows; first += band) {
+    for (Index column = 0; column < b.columns; column += panel_columns_) {
+      auto* panel = reinterpret_cast<std::uint16_t*>(packed + offset_of_column(b.rows, column));
+      const Index columns = std::min(panel_columns_, b.columns - column);
+      for (Index k = first; k < std::min(b.rows, first + band); ++k) {
+        const std::uint16_t* from = b.data + k * b.row_stride + column * b.column_stride;
+        const Index within = k & (depth_step_ - 1);
+        std::uint16_t* line = panel + (k - within) * panel_columns_ + within * run_columns_;
+        for (Index j = 0; j < columns; ++j) line[places[j]] = from[j * b.column_stride];
+      }
+    }
+  }
+}
+
 TENON_DEFINE Index Gemm::panel_bytes(Index depth) const {
   // The step is a power of two.
   return checked_multiply(checked_add(depth, depth_step_ - 1) & -depth_step_,

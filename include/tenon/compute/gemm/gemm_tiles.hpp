@@ -3,6 +3,7 @@
 
 #include <tenon/compute/gemm/gemm_block.hpp>
 #include <tenon/compute/simd/dispatch.hpp>
+#include <tenon/compute/simd/half_lanes.hpp>
 #include <tenon/core/float16.hpp>
 
 namespace tenon::compute::inline TENON_ABI::detail {
@@ -29,6 +30,18 @@ struct WidenedBf16Weights {
   static V load(const float* words) {
     const auto pairs = V::load(words).bits();
     return V::from_bits(Row == 0 ? pairs << 16 : pairs & 0xffff0000U);
+  }
+};
+
+// A vector's worth of one row is followed by as much of the next.
+struct WidenedFloat16Weights {
+  using Element = Float16;
+  static constexpr std::string_view name = "fp16-widened";
+  static constexpr int depth_step = 2;
+
+  template <class V, int Row>
+  static V load(const float* words) {
+    return load_halves<V>(reinterpret_cast<const Float16*>(words) + Row * V::lanes);
   }
 };
 

@@ -15,7 +15,8 @@ constexpr bool has_vector_cast(DataType from, DataType to) {
            type == type_of<std::int32_t>;
   };
   return (from == type_of<float> && is_other(to)) ||
-         (to == type_of<float> && (is_other(from) || from == type_of<Index>));
+         (to == type_of<float> && (is_other(from) || from == type_of<Index> ||
+                                   from == type_of<BFloat16> || from == type_of<std::int8_t>));
 }
 
 CastRow vector_cast(const Cpu& cpu, DataType from, DataType to);

@@ -4,63 +4,12 @@
 #include <cstring>
 #include <tenon/compute/movement/vector_cast.hpp>
 #include <tenon/compute/simd/byte_lanes.hpp>
+#include <tenon/compute/simd/half_lanes.hpp>
 #include <tenon/core/convert.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
 namespace detail {
-
-// A vector's worth of T, with none of the operations.
-template <class T, class V>
-struct LanesOf {
-  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
-  typedef T Type __attribute__((vector_size(sizeof(T) * V::lanes), aligned(1), may_alias));
-};
-
-// Every processor with AVX2 converts binary16 itself. Assembly spares the unit a flag.
-#if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
-template <class V>
-V load_halves(const Float16* from) {
-  typename V::Bits lanes;
-  asm("vcvtph2ps %1, %0"
-      : "=v"(lanes)
-      : "v"(*reinterpret_cast<const typename LanesOf<std::uint16_t, V>::Type*>(from)));
-  return V::from_bits(lanes);
-}
-template <class V>
-void store_halves(V x, Float16* to) {
-  typename LanesOf<std::uint16_t, V>::Type halves;
-  asm("vcvtps2ph $0, %1, %0"
-      : "=x"(halves)
-      : "v"(select(x == x, x, copy_sign(V{NAN}, x)).bits()));  // NOLINT(misc-redundant-expression)
-  std::memcpy(static_cast<void*>(to), &halves, sizeof halves);
-}
-#else
-template <class V>
-V load_halves(const Float16* from) {
-  using Bits = typename V::Bits;
-  const Bits halves = __builtin_convertvector(
-      *reinterpret_cast<const typename LanesOf<std::uint16_t, V>::Type*>(from), Bits);
-  const Bits magnitude = halves & 0x7fffU;
-  const V number = V::from_integers(magnitude);
-  const V normal = select(number < 0x7c00, V::from_bits((magnitude << 13) + 0x38000000U),
-                          V::from_bits((magnitude << 13) + 0x70000000U));
-  return copy_sign(select(number < 0x400, number * 0x1p-24F, normal), V::from_bits(halves << 16));
-}
-template <class V>
-void store_halves(V x, Float16* to) {
-  using Bits = typename V::Bits;
-  const auto bits = [](Bits value) { return V::from_bits(value); };
-  const V size = min(abs(x), 0x1p16F);
-  const Bits normal = (size.bits() - 0x38000000U + 0xfffU + (size.bits() >> 13 & 1U)) >> 13;
-  const V finite = select(size < 0x1p-14F, bits((size + 0.5F).bits() - 0x3f000000U), bits(normal));
-  const auto is_number = x == x;  // NOLINT(misc-redundant-expression)
-  const Bits halves =
-      select(is_number, finite, bits(Bits{} + 0x7e00U)).bits() | (x.bits() >> 16 & 0x8000U);
-  using Halves = typename LanesOf<std::uint16_t, V>::Type;
-  *reinterpret_cast<Halves*>(to) = __builtin_convertvector(halves, Halves);
-}
-#endif
 
 template <class From, class To>
 struct VectorCast {
@@ -80,8 +29,11 @@ struct VectorCast {
   static V load(const From* from) {
     if constexpr (std::same_as<From, float>) {
       return V::load(from);
-    } else if constexpr (std::same_as<From, Float16>) {
+    } else if constexpr (std::same_as<From, Float16> || std::same_as<From, BFloat16>) {
       return load_halves<V>(from);
+    } else if constexpr (std::same_as<From, std::int8_t>) {
+      const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
+      return V::from_integers(load_bytes(bytes, Access<V, true>{V::lanes}) ^ 0x80U) - 128;
     } else if constexpr (std::same_as<From, Index>) {
       const auto floats =
           __builtin_convertvector(*reinterpret_cast<const typename LanesOf<Index, V>::Type*>(from),
@@ -123,6 +75,8 @@ struct VectorCast {
 TENON_DEFINE CastRow vector_cast(const Cpu& cpu, DataType from, DataType to) {
   using detail::VectorCast;
   if (from == type_of<Float16>) return resolve<VectorCast<Float16, float>>(cpu);
+  if (from == type_of<BFloat16>) return resolve<VectorCast<BFloat16, float>>(cpu);
+  if (from == type_of<std::int8_t>) return resolve<VectorCast<std::int8_t, float>>(cpu);
   if (from == type_of<std::int32_t>) return resolve<VectorCast<std::int32_t, float>>(cpu);
   if (from == type_of<Index>) return resolve<VectorCast<Index, float>>(cpu);
   if (from != type_of<float>) return resolve<VectorCast<std::uint8_t, float>>(cpu);

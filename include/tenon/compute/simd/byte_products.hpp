@@ -50,6 +50,25 @@ struct PairedBytes {
     return WidenedBytes::add(sum, unsigned_bytes, signed_bytes);
 #endif
   }
+
+#if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
+  // The same in two steps, for bytes so small that several pairs fit in 16 bits together.
+  template <class Bits>
+  static Bits add_narrow(Bits pairs, Bits unsigned_bytes, Bits signed_bytes) {
+    using Register = decltype(TENON_X86(set1_epi16)(0));
+    return __builtin_bit_cast(
+        Bits,
+        TENON_X86(add_epi16)(__builtin_bit_cast(Register, pairs),
+                             TENON_X86(maddubs_epi16)(__builtin_bit_cast(Register, unsigned_bytes),
+                                                      __builtin_bit_cast(Register, signed_bytes))));
+  }
+  template <class Bits>
+  static Bits widen(Bits pairs) {
+    using Register = decltype(TENON_X86(set1_epi16)(0));
+    return __builtin_bit_cast(
+        Bits, TENON_X86(madd_epi16)(__builtin_bit_cast(Register, pairs), TENON_X86(set1_epi16)(1)));
+  }
+#endif
 };
 
 // vpdpbusd and SDOT, as inline assembly so that the unit's flags need no more than its set.

@@ -30,11 +30,12 @@ enum class FoldRound : std::uint8_t { before_patterns, last, for_a_file };
 // The kernels and options are those of a run, so folding changes no answer.
 class ConstantFolder {
  public:
-  ConstantFolder(BoundGraph& graph, const KernelEnvironment& environment, FoldRound round)
+  ConstantFolder(BoundGraph& graph, const Pipeline& pipeline, FoldRound round)
       : graph_{graph},
-        environment_{environment},
+        environment_{pipeline.environment},
         round_{round},
-        room_{environment.config[options::fold_total].count} {}
+        has_providers_{pipeline.placement != nullptr},
+        room_{environment_.config[options::fold_total].count} {}
 
   void run() {
     for (const NodeId id : graph_.nodes()) {
@@ -75,7 +76,10 @@ class ConstantFolder {
           growth_from_folding(graph_.graph(), arguments, slots, schema);
       if (!growth) return {};
       const auto rule = graph_.rules(id).folding;
-      const Folding wish = rule == nullptr ? Folding::usual : rule(graph_, node);
+      Folding wish = rule == nullptr ? Folding::usual : rule(graph_, node);
+      if (wish == Folding::whatever_its_size_after_patterns)
+        wish = round_ == FoldRound::before_patterns && !has_providers_ ? Folding::after_patterns
+                                                                       : Folding::whatever_its_size;
       if (wish == Folding::only_for_a_run && round_ != FoldRound::last) return {};
       if (wish == Folding::after_patterns && round_ == FoldRound::before_patterns) return {};
       const bool may_grow = wish == Folding::whatever_its_size && round_ != FoldRound::for_a_file;
@@ -97,12 +101,13 @@ class ConstantFolder {
   BoundGraph& graph_;
   const KernelEnvironment& environment_;
   FoldRound round_;
+  bool has_providers_;
   Index room_;  // bytes that the constants may still grow by
 };
 
 template <FoldRound Round>
 void fold_constants(BoundGraph& graph, const Pipeline& pipeline) {
-  ConstantFolder{graph, pipeline.environment, Round}.run();
+  ConstantFolder{graph, pipeline, Round}.run();
 }
 
 // For a graph that must keep its own operators: folds a lowered copy, whose values have the same

@@ -59,6 +59,15 @@ class Lowering {
       return {owner_.new_value(node_, values.type(), values)};
     }
 
+    Value widened(Value value) override {
+      if (!half_float_types.contains(type(value))) return value;
+      has_widened_ = true;
+      const auto found = owner_.unrounded_.find(value.id);
+      return {found != owner_.unrounded_.end()
+                  ? found->second
+                  : owner_.copy_as(node_, value.id, type_of<float>, depth_)};
+    }
+
     std::vector<Value> node(std::string_view op_type, Values inputs, const Attributes& attributes,
                             int outputs) override {
       Node part = part_of(node_, op_type, {}, {});
@@ -77,6 +86,9 @@ class Lowering {
 
     void output(Index i, Value value) override {
       if (!has_output(i)) return;
+      if (has_widened_ && owner_.stays_wide_ && type(value) == type_of<float> &&
+          half_float_types.contains(output_type(i)))
+        owner_.unrounded_[node_.outputs[i]] = value.id;
       results_.emplace_back(cast(value, output_type(i)).id, node_.outputs[i]);
     }
 
@@ -116,6 +128,7 @@ class Lowering {
     BoundGraph& graph_;
     const Node& node_;
     int depth_;
+    bool has_widened_ = false;
     std::vector<std::pair<ValueId, ValueId>> results_;
   };
 
@@ -169,6 +182,11 @@ class Lowering {
            schema.outputs[0].constraint < 0;
   }
 
+  bool is_graph_input(ValueId id) const {
+    const std::vector<ValueId>& inputs = graph_.graph().inputs;
+    return std::find(inputs.begin(), inputs.end(), id) != inputs.end();
+  }
+
   // A node that only moves or measures unrounded values does so in float, since it would otherwise
   // cut a fusion in two. This gives the constraint of those values, or -1.
   int moved_constraint(const Node& node, const KernelMatch& match) const {
@@ -176,6 +194,8 @@ class Lowering {
     if (unrounded_.empty() || match.entry->replaces ||
         !(schema.is(Trait::moves) || reads_only_a_shape(schema)))
       return -1;
+    // A cache stays in its own type, or each run would convert the whole of it.
+    if (schema.is(Trait::appends) && is_graph_input(node.inputs[0])) return -1;
     const int moved = (schema.is(Trait::moves) ? schema.outputs : schema.inputs)[0].constraint;
     if (moved < 0 || !match.entry->served[moved].types.contains(type_of<float>)) return -1;
     for (Index i = 0; i < std::ssize(node.inputs); ++i) {

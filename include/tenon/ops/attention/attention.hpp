@@ -18,6 +18,8 @@ struct Attention {
       attribute<Index>("qk_matmul_output_mode"), attribute<float>("scale"),
       attribute<float>("softcap"), attribute<Index>("softmax_precision"),
       attribute<Index>("left_window_size"), attribute<Index>("right_window_size"));
+  static constexpr auto built_for =
+      kernel_types(float_types, float_types, numeric_types | types<bool>);
 
   static void expand(FunctionBuilder& f) {
     if (f.has_input(4) != f.has_input(5)) fail("past_key and past_value must be given together");
@@ -26,16 +28,18 @@ struct Attention {
       fail("attribute 'qk_matmul_output_mode' must be from 0 to 3, found ", stage);
     detail::AttentionBody body{f};
     body.may_scale_by_zero = true;
-    body.q = body.split(f.input(0), f.attribute<Index>("q_num_heads"));
-    body.k = body.after(f.input(4), body.split(f.input(1), f.attribute<Index>("kv_num_heads")));
-    body.v = body.after(f.input(5), body.split(f.input(2), f.attribute<Index>("kv_num_heads")));
+    const auto shared = f.attribute<Index>("kv_num_heads");
+    body.q = body.split(body.input(0), f.attribute<Index>("q_num_heads"));
+    body.k = body.after(body.past(4), body.split(body.input(1), shared));
+    body.v = body.after(body.past(5), body.split(body.input(2), shared));
+    if (f.has_input(3)) body.expect_decoder();
     const auto mask =
         f.input_type(3) == type_of<bool>
             ? f("Where", {f.input(3), f.number(0, body.q), f.number(-HUGE_VAL, body.q)})
-            : f.cast(f.input(3), f.type(body.q));
+            : f.cast(body.input(3), f.type(body.q));
     hide_keys(f, body, mask);
     body.show(3, static_cast<detail::AttentionBody::Stage>(stage));
-    f.output(0, body.join(body.attend(), f.input(0)));
+    f.output(0, body.attend(body.input(0)));
     f.output(1, body.k);
     f.output(2, body.v);
   }
@@ -50,7 +54,7 @@ struct Attention {
     const Index ahead = f.attribute("is_causal", false) ? 0 : right;
     if (left < 0 && ahead < 0) return body.hide(mask, {}, f.input(6));
     const bool counts_from_end = f.has_input(6) && !f.has_input(4);
-    body.hide(mask, counts_from_end ? f.input(6) : body.length_of(f.input(4)), f.input(6),
+    body.hide(mask, counts_from_end ? f.input(6) : body.length_of(body.past(4)), f.input(6),
               {{"window", left < 0 || left == INT64_MAX ? -1 : left + 1},
                {"ahead", ahead},
                {"starts_are_ends", counts_from_end ? 1 : 0}});
@@ -73,7 +77,7 @@ struct FlexAttention {
     body.k = f.input(1);
     body.v = f.input(2);
     if (!f.has_attribute("score_mod") && !f.has_attribute("prob_mod"))
-      return f.output(0, body.attend());
+      return f.output(0, body.attend_in_steps(0));
     const DataType precision = f.has_attribute("softmax_precision")
                                    ? element_type_from_onnx(f.attribute<Index>("softmax_precision"))
                                    : f.type(body.q);

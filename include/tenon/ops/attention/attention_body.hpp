@@ -15,26 +15,57 @@ class AttentionBody {
 
   explicit AttentionBody(FunctionBuilder& f) : f_{f} {}
 
+  // Only a cache stays in 16 bits.
+  Value input(Index i) const { return f_.widened(f_.input(i)); }
+  Value past(Index i) const { return f_.holds(grouped_kernel) ? f_.input(i) : input(i); }
+
   Value split(Value x, Index heads) const { return f_("tenon.SplitHeads", {x}, "heads", heads); }
   Value join(Value y, Value like) const {
     return f_("tenon.JoinHeads", {y, f_.cast(like, f_.type(y))});
   }
-  Value after(Value past, Value x) const { return past ? f_("Concat", {past, x}, "axis", 2) : x; }
+  Value after(Value past, Value x) {
+    is_decoder_ = is_decoder_ || past;
+    return past ? f_("Concat", {past, f_.cast(x, f_.type(past))}, "axis", 2) : x;
+  }
   Value length_of(Value past) const { return past ? f_.dims(past, 2, 3) : f_.ints({0}); }
 
   // The arguments are AttentionBias's.
   void hide(Value mask, Value starts, Value lengths, const Attributes& attributes = {}) {
-    if (mask || starts || lengths)
-      bias_ = f_("tenon.AttentionBias", {q, k, mask, starts, lengths}, attributes);
+    hidden_ = {mask, starts, lengths, attributes};
   }
+
+  // For a node that is likely to be a decoder's, although it has no past of its own.
+  void expect_decoder() { is_decoder_ = true; }
 
   // Says which scores the node has as an output.
   void show(Index output, Stage stage) {
     if (f_.has_output(output)) shown_ = {output, stage};
   }
 
-  Value attend() const {
+  // With its heads joined again, if `like` has rank 3.
+  Value attend(Value like) {
     const float cap = f_.lenient().attribute<float>("softcap");
+    const auto is_single = [&](Value x) { return f_.type(x) != type_of<double>; };
+    // An encoder is left to FusedAttention, which devices have too.
+    const bool is_decoder = is_decoder_ || hidden_.starts || hidden_.lengths || cap > 0 || sink;
+    if (!is_decoder || shown_ || !is_single(q) || !is_single(v) || !f_.holds(grouped_kernel))
+      return join(attend_in_steps(cap), like);
+    Attributes attributes = hidden_.attributes;
+    if (const std::optional<float> given = given_scale()) attributes.emplace_back("scale", *given);
+    if (cap > 0) attributes.emplace_back("softcap", cap);
+    const bool are_alike = f_.type(k) == f_.type(v);
+    return f_(grouped_kernel,
+              {q, are_alike ? k : f_.widened(k), are_alike ? v : f_.widened(v), hidden_.mask,
+               hidden_.starts, hidden_.lengths, sink, like},
+              attributes);
+  }
+
+  Value attend_in_steps(float cap) {
+    k = f_.widened(k);
+    v = f_.widened(v);
+    if (hidden_.mask || hidden_.starts || hidden_.lengths)
+      bias_ = f_("tenon.AttentionBias", {q, k, hidden_.mask, hidden_.starts, hidden_.lengths},
+                 hidden_.attributes);
     const bool is_plain = cap <= 0 && !shown_ && !sink && f_.type(q) == type_of<float> &&
                           f_.type(v) == type_of<float>;
     if (is_plain && f_.holds("tenon.FusedAttention"))
@@ -73,11 +104,25 @@ class AttentionBody {
   bool may_scale_by_zero = false;
 
  private:
-  Value scale() const {
+  static constexpr std::string_view grouped_kernel = "tenon.GroupedAttention";
+
+  struct Hidden {
+    Value mask;
+    Value starts;
+    Value lengths;
+    Attributes attributes;
+  };
+
+  std::optional<float> given_scale() const {
     const float given = f_.lenient().attribute<float>("scale");
-    return given != 0 || (may_scale_by_zero && f_.lenient().has_attribute("scale"))
-               ? f_.number(given, q)
-               : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
+    const bool is_given = given != 0 || (may_scale_by_zero && f_.lenient().has_attribute("scale"));
+    return is_given ? std::optional{given} : std::nullopt;
+  }
+
+  Value scale() const {
+    const std::optional<float> given = given_scale();
+    return given ? f_.number(*given, q)
+                 : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
   }
 
   // Such a query gives zeros. The softmax of its bias is NaN, as it would also be for a bias of NaN
@@ -103,9 +148,14 @@ class AttentionBody {
   }
 
   FunctionBuilder& f_;
+  Hidden hidden_;
+  bool is_decoder_ = false;
   Value bias_;
   std::optional<std::pair<Index, Stage>> shown_;
 };
+
+// For the functions that keep a cache in 16 bits, and widen the rest themselves.
+inline constexpr auto all_floats = kernel_types(float_types);
 
 inline Workload attention_workload(Attributes attributes = {}) {
   const Shape x = attributes.empty() ? Shape{1, 12, 128, 64} : Shape{1, 128, 768};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tenon/compute/plain_loop.hpp>
-#include <tenon/kernel/operator.hpp>
+#include <tenon/ops/attention/key_bounds.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
@@ -11,15 +11,10 @@ struct AttentionBias {
   static constexpr auto schema = tenon::schema(
       "AttentionBias", opsets(1, 1), domain(internal_domain), input("Q", "T", Arg::shape_only),
       input("K", "T", Arg::shape_only),
-      // It hides the keys beyond its last axis.
-      input("mask", "T", Arg::optional),
-      // For all items or for each: the first query's position. With it, a query sees only the
-      // `window` keys that end at its own position, and `ahead` more. -1 sets no bound.
-      input<Index>("starts", Arg::optional),
-      // How many keys count.
+      // `KeyBounds` explains these.
+      input("mask", "T", Arg::optional), input<Index>("starts", Arg::optional),
       input<Index>("lengths", Arg::optional), output("Y", "T"), constraint("T", native_float_types),
       attribute<Index>("window"), attribute<Index>("ahead"), attribute<bool>("mask_may_be_longer"),
-      // `starts` holds the position after the last query instead.
       attribute<bool>("starts_are_ends"), attribute<bool>("last_query_sees_all"));
 
   static Shape mask_shape(const ShapedNode& node) {
@@ -33,18 +28,10 @@ struct AttentionBias {
     const Shape& q = node.shape(0);
     expect_rank("Q", q, 4);
     expect_rank("K", node.shape(1), 4);
-    const Index keys = node.shape(1)[2];
-    Shape y = mask_shape(node);
-    if (y.back() < keys || node.attribute("mask_may_be_longer", false)) y[y.rank() - 1] = keys;
-    expect_broadcasts_to("the mask", y, {q[0], q[1], q[2], keys});
-    y[3] = keys;
+    Shape y = detail::checked_mask_shape(mask_shape(node), {q[0], q[1], q[2], node.shape(1)[2]},
+                                         node.attribute("mask_may_be_longer", false));
     if (node.has_input(3)) y[2] = q[2];
-    for (const Index input : {3, 4}) {
-      if (!node.has_input(input) || node.shape(input).count() == 1) continue;
-      if (node.shape(input).count() != q[0])
-        fail("expected a length for each of the ", q[0], " items, found shape ", node.shape(input));
-      y[0] = q[0];
-    }
+    for (const Index input : {3, 4}) y[0] = detail::expect_lengths(node, input, q[0]) ? q[0] : y[0];
     node.set_output(0, y);
   }
 
@@ -55,22 +42,14 @@ struct AttentionBias {
   struct Plan {
     Shape strides;
     Index mask_length;
-    Index window;
-    Index ahead;
-    bool starts_are_ends;
-    bool last_query_sees_all;
+    detail::KeyBounds bounds;
   };
 
   template <class T>
   struct Kernel {
     static Plan plan(PlanContext& node) {
       const Shape mask = mask_shape(node);
-      return {broadcast_strides(mask, mask),
-              mask[3],
-              node.attribute<Index>("window", -1),
-              node.attribute<Index>("ahead"),
-              node.attribute("starts_are_ends", false),
-              node.attribute("last_query_sees_all", false)};
+      return {broadcast_strides(mask, mask), mask[3], detail::KeyBounds::of(node)};
     }
 
     static void run(RunContext& context, const Plan& plan, In<T> /*q*/, In<T> /*k*/,
@@ -82,20 +61,8 @@ struct AttentionBias {
         for (Index row = first; row < last; ++row) {
           const Index query = row % dims[2];
           const Index item = row / dims[2] / dims[1];
-          const auto own = [&](In<Index> list) {
-            return std::clamp(list[item % list.size()], -dims[2], keys);
-          };
-          const Index reach =
-              starts ? own(*starts) - (plan.starts_are_ends ? dims[2] : 0) + query + 1 : keys;
-          const bool sees_all = plan.ahead < 0 || plan.ahead >= keys - reach ||
-                                (plan.last_query_sees_all && query + 1 == dims[2]);
-          // A mask of one column is broadcast.
-          const Index end = std::clamp<Index>(
-              std::min({sees_all ? keys : reach + plan.ahead, lengths ? own(*lengths) : keys,
-                        plan.mask_length == 1 ? keys : plan.mask_length}),
-              0, keys);
-          const Index begin =
-              plan.window < 0 || plan.window > reach ? 0 : std::min(reach - plan.window, end);
+          const auto [begin, end] =
+              plan.bounds.range(starts, lengths, plan.mask_length, item, query, dims[2], keys);
           T* to = y.data() + row * keys;
           const auto fill = [to](Index from, Index until, T value) {
             compute::for_each_independent(until - from, [=](Index i) { to[from + i] = value; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/ops/attention/rotate.hpp>
 #include <tenon/ops/microsoft/ms_schema.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -86,23 +87,12 @@ struct Rotary {
               if (places) place = checked_add((*places)[place], layout.counts_on ? step : 0);
               if (places && (place < 0 || place >= cos.shape()[0]))
                 fail("position ", place, " is outside caches of ", cos.shape()[0], " positions");
-              rotate(layout, x.as<float>().data() + row * layout.depth,
-                     cos.as<float>().data() + place * layout.pairs,
-                     sin.as<float>().data() + place * layout.pairs,
-                     y.as<float>().data() + row * layout.depth);
+              rotate_pairs(x.as<float>().data() + row * layout.depth, layout.depth,
+                           cos.as<float>().data() + place * layout.pairs,
+                           sin.as<float>().data() + place * layout.pairs, layout.pairs,
+                           layout.interleaved, y.as<float>().data() + row * layout.depth);
             }
           });
-    }
-
-    static void rotate(const Layout& layout, const float* x, const float* cos, const float* sin,
-                       float* y) {
-      const Index step = layout.interleaved ? 2 : 1;
-      const Index gap = layout.interleaved ? 1 : layout.pairs;
-      for (Index i = 0, at = 0; i < layout.pairs; ++i, at += step) {
-        y[at] = x[at] * cos[i] - x[at + gap] * sin[i];
-        y[at + gap] = x[at] * sin[i] + x[at + gap] * cos[i];
-      }
-      std::copy(x + 2 * layout.pairs, x + layout.depth, y + 2 * layout.pairs);
     }
   };
 };
@@ -126,6 +116,58 @@ struct MsRotaryEmbedding : detail::Rotary<true> {
       attribute<bool>("interleaved"), attribute<Index>("num_heads"),
       attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"),
       attribute<Index>("is_packed_batching"));
+};
+
+// Each token has three positions, for time, height and width, and each pair goes by one of them.
+struct MsMRotaryEmbedding {
+  static constexpr auto schema =
+      detail::ms_schema("MRotaryEmbedding", input("input", "T"), input<Index>("position_ids"),
+                        input("cos_cache", "T"), input("sin_cache", "T"), output("output", "T"),
+                        required_attribute<Ints>("mrope_section"), attribute<Index>("mrope_layout"),
+                        attribute<bool>("interleaved"), attribute<Index>("num_heads"),
+                        attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"),
+                        attribute<Index>("is_packed_batching"));
+
+  // For each pair, whether it goes by this position.
+  static Tensor choice_of(const NodeView& node, Index position) {
+    const auto sections = node.attribute<Ints>("mrope_section");
+    const auto layout = node.attribute<Index>("mrope_layout");
+    constexpr Index most = 1 << 16;
+    if (sections.size() != 3 || std::any_of(sections.begin(), sections.end(),
+                                            [](Index size) { return size < 0 || size > most; }))
+      fail("attribute 'mrope_section' must be three sizes from 0 to ", most, ", found ", sections);
+    if (layout != 0 && layout != 1) fail("attribute 'mrope_layout' must be 0 or 1, found ", layout);
+    std::vector<bool> chosen(sections[0] + sections[1] + sections[2]);
+    const Index first = layout == 1 ? position : sections[0] + (position == 2 ? sections[1] : 0);
+    for (Index i = 0, pair = first; i < sections[position] && pair < std::ssize(chosen); ++i) {
+      chosen[pair] = true;
+      pair += layout == 1 ? 3 : 1;
+    }
+    return Tensor::of<bool>({std::ssize(chosen)}, chosen);
+  }
+
+  static void expand(FunctionBuilder& f) {
+    detail::refuse_attribute(f, "is_packed_batching");
+    detail::refuse_attribute<float>(f, "scale", 1);
+    const auto angles = [&](FunctionBuilder::Value cache) {
+      const auto at = [&](Index position) {
+        return f("Gather",
+                 {cache, f("Gather", {f.input(1), f.constant(Tensor::scalar(position))})});
+      };
+      auto result = at(0);
+      for (const Index position : {1, 2})
+        result = f("Where", {f.constant(choice_of(f, position)), at(position), result});
+      return result;
+    };
+    f.output(0, f("RotaryEmbedding", {f.input(0), angles(f.input(2)), angles(f.input(3))},
+                  f.attributes({"interleaved", "num_heads", "rotary_embedding_dim"})));
+  }
+
+  static Workload workload() {
+    const Workload::Input cache = Workload::weights({128, 32});
+    return {{Shape{1, 8, 128, 64}, Shape{3, 1, 128}, cache, cache},
+            {{"mrope_section", {8, 12, 12}}}};
+  }
 };
 
 }  // namespace tenon::ops::inline TENON_ABI

@@ -6,7 +6,8 @@
 namespace tenon::ops::inline TENON_ABI {
 
 // Writes new steps into a cache of [batch, heads, steps, depth], after each item's own past. The
-// cache grows to `total` steps if it is shorter, and its unused steps are zero.
+// cache grows to `total` steps if it is shorter, and its unused steps are zero. An empty past may
+// have any shape.
 struct UpdateCache {
   static constexpr auto schema = tenon::schema(
       "UpdateCache", opsets(1, 1), domain(internal_domain), input("past", "T", Arg::strided),
@@ -18,7 +19,8 @@ struct UpdateCache {
     Shape y = node.shape(0);
     expect_rank("the past", y, 4);
     expect_rank("the new steps", update, 4);
-    expect_shape("the past", y, {update[0], update[1], y[2], update[3]});
+    if (y[2] > 0) expect_shape("the past", y, {update[0], update[1], y[2], update[3]});
+    y = {update[0], update[1], y[2], update[3]};
     if (node.shape(2).count() != y[0])
       fail("expected a length for each of the ", y[0], " items, found shape ", node.shape(2));
     y[2] = std::max(y[2], node.integer(3));
@@ -45,7 +47,8 @@ struct UpdateCache {
 
     static void run(RunContext& context, const Plan& plan, In<T> past, In<T> update,
                     In<Index> starts, In<Index> /*total*/, Out<T> present) {
-      if (past.data() != present.data()) plan.keep(context.threads(), past.data(), present.data());
+      if (past.size() > 0 && past.data() != present.data())
+        plan.keep(context.threads(), past.data(), present.data());
       const Shape& dims = present.shape();
       const Index steps = update.shape()[2];
       for (Index slab = 0; slab < dims[0] * dims[1]; ++slab) {

@@ -26,11 +26,17 @@ struct Casting {
     if (graph.value(from).type == graph.value(to).type && graph.forward(to, from)) graph.remove(id);
   }
 
-  // Weights in 16 bits are widened, so that kernels can pack them.
+  // Weights in 16 bits are widened, so that kernels can pack them. A product may yet take a large
+  // matrix as it is.
   static Folding folding(const GraphEditor& graph, const Node& node) {
     const bool widens = types<Float16, BFloat16>.contains(graph.value(node.inputs[0]).type) &&
                         graph.value(node.outputs[0]).type == type_of<float>;
-    return widens ? Folding::whatever_its_size : Folding::usual;
+    if (!widens) return Folding::usual;
+    constexpr Index large = Index{1} << 14;
+    const Tensor& weights = graph.value(node.inputs[0]).initializer;
+    return weights.shape().rank() == 2 && weights.size() >= large
+               ? Folding::whatever_its_size_after_patterns
+               : Folding::whatever_its_size;
   }
 
   static constexpr auto rules = graph_rules(schema, {.normalize = normalize, .folding = folding});

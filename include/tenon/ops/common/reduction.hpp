@@ -53,7 +53,7 @@ class Reducer {
       (*plan.gather)(context.threads(), from, context.scratch(plan.gathered));
       from = reinterpret_cast<const T*>(context.scratch(plan.gathered));
     }
-    const Index length = plan.length;
+    const Index length = plan.inner == 1 ? x.size() / y.size() : plan.length;
     const Index inner = plan.inner;
     if constexpr (Averages && std::integral<T>) {
       // The mean fits in T even where the sum does not.

@@ -8,7 +8,7 @@ struct Tile {
   static constexpr auto schema =
       tenon::schema("Tile", opsets(6, newest_opset), input("input", "T"),
                     input<Index>("repeats", Arg::decides_shape), output("output", "T"),
-                    constraint("T", addressable_types));
+                    constraint("T", addressable_types), Trait::moves);
 
   static void shape(ShapeContext& node) {
     if (node.is_symbolic()) return same_rank_as_input(node);

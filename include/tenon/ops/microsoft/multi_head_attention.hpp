@@ -89,7 +89,7 @@ inline void attend_to_self(FunctionBuilder& f, FunctionBuilder::Value projected,
   body.k = body.after(past_key, body.split(parts[1], heads));
   body.v = body.after(past(1), body.split(parts[2], heads));
   hide_padding(f, body, mask, bias, body.length_of(past_key));
-  f.output(0, body.join(body.attend(), projected));
+  f.output(0, body.attend(projected));
   if (f.has_output(1))
     f.output(
         1, f.join({f("Unsqueeze", {body.k, f.ints({0})}), f("Unsqueeze", {body.v, f.ints({0})})}));
@@ -108,22 +108,23 @@ struct MsMultiHeadAttention {
       input<std::int32_t>("cache_indirection", Arg::optional),
       output("present_key", "T", Arg::optional), output("present_value", "T", Arg::optional),
       output("qk", "T", Arg::optional));
+  static constexpr auto built_for = detail::all_floats;
 
   using Value = FunctionBuilder::Value;
 
   // The query, the key or the value, with its bias and with its heads split.
   static Value projected(FunctionBuilder& f, const detail::AttentionBody& body, Index input) {
     const auto heads = f.attribute<Index>("num_heads");
-    const Value x = body.split(f.input(input), heads);
+    const Value x = body.split(body.input(input), heads);
     if (!f.has_input(3)) return x;
     const auto start = [&](Index part) {
-      return f("Mul", {f.dims(f.input(0), -1), f.ints({part})});
+      return f("Mul", {f.dims(body.input(0), -1), f.ints({part})});
     };
-    Value bias =
-        f("Slice", {f.input(3), start(input), input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
+    Value bias = f("Slice", {body.input(3), start(input),
+                             input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
     // Keys and values that come with their heads split are from a cache, and have had their bias.
     if (input > 0)
-      bias = f("Where", {f("Equal", {f.dims(f.dims(f.input(input))), f.ints({4})}),
+      bias = f("Where", {f("Equal", {f.dims(f.dims(body.input(input))), f.ints({4})}),
                          f.number(0, bias), bias});
     return f("Add", {x, f.reshape(bias, f.ints({heads, 1, -1}))});
   }
@@ -135,10 +136,10 @@ struct MsMultiHeadAttention {
     // With past_sequence_length, the past is a longer buffer, and only so much of it is filled.
     const bool has_buffer = f.has_input(6) && f.has_input(8);
     const Value filled = has_buffer ? f.reshape(f.cast(f.input(8), type_of<Index>), f.ints({1}))
-                                    : body.length_of(f.input(6));
+                                    : body.length_of(body.past(6));
     const auto cached = [&](Index input) {
       const Value x = projected(f, body, input);
-      const Value past = f.input(5 + input);
+      const Value past = has_buffer ? body.input(5 + input) : body.past(5 + input);
       const Value present =
           has_buffer ? f("TensorScatter", {past, x, f("Expand", {filled, f.dims(x, 0, 1)})})
                      : body.after(past, x);
@@ -148,9 +149,10 @@ struct MsMultiHeadAttention {
     };
     body.k = cached(1);
     body.v = cached(2);
-    detail::hide_padding(f, body, f.input(4), f.input(5), filled);
+    if (f.has_input(5)) body.expect_decoder();
+    detail::hide_padding(f, body, f.input(4), body.input(5), filled);
     body.show(3, detail::AttentionBody::Stage::biased);
-    f.output(0, body.join(body.attend(), f.input(0)));
+    f.output(0, body.attend(body.input(0)));
   }
 
   static Workload workload() { return detail::attention_workload({{"num_heads", 12}}); }

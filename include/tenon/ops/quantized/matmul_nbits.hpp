@@ -1,13 +1,13 @@
 #pragma once
 
 #include <tenon/compute/gemm/gemm.hpp>
-#include <tenon/compute/quantized/nibble_gemm.hpp>
+#include <tenon/compute/quantized/nbits_gemm.hpp>
 #include <tenon/ops/quantized/block_weights.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 
-// A product with weights of a few bits. Those of 4 bits, without `g_idx`, stay so small, and an
-// `accuracy_level` of 4 then allows A to be rounded to bytes. Others become floats.
+// A product with weights of a few bits. They stay so small, and an `accuracy_level` of 4 allows A
+// to be rounded to bytes. Only those with `g_idx` become floats.
 struct MatMulNBits {
   static constexpr auto schema = tenon::schema(
       "MatMulNBits", opsets(1, 1), domain(detail::microsoft_domain), input("A", "T1"),
@@ -27,10 +27,11 @@ struct MatMulNBits {
     return static_cast<int>(bits);
   }
 
-  static compute::NibbleShape weights_shape(const NodeView& node) {
+  static compute::NBitsShape weights_shape(const NodeView& node) {
     detail::refuse_attribute(node, "weight_prepacked");
-    const compute::NibbleShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
-                                     node.attribute<Index>("block_size"), node.has_input(3)};
+    const compute::NBitsShape shape{node.attribute<Index>("K"), node.attribute<Index>("N"),
+                                    node.attribute<Index>("block_size"), node.has_input(3),
+                                    bits_of(node)};
     if (shape.block < 16 || shape.block > 65536 || (shape.block & (shape.block - 1)) != 0)
       fail("attribute 'block_size' must be a power of two from 16 to 65536, found ", shape.block);
     if (shape.depth < 1 || shape.columns < 1)
@@ -40,7 +41,7 @@ struct MatMulNBits {
 
   // For the inputs from B to g_idx, which files give in several shapes.
   static void expect_size(const NodeView& node, Index input, const Shape& found) {
-    const compute::NibbleShape shape = weights_shape(node);
+    const compute::NBitsShape shape = weights_shape(node);
     const Index per_byte = node.input_type(input) == type_of<std::uint8_t> ? 8 / bits_of(node) : 1;
     const Index each =
         divide_up(checked_multiply(shape.blocks(), input == 1 ? shape.block : 1), per_byte);
@@ -52,7 +53,7 @@ struct MatMulNBits {
   }
 
   static void shape(ShapeContext& node) {
-    const compute::NibbleShape shape = weights_shape(node);
+    const compute::NBitsShape shape = weights_shape(node);
     Shape y = node.symbolic_shape(0);
     if (y.rank() == 0 || (y.back() != shape.depth && !is_symbol(y.back())))
       fail("the last dimension of A must be ", shape.depth, ", found shape ", y);
@@ -79,34 +80,37 @@ struct MatMulNBits {
     };
 
     explicit Kernel(const KernelInfo& info)
-        : shape_{weights_shape(info)},
-          bits_{bits_of(info)},
-          floats_{compute::Gemm::fp32(info.cpu())} {
-      if (bits_ == 4 && !info.has_input(4))
-        nibbles_.emplace(info.cpu(), shape_, info.attribute<Index>("accuracy_level") == 4);
-      info.report_variant(text(info.cpu().isa, " ", nibbles_ ? nibbles_->name() : floats_.name()));
+        : shape_{weights_shape(info)}, floats_{compute::Gemm::fp32(info.cpu())} {
       const OptionalIn<std::uint8_t> b = info.constant<std::uint8_t>(1);
       const OptionalIn<float> scales = info.constant<float>(2);
       const OptionalIn<Any> zeros = info.constant<Any>(3);
       const OptionalIn<std::int32_t> groups = info.constant<std::int32_t>(4);
-      if (!b || !scales || (shape_.has_zeros && !zeros) || (info.has_input(4) && !groups)) return;
+      const bool are_constant =
+          b && scales && (zeros || !shape_.has_zeros) && (groups || !info.has_input(4));
+      if (are_constant)
+        shape_.scale_type = compute::NBitsGemm::scale_type_for({scales->begin(), scales->end()});
+      if (!info.has_input(4))
+        codes_.emplace(info.cpu(), shape_, info.attribute<Index>("accuracy_level") == 4);
+      info.report_variant(text(info.cpu().isa, " ", codes_ ? codes_->name() : floats_.name()));
+      if (!are_constant) return;
       expect_size(info, 1, b->shape());
       expect_size(info, 2, scales->shape());
       if (zeros) expect_size(info, 3, zeros->shape());
       if (groups) expect_size(info, 4, groups->shape());
       packed_ = Buffer{packed_bytes()};
       std::vector<float> spare(spare_floats());
-      pack({bits_, shape_.columns, *b, *scales, zeros}, groups, spare.data(), packed_.data());
+      pack({shape_.bits, shape_.columns, *b, *scales, zeros}, groups, spare.data(), packed_.data());
       info.report_variant("packed");
       for (const Index input : {1, 2, 3, 4}) info.release(input);
     }
 
     Plan plan(PlanContext& node) const {
+      node.report_depth(shape_.depth);
       const bool packs = packed_.size() == 0;
       const Index rows = node.shape(0).count() / shape_.depth;
-      return {node.scratch<float>(nibbles_ ? nibbles_->scratch_floats(rows, node.threads())
-                                  : packs  ? spare_floats()
-                                           : 0),
+      return {node.scratch<float>(codes_  ? codes_->scratch_floats(rows, node.threads())
+                                  : packs ? spare_floats()
+                                          : 0),
               node.scratch<std::byte>(packs ? packed_bytes() : 0)};
     }
 
@@ -116,11 +120,11 @@ struct MatMulNBits {
       std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
       float* scratch = context.scratch(plan.scratch);
       if (packed_.size() == 0)
-        pack({bits_, shape_.columns, b, scales, zeros}, groups, scratch, packed);
+        pack({shape_.bits, shape_.columns, b, scales, zeros}, groups, scratch, packed);
       const Index rows = a.size() / shape_.depth;
-      if (nibbles_)
-        return nibbles_->multiply(context.threads(), a.data(), rows, packed, data_or_null(bias),
-                                  y.data(), scratch);
+      if (codes_)
+        return codes_->multiply(context.threads(), a.data(), rows, packed, data_or_null(bias),
+                                y.data(), scratch);
       floats_.multiply(context.threads(), compute::Matrix<float>{a.data(), rows, shape_.depth},
                        packed,
                        {y.data(), shape_.columns, shape_.columns, {.bias = data_or_null(bias)}});
@@ -128,26 +132,26 @@ struct MatMulNBits {
 
    private:
     Index packed_bytes() const {
-      return nibbles_ ? nibbles_->packed_bytes()
-                      : compute::Gemm::most_packed_bytes(shape_.depth, shape_.columns);
+      return codes_ ? codes_->packed_bytes()
+                    : compute::Gemm::most_packed_bytes(shape_.depth, shape_.columns);
     }
     Index spare_floats() const {
-      return nibbles_ ? 0 : checked_multiply(shape_.depth, shape_.columns);
+      return codes_ ? 0 : checked_multiply(shape_.depth, shape_.columns);
     }
 
     void pack(const detail::BlockWeights& weights, const OptionalIn<std::int32_t>& groups,
               float* spare, std::byte* packed) const {
       const auto zero = [&](Index column, Index block) { return weights.zero(column, block); };
-      if (nibbles_)
-        return nibbles_->pack(weights.codes.data(), weights.scales.data(), zero, packed);
+      if (codes_)
+        return codes_->pack(weights.codes.data(), weights.codes.size() / shape_.columns,
+                            weights.scales.data(), zero, packed);
       weights.unpack(shape_.depth, groups, spare);
       floats_.pack({}, compute::Matrix<float>{spare, shape_.columns, shape_.depth}.transposed(),
                    packed);
     }
 
-    compute::NibbleShape shape_;
-    int bits_;
-    std::optional<compute::NibbleGemm> nibbles_;
+    compute::NBitsShape shape_;
+    std::optional<compute::NBitsGemm> codes_;
     compute::Gemm floats_;
     Buffer packed_;
   };

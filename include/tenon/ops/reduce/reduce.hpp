@@ -40,7 +40,14 @@ struct ReduceKernel : Reducer<T, typename Kind::Functor, Kind::averages> {
   using Base::Base;
   using Base::run;
 
-  static ReductionPlan plan(PlanContext& node) { return {node, reduced_axes(node)}; }
+  static ReductionPlan plan(PlanContext& node) {
+    const AxisSet axes = reduced_axes(node);
+    const ReductionPlan plan{node, axes};
+    // A language model sums its mask, which is longer in every step.
+    const Shape& x = node.shape(0);
+    if (x.rank() == 2 && axes.contains(1) && !plan.gather) node.accept_any_shape({0});
+    return plan;
+  }
 
   void run(RunContext& context, const ReductionPlan& plan, In<T> x, OptionalIn<Index> /*axes*/,
            Out<T> y) const {

@@ -29,7 +29,10 @@ struct ShapeOf {
   }
 
   struct Kernel {
-    static Index plan(PlanContext& node) { return clamped_axis(node, "start", 0); }
+    static Index plan(PlanContext& node) {
+      node.accept_any_shape({0});
+      return clamped_axis(node, "start", 0);
+    }
 
     static void run(RunContext& /*context*/, Index start, In<Any> data, Out<Index> shape) {
       std::copy_n(data.shape().begin() + start, shape.size(), shape.data());

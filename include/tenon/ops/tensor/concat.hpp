@@ -95,10 +95,15 @@ struct Concat {
     struct Plan {
       std::vector<Part> parts;
       Index rows;
+      Index growing_axis = -1;  // of a cache, which is not planned for one length
     };
 
     static Plan plan(PlanContext& node) {
       const Index joined = axis(node);
+      if (node.is_growing(0) && node.input_count() == 2) {
+        node.accept_any_shape({0, 1});
+        return {{}, 0, joined};
+      }
       const Shape& result = node.output_shape(0);
       StridedView place{node.output_strides(0)};
       Plan plan{std::vector<Part>(node.input_count()), result.count(0, joined)};
@@ -122,8 +127,22 @@ struct Concat {
       return result;
     }
 
+    static void append(const Threads& threads, Index axis, Variadic<In<Any>> inputs,
+                       Out<Any> result) {
+      StridedView place{result.strides()};
+      for (const In<Any> part : inputs) {
+        if (part.size() == 0) continue;
+        if (place.first > 0 || part.data() != result.data())
+          compute::StridedCopy{part.type(), part.shape(), StridedView{part.strides()}, place}(
+              threads, part.data(), result.data());
+        place.first += part.shape()[axis] * place.strides[axis];
+      }
+    }
+
     static void run(RunContext& context, const Plan& plan, Variadic<In<Any>> inputs,
                     Out<Any> result) {
+      if (plan.growing_axis >= 0)
+        return append(context.threads(), plan.growing_axis, inputs, result);
       const auto is_missing = [&](Index i) {
         return inputs[i].size() > 0 &&
                !(result.type().is_plain() ? inputs[i].data() == result.at(plan.parts[i].offset)

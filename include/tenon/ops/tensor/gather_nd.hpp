@@ -10,14 +10,16 @@ struct GatherND {
       output("output", "T"), constraint("T", addressable_types), attribute<Index>("batch_dims"));
 
   static void shape(ShapeContext& node) {
-    const Shape& data = node.shape(0);
-    const Shape& indices = node.shape(1);
+    const Shape& data = node.symbolic_shape(0);
+    const Shape& indices = node.symbolic_shape(1);
     const auto batch = node.attribute<Index>("batch_dims");
     const Index least_rank = std::min(data.rank(), indices.rank());
     if (batch < 0 || batch >= least_rank)
       fail("attribute 'batch_dims' must be below ", least_rank, ", found ", batch);
-    expect_shape("the batch axes of indices", Shape{indices.dims(0, batch)},
-                 Shape{data.dims(0, batch)});
+    if (!node.is_symbolic())
+      expect_shape("the batch axes of indices", Shape{indices.dims(0, batch)},
+                   Shape{data.dims(0, batch)});
+    // While a session is built, a symbol ends the rule here.
     if (indices.back() < 1 || indices.back() > data.rank() - batch) {
       fail("the last axis of indices must have size 1 to ", data.rank() - batch, ", found ",
            indices.back());
