@@ -54,9 +54,13 @@ def main() -> int:
     passed = True
     print("| Model | Relative L2 error | Attention fused, with its mask |\n|---|--:|---|")
     for name, path, limit in files:
-        with started([args.programs / "bench_generation", path], 2, tokens) as tenon:
+        with started([args.programs / "bench_generation", "all", path], 2, tokens) as tenon:
             found = tenon.all_logits(PROMPT, FURTHER)
-        error = relative_error([found], [Oracle(path, 32, 16).all_logits(tokens, PROMPT)])
+        with started([args.programs / "bench_generation", "last", path], 2, tokens) as tenon:
+            tenon.ask(PROMPT, 0)
+            last = tenon.last_logits()
+        expected = Oracle(path, 32, 16).all_logits(tokens, PROMPT)
+        error = relative_error([found, last], [expected, expected[PROMPT - 1]])
         nodes = subprocess.check_output([args.programs / "tenon", "inspect", path], text=True)
         is_fused = "CachedAttention" in nodes or "GroupedAttention" in nodes
         is_fused = is_fused and not any(f" {name} " in nodes for name in ("LessOrEqual", "Less"))

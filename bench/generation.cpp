@@ -1,4 +1,5 @@
-// Generates in tenon, for generation.py: bench_generation MODEL THREADS TOKENS.npy LOGITS.npy
+// Generates in tenon, for generation.py. It computes the last token's logits, or every token's:
+// bench_generation last|all MODEL THREADS TOKENS.npy LOGITS.npy
 //
 // For a line "PROMPT FURTHER" it runs a prompt and so many single tokens, answers with the seconds
 // that each part took, and saves the last logits. With "all" after those, it saves every token's.
@@ -7,6 +8,7 @@
 #include <iostream>
 #include <sstream>
 #include <tenon/core/thread_pool.hpp>
+#include <tenon/graph/last_token.hpp>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/runtime/session_builder.hpp>
@@ -78,10 +80,12 @@ class Decoder {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 5) fail("usage: bench_generation MODEL THREADS TOKENS.npy LOGITS.npy");
-  const int threads = std::stoi(argv[2]);
-  Decoder decoder{SessionBuilder<Stock>{}.threads(threads).build(load_onnx(argv[1])),
-                  load_npy(argv[3]).to_vector<Index>()};
+  if (argc != 6) fail("usage: bench_generation last|all MODEL THREADS TOKENS.npy LOGITS.npy");
+  const int threads = std::stoi(argv[3]);
+  Graph graph = load_onnx(argv[2]);
+  if (std::string_view{argv[1]} == "last") graph = keep_last_token(std::move(graph));
+  Decoder decoder{SessionBuilder<Stock>{}.threads(threads).build(std::move(graph)),
+                  load_npy(argv[4]).to_vector<Index>()};
   for (std::string line; std::getline(std::cin, line); std::fflush(stdout)) {
     Index prompt = 0;
     Index further = 0;
@@ -104,7 +108,7 @@ int main(int argc, char** argv) try {
     const double rest = seconds_of([&] {
       for (Index i = 0; i < further; ++i) feed(prompt + i, 1);
     });
-    save_npy(view(kept, {std::ssize(kept)}), argv[4]);
+    save_npy(view(kept, {std::ssize(kept)}), argv[5]);
     std::printf("{\"prompt\": %g, \"further\": %g}\n", first, rest);
   }
 } catch (const std::exception& error) {

@@ -57,8 +57,8 @@ class Bench:
             )
         return folder / "model.onnx"
 
-    def tenon(self, form: str) -> list[object]:
-        return [self.programs / "bench_generation", self.model(form)]
+    def tenon(self, form: str, logits: str = "last") -> list[object]:
+        return [self.programs / "bench_generation", logits, self.model(form)]
 
     def take_turns(self, runners: dict[str, Runner], prompt: int) -> dict[str, Turns]:
         """The first turn warms each engine, and shows that all predict alike."""
@@ -79,14 +79,14 @@ class Bench:
         peer = [sys.executable, Path(__file__).with_name("generation_peer.py")]
         commands = {
             "tenon": self.tenon("int4"),
-            "tenon, last": self.tenon("int4-last"),
+            "tenon, all logits": self.tenon("int4", "all"),
             "llama.cpp": [*peer, "llama.cpp", gguf],
             "llama.cpp, flash": [*peer, "llama.cpp-flash", gguf],
-            "onnxruntime-genai": [*peer, "onnxruntime-genai", self.model("int4").parent],
+            "onnxruntime-genai": [*peer, "onnxruntime-genai", self.model("int4-last").parent],
         }
         print("| Tokens a second | Threads |", " | ".join(commands), "| Ratio | Of bandwidth |")
         print("|---|" + "--:|" * (len(commands) + 3))
-        ratios: dict[str, list[float]] = {"prompt": [], "further": []}
+        ratios: dict[str, list[float]] = {"prompt": [], "further": [], "all": []}
         for threads, prompt in product((1, 2), PROMPTS):
             with ExitStack() as stack:
                 runners = {
@@ -101,13 +101,16 @@ class Bench:
                 times = {name: median(own, part) for name, own in turns.items()}
                 best = min((name for name in times if "tenon" not in name), key=times.__getitem__)
                 ratios[part].append(ratio(turns["tenon"], turns[best], part))
+                if part == "prompt":
+                    ratios["all"].append(ratio(turns["tenon, all logits"], turns[best], part))
                 share = f"{least * count / times['tenon']:.0%} of {read / least / 1e9:.0f} GB/s"
                 label = f"Prompt of {prompt}" if part == "prompt" else f"Generation after {prompt}"
                 cells = [f"{count / time:.0f}" for time in times.values()]
                 cells += [f"{ratios[part][-1]:.2f}", share if part == "further" else ""]
                 print(f"| {label} | {threads} |", " | ".join(cells), "|", flush=True)
         means = [statistics.geometric_mean(values) for values in ratios.values()]
-        print("\nGeometric means: {:.2f} for prompts, {:.2f} for generation".format(*means))
+        summary = "{:.2f} for prompts, {:.2f} for generation, {:.2f} for prompts with all logits"
+        print("\nGeometric means:", summary.format(*means))
         return True
 
     def answers(self) -> bool:
@@ -115,7 +118,7 @@ class Bench:
         oracle = Oracle(self.model("int4"), HEAD_SIZE)
         ours, theirs = [], []
         for piece in pieces:
-            with started(self.tenon("int4"), 2, piece) as tenon:
+            with started(self.tenon("int4", "all"), 2, piece) as tenon:
                 ours.append(mean_loss(tenon.all_logits(480, 32), piece))
             theirs.append(mean_loss(oracle.all_logits(piece, 480), piece))
         perplexities = np.exp([np.mean(ours), np.mean(theirs)])
@@ -129,7 +132,7 @@ class Bench:
             for _ in range(128):
                 new = oracle.feed(new)[-1:].argmax(1)
                 greedy = np.append(greedy, new)
-            with started(self.tenon("fp32"), 2, greedy) as tenon:
+            with started(self.tenon("fp32", "all"), 2, greedy) as tenon:
                 same += list(tenon.all_logits(64, 127)[63:].argmax(1) == greedy[64:])
         print(f"Greedy tokens in float32: {sum(same)} of {len(same)} are onnxruntime's")
         return all(same) and abs(perplexities[0] / perplexities[1] - 1) < 0.01

@@ -12,7 +12,9 @@ from pathlib import Path
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
-SYSTEM = "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n"
+# SmolLM2's own default.
+ROLE = "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
+SYSTEM = f"<|im_start|>system\n{ROLE}<|im_end|>\n"
 
 
 def main() -> int:

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <random>
 #include <sstream>
+#include <tenon/graph/last_token.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/runtime/session_builder.hpp>
 #include <tenon/stock.hpp>
@@ -35,7 +36,7 @@ class Generator {
     binding_.run();
 
     const auto logits = binding_.output("logits").view<float>();
-    return {logits.end() - logits.shape().back(), logits.end()};
+    return {logits.begin(), logits.end()};
   }
 
  private:
@@ -57,7 +58,8 @@ Index sample(std::span<const float> scores, double temperature, std::mt19937& ra
 
 int main(int argc, char** argv) try {
   if (argc != 4) fail("usage: chat MODEL.onnx END_TOKEN TEMPERATURE");
-  Generator generator{SessionBuilder<Stock>{}.build(load_onnx(argv[1]))};
+  const Session session = SessionBuilder<Stock>{}.build(keep_last_token(load_onnx(argv[1])));
+  Generator generator{session};
   const Index end_token = std::stoll(argv[2]);
   const double temperature = std::stod(argv[3]);
   std::mt19937 random{std::random_device{}()};

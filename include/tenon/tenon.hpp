@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tenon/graph/graph_builder.hpp>
+#include <tenon/graph/last_token.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/kernel/call.hpp>
 #include <tenon/kernel/engine.hpp>

@@ -128,7 +128,9 @@ def test_group_query_attention(draw):
             **attributes,
         )
 
-    caches = draw(40, 8), draw(40, 8)
+    # A float16 cache rounds the rotated keys, unless the turns are quarters.
+    quarters = draw.ints(40, 8, high=4) * np.pi / 2
+    caches = [turn(quarters).round().astype(np.float32) for turn in (np.cos, np.sin)]
     # A prompt, a next token, more of a prompt, and items of different lengths in a roomy cache.
     for sizes in [(2, 7, 0, [7, 7]), (1, 1, 6, [7]), (1, 3, 5, [8]), (2, 1, 20, [4, 9])]:
         yield case(*sizes)
@@ -136,7 +138,9 @@ def test_group_query_attention(draw):
         yield case(*sizes, local_window_size=3)
         yield case(*sizes, smooth_softmax=1)
         for interleaved in BOTH:
-            yield case(*sizes, *caches, do_rotary=1, rotary_interleaved=interleaved)
+            rotary = {"do_rotary": 1, "rotary_interleaved": interleaved}
+            yield case(*sizes, *caches, **rotary)
+            yield case(*sizes, draw(40, 8), draw(40, 8), floats=[], **rotary)
         bias = draw(1, 4, sizes[1], max(sizes[3]))
         yield case(*sizes, None, None, None, bias, draw(4))
         yield case(*sizes, *caches, draw.ints(*sizes[:2], high=20), do_rotary=1)

@@ -30,7 +30,8 @@ def refusal_at_load(folder, nodes, declared, constants=None):
 OVERFLOWS = [
     ("MatMulInteger", [(INT8, [49, GREATEST // 49]), (INT8, [GREATEST // 49, 1])], {},
      f"{GREATEST} + 3"),
-    ("MatMulNBits", [(FLOAT, [1, 2**58]), (UINT8, [32, 2**56]), (FLOAT, [32, 2**42])],
+    ("MatMulNBits", [(FLOAT, [1, 2**58]), (UINT8, [32, 2**56]), (FLOAT, [32, 2**42]),
+                     (UINT8, [32, 2**40]), (INT32, [2**58])],
      {"domain": MICROSOFT, "K": 2**58, "N": 32, "bits": 2, "block_size": 2**16}, f"{2**58} * 32"),
     ("PaddingBias", [(INT32, [1]), (FLOAT, [2**62, 1, 0, 1])], {"domain": "tenon"}, f"3 * {2**62}"),
 ]

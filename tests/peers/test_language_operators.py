@@ -104,9 +104,12 @@ def test_mixtures_of_quantised_experts(draw):
         if bits == 4 and not has_zeros:
             yield microsoft("QMoE", *inputs, **routing)
             yield microsoft("QMoE", *inputs, None, draw(tokens, 3, low=0), **routing)
-            unnormalised = routing | {"normalize_routing_weights": 0}
-            yield microsoft("QMoE", *inputs, None, draw(tokens, 3), **unnormalised)
-            yield microsoft("QMoE", *inputs, **unnormalised)
+        # Without router_weights, onnxruntime's QMoE normalises whatever the attribute says.
+        routing["normalize_routing_weights"] = 0
+        if bits == 4 and not has_zeros:
+            yield microsoft("QMoE", *inputs, None, draw(tokens, 3, low=0), **routing)
+        floats = next(microsoft("MoE", x, scores, f1, b1, f2, b2, **options))
+        yield microsoft("QMoE", *inputs, oracle=floats.expected, **routing)
 
 
 def test_experts_of_the_wrong_size_are_refused(tmp_path):

@@ -77,8 +77,8 @@ NEEDS = {
     "eigen": {"compute/gemm/eigen_gemm.hpp"},
     "products": {"compute/gemm/gemm.hpp"},
     "convolutions": {"compute/conv/convolution.hpp", "compute/conv/winograd.hpp"},
-    "attention": {"compute/attention/attention.hpp"},
-    "integers": {"compute/quantized/integer_gemm.hpp", "compute/quantized/nibble_gemm.hpp"},
+    "attention": {"compute/attention/attention.hpp", "compute/attention/grouped_attention.hpp"},
+    "integers": {"compute/quantized/integer_gemm.hpp", "compute/quantized/nbits_gemm.hpp"},
     "re2": {"ops/text/regex.hpp"},
 }
 

@@ -78,7 +78,7 @@ TEST_CASE("a layer in 16 bits is fused and packed like one in float") {
   graph.initializer("w", noise({600, 600}, 0, -1, 1, type_of<Float16>));
   graph.node("MatMul", {"x", "w"}, {"product"}).node("Relu", {"product"}, {"y"}).output("y");
   const Session session = stock().build(graph.build());
-  CHECK(operators_of(session) == "Cast FusedMatMul Cast");
+  CHECK(operators_of(session) == "Cast HalfMatMul Cast");
   CHECK_SAYS(session.nodes()[1].variant, "packed");
 }
 

@@ -50,6 +50,7 @@ class NBitsGemm {
   NBitsShape shape_;
   Gemm gemm_;
   std::string_view name_;
+  Index column_bytes_;             // as packed
   Index run_ = 0;                  // the depth of one integer sum
   bool has_signed_codes_ = false;  // 8-bit codes are packed less their middle
   void (*unpack_)(const detail::NBitsPanel*, Index, Index, float*);

@@ -13,7 +13,7 @@ inline constexpr Index unpacked_depth = 384;
 inline constexpr Index unpacked_columns = 64;
 
 // So many products of 4-bit codes fit in 16 bits.
-inline constexpr Index narrow_run = 32;
+constexpr Index narrow_run(Index block) { return block % 32 == 0 ? 32 : 16; }
 
 // From a word of codes in order to the order of `NBitsPanel`.
 inline std::uint32_t interleave_codes(std::uint32_t word, int bits) {
@@ -39,6 +39,7 @@ TENON_DEFINE NBitsGemm::NBitsGemm(const Cpu& cpu, const NBitsShape& shape, bool 
       name_{shape.bits == 2   ? "int2-fp32"
             : shape.bits == 4 ? "int4-fp32"
                               : "int8-fp32"},
+      column_bytes_{checked_multiply(shape.blocks(), shape.block_bytes())},
       run_{shape.block},
       unpack_{resolve<detail::UnpackToFloats>(cpu)},
       row_product_{resolve<detail::NBitsRowProduct>(cpu)} {
@@ -53,7 +54,7 @@ TENON_DEFINE NBitsGemm::NBitsGemm(const Cpu& cpu, const NBitsShape& shape, bool 
     };
     if constexpr (std::same_as<Products, detail::PairedBytes>) {
       if (shape.bits == 8) return choose(detail::WidenedBytes{});
-      run_ = shape.block % detail::narrow_run == 0 ? detail::narrow_run : 16;
+      run_ = detail::narrow_run(shape.block);
     }
     choose(Products{});
   });
@@ -90,8 +91,8 @@ TENON_DEFINE detail::QuantizedRows NBitsGemm::quantized(Index rows, float* words
 
 TENON_DEFINE Index NBitsGemm::scratch_floats(Index rows, int threads) const {
   if (quantize_ == nullptr) return threads * detail::unpacked_depth * detail::unpacked_columns;
-  detail::QuantizedRows shortest_runs = quantized(1, nullptr);
-  shortest_runs.run = shape_.block % detail::narrow_run == 0 ? detail::narrow_run : 16;
+  const detail::QuantizedRows shortest_runs{
+      shape_.depth, shape_.block, detail::narrow_run(shape_.block), 0, 1, nullptr};
   return checked_add(checked_multiply(threads, byte_panel_floats()),
                      checked_multiply(round_up(rows, detail::QuantizedRows::tile_rows),
                                       shortest_runs.row_words()));
@@ -131,7 +132,7 @@ TENON_DEFINE void NBitsGemm::pack(const std::uint8_t* codes, Index column_bytes,
 
 TENON_DEFINE detail::NBitsPanel NBitsGemm::panel(const std::byte* packed, Index column,
                                                  const float* bias, float* y) const {
-  return {shape_, packed + column * shape_.blocks() * shape_.block_bytes(),
+  return {shape_, packed + column * column_bytes_,
           std::min(gemm_.panel_columns(), shape_.columns - column), bias ? bias + column : nullptr,
           y + column};
 }
@@ -165,8 +166,9 @@ TENON_DEFINE void NBitsGemm::multiply_bytes(const Threads& threads, const float*
   const Index block_rows = detail::even_part(rows, most_rows, detail::QuantizedRows::tile_rows);
   const Index width = gemm_.panel_columns();
   const Index panels = divide_up(shape_.columns, width);
-  // A task of one row is several panels, since it would otherwise be over too soon.
-  const Index together = divide_up(32768, rows * shape_.depth * width);
+  // For few rows, a task of one panel would be over too soon.
+  const Index together = std::min(divide_up(1 << 17, rows * shape_.depth * width),
+                                  divide_up(panels, 6 * threads.count()));
   const Index tasks = divide_up(panels, together);
   threads.for_each(divide_up(rows, block_rows) * tasks, [&](Index task, int lane) {
     const Index row = task / tasks * block_rows;

@@ -23,73 +23,86 @@ struct QuantizedRows {
   float middle;       // of the codes, which `start` takes off
   Index interleaved;  // `tile_rows`, or one for a few rows
   float* words;
+  Index blocks = (depth + block - 1) / block;
+  Index run_pieces = 1 + run / 16;
+  Index block_pieces = block / run * run_pieces;
 
-  Index blocks() const { return (depth + block - 1) / block; }
-  Index run_pieces() const { return 1 + run / 16; }
-  Index row_words() const { return blocks() * (block / run) * run_pieces() * 4; }
+  Index row_words() const { return blocks * block_pieces * 4; }
   Index piece_stride() const { return 4 * interleaved; }
   float* row(Index r) const {
-    return words + (r - r % interleaved) * row_words() + r % interleaved * 4;
+    const Index within = interleaved == 1 ? 0 : r % tile_rows;
+    return words + (r - within) * row_words() + within * 4;
   }
 };
 
 // It takes a vector's worth of blocks at a time, so that their peaks and sums are vectors too.
 struct QuantizeBlocks {
   template <class V>
-  static void run(const float* a, const QuantizedRows* given, Index row) {
+  static void run(const float* a, const QuantizedRows* rows, Index row) {
     if constexpr (!OneLane<V>) {
-      const QuantizedRows rows = *given;
-      const Index blocks = rows.blocks();
-      const Index stride = rows.piece_stride();
-      const Index block_words = rows.block / rows.run * rows.run_pieces() * stride;
-      for (Index first = 0; first < blocks; first += V::lanes) {
-        const Index count = std::min(V::lanes, blocks - first);
-        const float* x = a + row * rows.depth + first * rows.block;
-        const Index left = rows.depth - first * rows.block;
-        V parts[V::lanes];
-        for (Index b = 0; b < V::lanes; ++b) {
-          V peak = 0;
-          V spoilt = 0;  // NaN, unless every element is finite
-          for_each_vector<V>(std::clamp<Index>(left - b * rows.block, 0, rows.block),
-                             [&](Index i, auto access) {
-                               const V value = access.load(x + b * rows.block + i);
-                               peak = max(peak, abs(value));
-                               spoilt = fma(value, 0, spoilt);
-                             });
-          parts[b] = peak + spoilt;
-        }
-        const V peaks = reduce_each<Maximum>(parts);
-        float factors[V::lanes];
-        float scales[V::lanes];
-        select(peaks > 1e-36F, V{127} / peaks, 0).store(factors);
-        (peaks / 127).store(scales);
+      // With the usual size as a constant, the loops over a block unroll.
+      if (rows->block == 32 && rows->depth % 32 == 0) return quantize_row<V, 32>(a, *rows, row);
+      quantize_row<V, 0>(a, *rows, row);
+    }
+  }
 
-        float* words = rows.row(row) + first * block_words;
-        for (Index offset = 0; offset < rows.block;
-             offset += rows.run, words += rows.run_pieces() * stride) {
-          for (Index b = 0; b < count; ++b) {
-            const Index at = b * rows.block + offset;
-            parts[b] = quantize<V>(x + at, std::clamp<Index>(left - at, 0, rows.run), rows.run,
-                                   factors[b], words + b * block_words + stride, stride);
-          }
-          const V sum = reduce_each<Plus>(parts);
-          float sums[V::lanes];
-          float starts[V::lanes];
-          sum.store(sums);
-          V::from_bits(select(abs(sum) < 0x1p23F, sum * -rows.middle, 0).to_integers())
-              .store(starts);
-          for (Index b = 0; b < count; ++b) {
-            float* own = words + b * block_words;
-            own[QuantizedRows::scale] = scales[b];
-            own[QuantizedRows::sum] = sums[b];
-            std::memcpy(own + QuantizedRows::start, starts + b, sizeof(float));
-          }
+ private:
+  template <class V, Index Usual>
+  static void quantize_row(const float* a, const QuantizedRows rows, Index row) {
+    const Index block = Usual > 0 ? Usual : rows.block;
+    const Index run = Usual > 0 ? Usual : rows.run;
+    const Index stride = rows.piece_stride();
+    const Index block_words = rows.block_pieces * stride;
+    for (Index first = 0; first < rows.blocks; first += V::lanes) {
+      const Index count = std::min(V::lanes, rows.blocks - first);
+      const float* x = a + row * rows.depth + first * block;
+      const auto length = [left = rows.depth - first * block](Index at, Index most) {
+        return Usual > 0 ? Usual : std::clamp<Index>(left - at, 0, most);
+      };
+      V parts[V::lanes];
+      for (Index b = 0; b < V::lanes; ++b)
+        parts[b] = b < count ? peaks_of<V>(x + b * block, length(b * block, block)) : 0;
+      const V peaks = reduce_each<Maximum>(parts);
+      float factors[V::lanes];
+      float scales[V::lanes];
+      select(peaks > 1e-36F, V{127} / peaks, 0).store(factors);
+      (peaks / 127).store(scales);
+
+      float* words = rows.row(row) + first * block_words;
+      for (Index offset = 0; offset < block; offset += run, words += rows.run_pieces * stride) {
+        for (Index b = 0; b < count; ++b) {
+          const Index at = b * block + offset;
+          parts[b] = quantize<V>(x + at, length(at, run), run, factors[b],
+                                 words + b * block_words + stride, stride);
+        }
+        const V sum = reduce_each<Plus>(parts);
+        float sums[V::lanes];
+        float starts[V::lanes];
+        sum.store(sums);
+        V::from_bits(select(abs(sum) < 0x1p23F, sum * -rows.middle, 0).to_integers()).store(starts);
+        for (Index b = 0; b < count; ++b) {
+          float* own = words + b * block_words;
+          own[QuantizedRows::scale] = scales[b];
+          own[QuantizedRows::sum] = sums[b];
+          std::memcpy(own + QuantizedRows::start, starts + b, sizeof(float));
         }
       }
     }
   }
 
- private:
+  // The greatest magnitude in each lane, or NaN if one is not finite.
+  template <class V>
+  static V peaks_of(const float* x, Index count) {
+    V peak = 0;
+    V spoilt = 0;
+    for_each_vector<V>(count, [&](Index i, auto access) {
+      const V value = access.load(x + i);
+      peak = max(peak, abs(value));
+      spoilt = fma(value, 0, spoilt);
+    });
+    return peak + spoilt;
+  }
+
   // Returns the sums of the bytes, lane by lane.
   template <class V>
   static V quantize(const float* x, Index count, Index run, V factor, float* pieces, Index stride) {
