@@ -8,6 +8,7 @@ import pydoc_data.topics
 import statistics
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
@@ -69,6 +70,8 @@ class Bench:
             sys.exit(f"the engines disagree after a prompt of {prompt}")
         turns: dict[str, Turns] = {name: [] for name in runners}
         for _, name in product(range(self.rounds), runners):
+            # The last engine's threads may still be spinning.
+            time.sleep(0.3)
             turns[name].append(runners[name].ask(prompt, FURTHER))
         return turns
 
@@ -105,7 +108,7 @@ class Bench:
                     ratios["all"].append(ratio(turns["tenon, all logits"], turns[best], part))
                 share = f"{least * count / times['tenon']:.0%} of {read / least / 1e9:.0f} GB/s"
                 label = f"Prompt of {prompt}" if part == "prompt" else f"Generation after {prompt}"
-                cells = [f"{count / time:.0f}" for time in times.values()]
+                cells = [f"{count / seconds:.0f}" for seconds in times.values()]
                 cells += [f"{ratios[part][-1]:.2f}", share if part == "further" else ""]
                 print(f"| {label} | {threads} |", " | ".join(cells), "|", flush=True)
         means = [statistics.geometric_mean(values) for values in ratios.values()]
