@@ -1,4 +1,4 @@
-"""Runs a language model token by token: in a process of its own, or in onnxruntime as the oracle."""
+"""Runs a language model token by token: in its own process, or in onnxruntime as the oracle."""
 
 from __future__ import annotations
 

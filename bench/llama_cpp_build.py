@@ -42,7 +42,7 @@ def build(folder: Path) -> dict[str, str]:
 
 
 def q4_0(checkpoint: Path, folder: Path) -> Path:
-    """The embeddings are Q4_0 too, as in the ONNX file. By default they would be larger and slower."""
+    """The embeddings are Q4_0 too, as in the ONNX file. By default they would be slower."""
     halves, result = folder / "f16.gguf", folder / "q4_0.gguf"
     if not result.exists():
         environment = build(folder)

@@ -90,7 +90,7 @@ def quantised_layer(draw, columns, depth, bits, block, has_zeros):
 
 @compared
 def test_mixtures_of_quantised_experts(draw):
-    """The answer is that of the same experts as floats. onnxruntime rounds activations at 8 bits."""
+    """The same experts as floats give the answer, since onnxruntime rounds at 8 bits."""
     options = {"k": 2, "activation_type": "swiglu", "swiglu_fusion": 1, "floats": []}
     for bits, block, has_zeros, tokens in itertools.product([2, 4, 8], [0, 16], BOTH, [1, 9]):
         x, scores, b1, b2 = draw(tokens, 48), draw(tokens, 3), draw(3, 64), draw(3, 48)
