@@ -161,7 +161,9 @@ def export(name: str, attention: str, dynamo: bool, models: Path) -> Path:
         **{f"past_key_values.{cache}": {0: "batch", 2: "past"} for cache in caches},
     }
     shapes = list(axes.values())
-    free = {"dynamic_shapes": (*shapes[:3], shapes[3:])} if dynamo else {"dynamic_axes": axes}
+    free: dict[str, Any] = (
+        {"dynamic_shapes": (*shapes[:3], shapes[3:])} if dynamo else {"dynamic_axes": axes}
+    )
     example = (
         torch.ones(2, 3, dtype=torch.int64),
         torch.ones(2, 8, dtype=torch.int64),

@@ -78,12 +78,13 @@ def quantised_layer(draw, columns, depth, bits, block, has_zeros):
         return codes.reshape(*packed.shape[:-1], -1).astype(np.float32)
 
     codes = draw.bytes(np.uint8, 3, columns, depth * bits // 8)
-    shape = (3, columns, depth // block) if block else (3, columns)
+    shape = (3, columns, -(-depth // block)) if block else (3, columns)
     scales = draw(*shape) / 2**bits
     zeros = draw.bytes(np.uint8, *shape[:-1], -(-shape[-1] * bits // 8)) if has_zeros else None
     offsets = unpacked(zeros)[..., : shape[-1]] if has_zeros else np.full(shape, 2 ** (bits - 1))
     offsets, factors = (
-        one.reshape(3, columns, -1).repeat(block or depth, 2) for one in (offsets, scales)
+        one.reshape(3, columns, -1).repeat(block or depth, 2)[..., :depth]
+        for one in (offsets, scales)
     )
     return codes, scales, zeros, ((unpacked(codes) - offsets) * factors).astype(np.float32)
 
@@ -92,7 +93,7 @@ def quantised_layer(draw, columns, depth, bits, block, has_zeros):
 def test_mixtures_of_quantised_experts(draw):
     """The same experts as floats give the answer, since onnxruntime rounds at 8 bits."""
     options = {"k": 2, "activation_type": "swiglu", "swiglu_fusion": 1, "floats": []}
-    for bits, block, has_zeros, tokens in itertools.product([2, 4, 8], [0, 16], BOTH, [1, 9]):
+    for bits, block, has_zeros, tokens in itertools.product([2, 4, 8], [0, 16, 32], BOTH, [1, 9]):
         x, scores, b1, b2 = draw(tokens, 48), draw(tokens, 3), draw(3, 64), draw(3, 48)
         w1, s1, z1, f1 = quantised_layer(draw, 64, 48, bits, block, has_zeros)
         w2, s2, z2, f2 = quantised_layer(draw, 48, 32, bits, block, has_zeros)

@@ -39,7 +39,7 @@ class DecoderGraph {
 
   Name add(const Name& op_type, const std::vector<Name>& inputs,
            const Attributes& attributes = {}) {
-    const Name result = text("v", ++count_);
+    Name result = text("v", ++count_);
     graph_.node(op_type, inputs, {result}, attributes);
     return result;
   }

@@ -7,9 +7,12 @@
 
 namespace tenon::detail {
 
-// The axis along which a state has grown, or -1. An empty one may have had any other dimensions.
-inline int growing_axis(const Shape& before, const Shape& after) {
+// The axis along which a state has grown, or -1. An empty one may have had any other dimensions,
+// zeros too, and then `stated` decides. It counts from the end if it is negative.
+inline int growing_axis(const Shape& before, const Shape& after, Index stated) {
   if (before.rank() != after.rank() || before == after) return -1;
+  if (stated < 0) stated += before.rank();
+  if (stated >= 0 && stated < before.rank() && before[stated] == 0) return static_cast<int>(stated);
   const Index* found = std::find(before.begin(), before.end(), 0);
   if (found == before.end())
     found = std::mismatch(before.begin(), before.end(), after.begin()).first;

@@ -53,7 +53,7 @@ inline const Place* grow_in_place(PlanDraft& draft, const KernelNode& node, Inde
     if (old.capacity.is_spare()) draft.set_capacity(place, old.capacity);
     return &old;
   }
-  const int axis = growing_axis(before, shape);
+  const int axis = growing_axis(before, shape, node.appended_axis);
   draft.set_capacity(place, old.capacity.grown(axis, shape[axis]));
   const bool fits =
       old.capacity == place.capacity && old.capacity.of(before) == place.capacity.of(shape);

@@ -38,6 +38,7 @@ struct KernelNode {
   TypeBinding types;
   decltype(OperatorEntry::view) view = nullptr;
   std::shared_ptr<const PartStep> part{};  // if the node is a provider's part
+  Index appended_axis = 0;                 // if the node appends
   int wave = 0;
   bool can_run_early = false;
   bool for_shapes_alone = false;  // nothing reads its outputs' elements, so it never runs
@@ -82,7 +83,8 @@ struct KernelValue {
   bool computed = false;          // by a node
   bool may_be_strided = true;     // as far as its readers go
   ValueId appends_to = no_value;  // what its node makes longer
-  ValueId extends = no_value;     // the same for an output, if it can grow over that input in place
+  Index appended_axis = 0;
+  ValueId extends = no_value;  // `appends_to` for an output that can grow over it in place
 };
 
 class Workspace;

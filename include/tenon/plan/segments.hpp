@@ -145,8 +145,10 @@ class Segmenter {
       const Schema& schema = node.kernel.schema();
       const bool late = schema.output(i).is(Arg::late);
       const bool overwrites = schema.output(i).is(Arg::appended);
-      if (overwrites || (i == 0 && schema.is(Trait::appends)))
+      if (overwrites || (i == 0 && schema.is(Trait::appends))) {
         kernel_graph_.values[id].appends_to = node.arguments.ids[i];
+        kernel_graph_.values[id].appended_axis = node.appended_axis;
+      }
       facts_[id] = {.segment = current(),
                     .wave = node.wave,
                     .from_shapes = node.from_shapes,

@@ -89,14 +89,14 @@ class BindingState {
 
   void rewind(Index length) {
     const Index held = cache_length();
-    if (length < 0 || length > held)
-      fail("cannot rewind to ", length, " tokens, since the caches hold ", held);
     if (length == held && (held > 0 || !has_advanced_)) return;
-    for (Index from = 0; from < std::ssize(outputs_); ++from) {
+    for (Index from = 0; from < std::ssize(outputs_) && (held > 0 || has_advanced_); ++from) {
       if (carries_.input_of(from) >= 0 && tokens_in(from) != held)
         fail("input ", Quoted{signature_.inputs[carries_.input_of(from)].name},
-             " does not keep each token apart, so it cannot be rewound; keep a fork instead");
+             " does not grow with each token, so it cannot be rewound; keep a fork instead");
     }
+    if (length < 0 || length > held)
+      fail("cannot rewind to ", length, " tokens, since the caches hold ", held);
     finished_ = false;
     advance_carried();
     std::vector<std::pair<Tensor*, Tensor>> copies;  // all are made before anything changes
@@ -193,13 +193,12 @@ class BindingState {
     has_advanced_ = true;
     for (Index from = 0; from < std::ssize(outputs_); ++from) {
       const Index to = carries_.input_of(from);
-      if (to < 0 ||
-          kernel_graph_.values[kernel_graph_.outputs[from]].appends_to !=
-              kernel_graph_.inputs[to] ||
-          !input(to).type().is_plain() || input(to).type().bits() < 8)
+      const KernelValue& value = kernel_graph_.values[kernel_graph_.outputs[from]];
+      if (to < 0 || value.appends_to != kernel_graph_.inputs[to] || !input(to).type().is_plain() ||
+          input(to).type().bits() < 8)
         continue;
-      if (const int axis = growing_axis(input(to).shape(), result(from).shape()); axis >= 0)
-        outputs_[from].token_axis = axis;
+      const int axis = growing_axis(input(to).shape(), result(from).shape(), value.appended_axis);
+      if (axis >= 0) outputs_[from].token_axis = axis;
     }
   }
 

@@ -66,6 +66,9 @@ inline KernelNode construct_node(const AnalyzedGraph& all, Node& node, const Ker
                      arguments.over(slots.data()),
                      runtime.environment,
                      std::move(inner)};
+  // Without an attribute that says otherwise, a cache is [..., tokens, depth].
+  const Attribute* axis = find_attribute(node.attributes, "axis");
+  const Index* stated = axis == nullptr ? nullptr : std::get_if<Index>(&axis->value);
   return {.kernel = std::move(kernel),
           .arguments = std::move(arguments),
           .name = node.name,
@@ -74,6 +77,7 @@ inline KernelNode construct_node(const AnalyzedGraph& all, Node& node, const Ker
           .types = match.binding,
           .view = entry.view,
           .part = node.part,
+          .appended_axis = stated == nullptr ? -2 : *stated,
           .can_run_early = early,
           .for_shapes_alone = for_shapes_alone};
 }

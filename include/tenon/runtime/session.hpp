@@ -82,7 +82,7 @@ class Binding {
   Index cache_length() const;
 
   // Forgets all but the first `length` tokens, in constant time. It refuses if some carried state,
-  // such as a recurrent layer's, does not keep each token apart.
+  // such as a recurrent layer's, does not grow with each token.
   void rewind(Index length);
 
   // A binding with the same inputs and carried state, which goes on by itself. It has no outputs

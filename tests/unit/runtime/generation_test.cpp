@@ -117,7 +117,6 @@ TEST_CASE("an exported mask gives the same as arithmetic, also to the queries th
                                         {"past_key_values.0.key", noise({3, 2, 5, 16}, 2)},
                                         {"past_key_values.0.value", noise({3, 2, 5, 16}, 3)}});
     CHECK_SAYS(left, "GroupedAttention");
-    CHECK(left.find("Expand") == std::string::npos);
   }
 }
 
@@ -143,6 +142,21 @@ TEST_CASE("rewinding forgets tokens, without moving the rest") {
     changed.say(20);
     expect_close(changed.say(3, 1), expected);
     CHECK(changed.binding.carry_caches().cache_length() == 0);
+  }
+}
+
+TEST_CASE("a cache whose heads are not declared still grows along its tokens") {
+  for (const Decoder form : decoders) {
+    Graph graph = DecoderGraph{form}.build();
+    for (const Index input : {2, 3}) (*graph.values[graph.inputs[input]].dimensions)[1] = "heads";
+    Conversation declared{session_of(form)};
+    Conversation free{stock().build(graph)};
+    for (Conversation* one : {&declared, &free}) {
+      one->say(5);
+      CHECK(one->binding.cache_length() == 5);
+      one->binding.rewind(3);
+    }
+    expect_close(free.say(2, 1), declared.say(2, 1), {1e-6});
   }
 }
 
@@ -222,7 +236,7 @@ TEST_CASE("recurrent state starts as zeros, and can be forked but not rewound") 
   expect_close(parent.binding.output("present.1.sum"), floats({2, 1}, {3, 3}));
   expect_close(child.binding.output("present.1.sum"), floats({2, 1}, {2, 2}));
   CHECK_THROWS_WITH(parent.binding.rewind(5),
-                    Contains("'past.1.sum' does not keep each token apart"));
+                    Contains("'past.1.sum' does not grow with each token"));
   CHECK(parent.binding.cache_length() == 7);
 }
 

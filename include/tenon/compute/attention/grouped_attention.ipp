@@ -11,7 +11,8 @@ namespace detail {
 
 // Exporters hide a key by adding the least float, of 32 bits or of 16. Such keys are passed over,
 // unless the query has seen no score that is far greater.
-inline constexpr float hiding_addend = -6e4F;
+// Scores of 32 bits can outweigh the least float of 16.
+inline float hiding_addend(DataType keys) { return keys == type_of<float> ? -1e9F : -6e4F; }
 inline constexpr float least_seen_score = -3e4F;
 
 // How the work is divided. Few rows give few tasks, so their keys are divided too.
@@ -137,6 +138,7 @@ class GroupedAttention::Block {
 
   // With `in_full`, hidden keys keep their finite penalties.
   void find_ranges(bool in_full) {
+    in_full = in_full || work_.penalty > detail::hiding_addend(owner_.stored_);
     hidden_ = in_full ? work_.penalty : -INFINITY;
     all_ = {work_.keys, 0};
     for (Index r = 0; r < rows_; ++r) {
@@ -160,8 +162,9 @@ class GroupedAttention::Block {
     };
     if (work_.padding.data != nullptr) trim_by([&](Index key) { return is_padding(key); });
     if (work_.mask.data == nullptr) return;
-    trim_by([mask = row_of(work_.mask, r), stride = work_.mask.strides[3]](Index key) {
-      return mask[key * stride] <= detail::hiding_addend;
+    const float hiding = detail::hiding_addend(owner_.stored_);
+    trim_by([=, mask = row_of(work_.mask, r), stride = work_.mask.strides[3]](Index key) {
+      return mask[key * stride] <= hiding;
     });
   }
 

@@ -33,7 +33,7 @@ struct LinearAttending {
     const auto heads = node.attribute<Index>("kv_num_heads");
     const auto readers = node.attribute<Index>("q_num_heads");
     if (heads < 1 || readers < 1 ||
-        (readers % heads != 0 && !(IsMicrosoft && heads % readers == 0)))
+        (readers % heads != 0 && (!IsMicrosoft || heads % readers != 0)))
       fail("q_num_heads must be a positive multiple of kv_num_heads, found ", readers, " and ",
            heads);
     const Shape& q = node.shape(0);

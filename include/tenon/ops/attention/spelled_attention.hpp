@@ -27,6 +27,12 @@ class SpelledAttention : Spelling {
     if (added_axes(single) != std::vector<Index>{3} || graph_.rank(single) != 5 ||
         graph_.rank(id) != 4)
       return id;
+    for (const auto& [before, after] : {std::pair{5, 4}, {2, 2}, {1, 1}}) {
+      const Index size = dim_from_end(id, after);
+      for (const Index earlier : {dim_from_end(single, before), dim_from_end(expanded, before)}) {
+        if (size >= 0 && earlier >= 0 && size != earlier) return id;
+      }
+    }
     const Index heads = dim_from_end(id, 3);
     const Index group = dim_from_end(expanded, 3);
     const Index shared = dim_from_end(single, 4);
@@ -66,7 +72,8 @@ class SpelledAttention : Spelling {
     const Index heads = dim_from_end(keys, 3);
     const bool is_swap = graph_.rank(keys) == 4 && depth > 0 && heads > 0 &&
                          dim_from_end(flat, 1) == depth && dim_from_end(id, 2) == depth &&
-                         dim_from_end(id, 3) == heads;
+                         dim_from_end(id, 3) == heads &&
+                         dim_from_end(flat, 2) == dim_from_end(keys, 2);
     return is_swap ? keys : no_value;
   }
 
@@ -74,13 +81,16 @@ class SpelledAttention : Spelling {
   bool use_as_stored(ValueId& k, ValueId& v) const {
     const ValueId keys = as_stored(k);
     const ValueId values = as_stored(v);
-    const auto is_repeated = [&](ValueId id) {
+    // How often each stored head is repeated.
+    const auto group = [&](ValueId id) -> Index {
       id = before_widening(before_joining(id));
       id = before_widening(before(id, "tenon.SplitHeads"));
-      return before_repeating(id) != id;
+      const ValueId stored = before_repeating(id);
+      if (stored == id) return 1;
+      const Index shared = dim_from_end(stored, 3);
+      return shared > 0 ? dim_from_end(id, 3) / shared : dim_from_end(operand(id, "Reshape"), 3);
     };
-    if (graph_.value(keys).type != graph_.value(values).type || is_repeated(k) != is_repeated(v))
-      return false;
+    if (graph_.value(keys).type != graph_.value(values).type || group(k) != group(v)) return false;
     const bool changes = keys != k || values != v;
     k = keys;
     v = values;
@@ -90,7 +100,8 @@ class SpelledAttention : Spelling {
   static void set_terms(Node& node, const SpelledMask::Terms& terms) {
     node.inputs.resize(8, no_value);
     node.inputs[3] = terms.addend;
-    node.inputs.insert(node.inputs.end(), {terms.begins, terms.ends, terms.span, terms.padding});
+    node.inputs.insert(node.inputs.end(),
+                       {terms.begins, terms.ends, terms.span, terms.padding, terms.items});
     node.set({"begin_offset", terms.begin_offset});
     node.set({"end_offset", terms.end_offset});
   }
@@ -119,7 +130,7 @@ class SpelledAttention : Spelling {
     const auto has_rank_4 = [&](ValueId input) { return graph_.rank(input) == 4; };
     if (!std::all_of(fused.inputs.begin(), fused.inputs.begin() + 3, has_rank_4) ||
         (fused.input(3) != no_value && graph_.rank(fused.input(3)).value_or(5) > 4) ||
-        fused.input(4) != no_value || fused.has("zero_if_hidden") || !has_every_row(fused))
+        fused.input(4) != no_value || fused.has("zero_if_hidden"))
       return;
     double scale = 1;
     for (const Index input : {6, 7, 8, 9}) {
@@ -136,7 +147,11 @@ class SpelledAttention : Spelling {
     if (!is_decoder && !terms.penalty) {
       // An encoder's short sequences are faster as they are.
       if (terms.addend == fused.input(3)) return;
-      fused.inputs[3] = terms.addend;
+      // That is a view, which takes no memory.
+      const ValueId shape =
+          insert(id, {.op_type = "Shape", .inputs = {fused.inputs[3]}, .outputs = {}});
+      fused.inputs[3] =
+          insert(id, {.op_type = "Expand", .inputs = {terms.addend, shape}, .outputs = {}});
       return replace(id, std::move(fused));
     }
     if (k == no_value || graph_.value(k).type != graph_.value(v).type)
@@ -150,21 +165,12 @@ class SpelledAttention : Spelling {
     node.attributes = {
         {"scale", static_cast<float>(scale)},
         {"penalty", terms.penalty.value_or(-INFINITY)},
+        {"spelled_heads",
+         std::max({Index{1}, dim_from_end(fused.inputs[1], 3), dim_from_end(fused.inputs[2], 3)})},
         {"without_nan", read_attribute(fused.attributes, "without_nan", false) ? 1 : 0}};
     set_terms(node, terms);
+    node.inputs.push_back(fused.input(3));
     replace(id, std::move(node));
-  }
-
-  // Whether Q is not one that the other inputs broadcast.
-  bool has_every_row(const Node& fused) const {
-    for (const Index back : {2, 3, 4}) {
-      for (Index input = back == 2 ? 3 : 1; input <= 3 && dim_from_end(fused.inputs[0], back) == 1;
-           ++input) {
-        if (fused.input(input) != no_value && dim_from_end(fused.input(input), back) != 1)
-          return false;
-      }
-    }
-    return dim_from_end(fused.inputs[1], 3) != 1 || dim_from_end(fused.inputs[2], 3) == 1;
   }
 
   SpelledMask masks_;

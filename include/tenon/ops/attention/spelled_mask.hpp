@@ -17,6 +17,7 @@ class SpelledMask : Spelling {
     ValueId ends = no_value;
     ValueId span = no_value;  // the keys' numbers, which are broadcast if there is only one
     ValueId padding = no_value;
+    ValueId items = no_value;  // the numbers of the rows of `padding`, if those are looked up
     Index begin_offset = 0;
     Index end_offset = 0;
     std::optional<float> penalty{};
@@ -73,7 +74,9 @@ class SpelledMask : Spelling {
     Node copy = graph_.node(source);
     if (is_always_true(id)) return graph_.add_constant(copy, "/true", Tensor::scalar(true));
     for (ValueId& input : copy.inputs) {
-      if (input != no_value && (input = per_key(input, depth + 1)) == no_value) return no_value;
+      if (input == no_value) continue;
+      input = per_key(input, depth + 1);
+      if (input == no_value) return no_value;
     }
     return insert(reader_, std::move(copy));
   }
@@ -140,7 +143,7 @@ class SpelledMask : Spelling {
              add_condition(operand(id, both, 1), wanted, terms, depth);
     if (add_comparison(id, wanted, terms)) return true;
     if (!wanted || terms.padding != no_value) return false;
-    terms.padding = gathered_table(id);
+    terms.padding = gathered_table(id, terms);
     if (terms.padding == no_value) terms.padding = per_key(id);
     return terms.padding != no_value && graph_.rank(id) <= 4;
   }
@@ -166,12 +169,17 @@ class SpelledMask : Spelling {
   }
 
   // The matrix, if the value is `matrix[item, key]` as one of PyTorch's exporters writes that.
-  ValueId gathered_table(ValueId id) const {
+  ValueId gathered_table(ValueId id, Terms& terms) const {
+    Count items;
+    Count keys;
     ValueId table = operand(id, "GatherND");
     if (table != no_value) {
       const ValueId pairs = operand(id, "GatherND", 1);
-      if (as_count(operand(pairs, "Concat", 0)).axis != 5 ||
-          as_count(operand(pairs, "Concat", 1)).axis != 2 ||
+      items = as_count(operand(pairs, "Concat", 0));
+      keys = as_count(operand(pairs, "Concat", 1));
+      if (items.axis != 5 || keys.axis != 2 ||
+          read_attribute<Index>(graph_.node(graph_.producer(id)).attributes, "batch_dims", 0) !=
+              0 ||
           graph_.shape(pairs).value_or(Shape{}).rank() != 5 || dim_from_end(pairs, 1) != 2)
         return no_value;
     } else {
@@ -181,15 +189,18 @@ class SpelledMask : Spelling {
       const ValueId column = operand(picked, "Gather");
       const ValueId width = operand(starts, "Mul", 1);
       table = operand(column, "Flatten");
+      items = as_count(operand(starts, "Mul"));
+      keys = as_count(operand(places, "Add"));
       if (table == no_value || dim_from_end(column, 1) != 1 || graph_.rank(id) != 4 ||
-          dim_from_end(id, 2) != 1 || dim_from_end(id, 3) != 1 ||
-          as_count(operand(places, "Add")).axis != 1 ||
-          as_count(operand(starts, "Mul")).axis != 4 ||
-          operand(operand(width, "Gather"), "Shape") != table ||
+          dim_from_end(id, 2) != 1 || dim_from_end(id, 3) != 1 || keys.axis != 1 ||
+          items.axis != 4 || operand(operand(width, "Gather"), "Shape") != table ||
           uniform(operand(width, "Gather", 1)) != 1)
         return no_value;
     }
-    if (graph_.rank(table) != 2) return no_value;
+    if (graph_.rank(table) != 2 || (terms.span != no_value && terms.span != keys.range))
+      return no_value;
+    terms.span = keys.range;
+    terms.items = items.range;
     const ValueId given = before(table, "Cast");
     return index_types.contains(graph_.value(given).type) ? given : table;
   }

@@ -43,13 +43,14 @@ struct ExpertSizes {
     const Shape scales = shape_of(inputs.scales);
     has_blocks = scales.rank() == 3;
     blocks = has_blocks ? std::max<Index>(scales[2], 1) : 1;
-    if (scales != (has_blocks ? Shape{experts, columns, blocks} : Shape{experts, columns}) ||
-        (blocks > 1 && depth % (16 * blocks) != 0))
-      fail(name("_scales"), " of shape ", scales, " do not suit weights of shape ", weights,
-           ", in blocks of a multiple of 16");
     const auto stated = node.attribute<Index>("block_size");
     if (has_blocks && stated > 0 && divide_up(depth, stated) != blocks)
       fail(name("_scales"), " of shape ", scales, " do not suit a block_size of ", stated);
+    block = blocks == 1 ? round_up(depth, 16) : stated > 0 ? stated : depth / blocks;
+    if (scales != (has_blocks ? Shape{experts, columns, blocks} : Shape{experts, columns}) ||
+        block == 0 || block % 16 != 0 || divide_up(depth, block) != blocks)
+      fail(name("_scales"), " of shape ", scales, " do not suit weights of shape ", weights,
+           ", in blocks of a multiple of 16");
     Shape zeros = scales;
     zeros[zeros.rank() - 1] = divide_up(scales.back(), 8 / bits);
     if (node.has_input(inputs.zeros) && shape_of(inputs.zeros) != zeros)
@@ -65,6 +66,7 @@ struct ExpertSizes {
   Index bits = 0;  // for floats
   bool has_blocks = false;
   Index blocks = 1;
+  Index block = 0;  // the last one may be shorter
 };
 
 // A way to multiply by one expert's weights.
@@ -81,7 +83,7 @@ class ExpertProduct {
     }
     const compute::NBitsShape shape{sizes.depth,
                                     sizes.columns,
-                                    round_up(sizes.depth / sizes.blocks, 16),
+                                    sizes.block,
                                     node.has_input(inputs.zeros),
                                     static_cast<int>(sizes.bits),
                                     scale_type};
