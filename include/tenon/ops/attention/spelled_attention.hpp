@@ -61,6 +61,17 @@ class SpelledAttention : Spelling {
     return before_widening(before_repeating(before_widening(before_joining(id))));
   }
 
+  // Whether a Reshape of the keys to three axes leaves their steps as they are.
+  bool keeps_steps(ValueId flat, ValueId keys) const {
+    if (dim_from_end(flat, 2) == dim_from_end(keys, 2)) return true;
+    const ValueId target = operand(flat, "Reshape", 1);
+    const ValueId steps = operand(target, "Concat", 1);
+    const ValueId shape = operand(steps, "Slice");
+    return dim_from_end(operand(target, "Concat"), 1) == 1 && operand(shape, "Shape") == keys &&
+           dim_from_end(shape, 1) == 4 && uniform(operand(steps, "Slice", 1)) == -2 &&
+           uniform(operand(steps, "Slice", 2)) == -1;
+  }
+
   // The keys before their last two axes change places, or `no_value`.
   ValueId before_swapping(ValueId id) const {
     id = before_widening(id);
@@ -72,8 +83,7 @@ class SpelledAttention : Spelling {
     const Index heads = dim_from_end(keys, 3);
     const bool is_swap = graph_.rank(keys) == 4 && depth > 0 && heads > 0 &&
                          dim_from_end(flat, 1) == depth && dim_from_end(id, 2) == depth &&
-                         dim_from_end(id, 3) == heads &&
-                         dim_from_end(flat, 2) == dim_from_end(keys, 2);
+                         dim_from_end(id, 3) == heads && keeps_steps(flat, keys);
     return is_swap ? keys : no_value;
   }
 
