@@ -1,5 +1,7 @@
 """Small forms of well-known networks, as exporters write them."""
 
+import itertools
+
 import numpy as np
 from differential import graph_model, ints, scalar
 from onnx import helper, shape_inference
@@ -41,17 +43,27 @@ def convolved(net, draw, x, channels, filters, size, stride=1, group=1):
     return net.BatchNormalization(x, scale, draw(filters), draw(filters), variance)
 
 
-def small_resnet(draw):
-    net = Network(x=draw(2, 3, 37, 33))
-    x = net.Relu(convolved(net, draw, "x", 3, 16, 7, 2))
+def resnet(draw, shape, blocks):
+    net = Network(x=draw(*shape))
+    x = net.Relu(convolved(net, draw, "x", 3, blocks[0][0], 7, 2))
     x = net.MaxPool(x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    for channels, filters, stride in [(16, 16, 1), (16, 40, 2), (40, 40, 1), (40, 72, 2)]:
+    for channels, filters, stride in blocks:
         y = net.Relu(convolved(net, draw, x, channels, filters, 3, stride))
         y = convolved(net, draw, y, filters, filters, 3)
         skip = x if stride == 1 else convolved(net, draw, x, channels, filters, 1, stride)
         x = net.Relu(net.Add(y, skip))
-    net.Gemm(net.Flatten(net.GlobalAveragePool(x)), draw(10, 72), draw(10), transB=1)
+    net.Gemm(net.Flatten(net.GlobalAveragePool(x)), draw(10, filters), draw(10), transB=1)
     return net
+
+
+def small_resnet(draw):
+    return resnet(draw, (2, 3, 37, 33), [(16, 16, 1), (16, 40, 2), (40, 40, 1), (40, 72, 2)])
+
+
+def resnet18(draw):
+    """With all its layers, on a small image."""
+    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+    return resnet(draw, (1, 3, 64, 64), [(a, b, b // a) for a, b in itertools.pairwise(widths)])
 
 
 def small_mobilenet(draw):

@@ -1,13 +1,13 @@
 # tenon::cli is the whole program but for its engine, so any engine can be given a command line.
 _tenon_add_library(tenon_cli)
 target_sources(tenon_cli PRIVATE
-  arguments.cpp bench.cpp catalog.cpp compile.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
-  inspect.cpp model_file.cpp optimize.cpp pack.cpp profile.cpp program.cpp run.cpp setup.cpp test.cpp tracers.cpp)
+  arguments.cpp bench.cpp catalog.cpp compile.cpp diff.cpp explain.cpp input_files.cpp input_folder.cpp
+  inputs.cpp inspect.cpp model_file.cpp optimize.cpp pack.cpp profile.cpp program.cpp run.cpp setup.cpp test.cpp tracers.cpp)
 # Files that share their heavy headers are compiled together.
 set_target_properties(tenon_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(compile.cpp optimize.cpp pack.cpp model_file.cpp program.cpp
   PROPERTIES UNITY_GROUP models)
-set_source_files_properties(bench.cpp catalog.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
+set_source_files_properties(bench.cpp catalog.cpp diff.cpp explain.cpp input_files.cpp input_folder.cpp inputs.cpp
   inspect.cpp profile.cpp run.cpp setup.cpp test.cpp tracers.cpp PROPERTIES UNITY_GROUP sessions)
 target_compile_definitions(tenon_cli PRIVATE TENON_LINKED_ISAS=0)
 target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx tenon::plugins PRIVATE tenon::zip

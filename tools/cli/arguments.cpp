@@ -54,6 +54,7 @@ class CommandLine {
     app_.set_version_flag("--version", std::string{"tenon "} + version);
     app_.require_subcommand(1);
     add_run();
+    add_diff();
     add_bench();
     add_inspect();
     add_test();
@@ -65,7 +66,7 @@ class CommandLine {
     // Only a flag names a plug-in, and `pack` does not store it, so no file can make tenon load
     // code.
     for (const char* name :
-         {"run", "bench", "inspect", "test", "optimize", "pack", "ops", "options"})
+         {"run", "diff", "bench", "inspect", "test", "optimize", "pack", "ops", "options"})
       add_list(*app_.get_subcommand(name), "--plugin", plugins_, "FILE",
                "Load operators, providers and passes from a shared library");
     app_.get_subcommand("ops")->get_option("--plugin")->excludes("MODEL");
@@ -78,10 +79,12 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : wrong_usage;
     }
+    const Host built_in = host;
     for (const std::string& file : plugins_)
       detail::add_plugin(load_plugin(file), host.kernels, host.providers, host.passes);
     inspect_.only_looks = own_.packed == nullptr;
     if (app_.got_subcommand("run")) return run(host, with_model(run_));
+    if (app_.got_subcommand("diff")) return diff(host, built_in, with_model(diff_));
     if (app_.got_subcommand("bench")) return bench(host, with_model(bench_));
     if (app_.got_subcommand("inspect"))
       return (inspect_.why.empty() ? inspect : explain_pattern)(host, with_model(inspect_));
@@ -129,6 +132,23 @@ class CommandLine {
         ->type_name("DIR");
     command.add_option("--format", run_.format, "Format of those files")
         ->check(CLI::IsMember({"npy", "pb"}));
+    add_list(command, "--output", run_.outputs, "VALUE",
+             "Also give this value from inside the model");
+    command.add_option("--save", run_.archive, "Write all the outputs here, by their names")
+        ->type_name("FILE.npz");
+  }
+
+  void add_diff() {
+    CLI::App& command =
+        add_running_command("diff", "Find the first node that differs from a reference", diff_);
+    add_list(command, "--against-set", diff_.reference_settings, "KEY=VALUE",
+             "Set an option of the reference, which is the CPU without passes");
+    command
+        .add_option("--against", diff_.reference_file, "Compare with these saved values instead")
+        ->type_name("FILE.npz")
+        ->excludes("--against-set");
+    command.add_option("--tolerance", diff_.tolerance, "The relative L2 error that is allowed")
+        ->check(CLI::Range(0.0, 1e6));
   }
 
   void add_bench() {
@@ -224,6 +244,7 @@ class CommandLine {
   std::string model_;
   std::vector<std::string> plugins_;
   RunFlags run_;
+  DiffFlags diff_;
   BenchFlags bench_;
   InspectFlags inspect_;
   TestFlags test_;

@@ -48,6 +48,14 @@ struct ModelFlags {
 struct RunFlags : ModelFlags {
   std::string output_folder;
   std::string format = "npy";
+  std::vector<std::string> outputs;  // beside the model's own
+  std::string archive;
+};
+
+struct DiffFlags : ModelFlags {
+  std::string reference_file;
+  std::vector<std::string> reference_settings;  // KEY=VALUE
+  double tolerance = 1e-4;
 };
 
 struct BenchFlags : ModelFlags {
@@ -94,6 +102,8 @@ struct OpsFlags {
 };
 
 int run(const Host& host, const RunFlags& flags);
+// `built_in` is the host without its plug-ins.
+int diff(const Host& host, const Host& built_in, const DiffFlags& flags);
 int bench(const Host& host, const BenchFlags& flags);
 int inspect(const Host& host, const InspectFlags& flags);
 int explain_pattern(const Host& host, const InspectFlags& flags);

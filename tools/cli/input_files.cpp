@@ -21,24 +21,6 @@ bool is_convertible(DataType from, DataType to) {
   return from != to && is_index(from) && is_index(to);
 }
 
-NamedTensor fitted(const Session& session, const std::string& name, const Tensor& array) {
-  const ValueInfo* input = find_input(session, name);
-  if (input == nullptr || !is_convertible(array.type(), input->type)) return {name, array};
-  const Tensor result = converted(array, input->type);
-  const bool may_round = array.type() == type_of<double>;
-  for (Index i = 0; i < array.size(); ++i) {
-    const double before = read_number(array.type(), array.data(), i);
-    const double after = read_number(result.type(), result.data(), i);
-    if (may_round ? std::isfinite(before) == std::isfinite(after) : before == after) continue;
-    fail("input ", Quoted{name}, " must be ", input->type, ", found ", array, " whose element ", i,
-         ", ", fmt::format("{}", before), ", does not fit");
-  }
-  fmt::print(
-      stderr, "tenon: note: {}\n",
-      text("input ", Quoted{name}, " is converted from ", array.type(), " to ", input->type));
-  return {name, result};
-}
-
 // Arrays that were saved without names go to the required inputs, in order.
 std::vector<NamedTensor> read_whole_archive(const Session& session, const std::string& path) {
   std::vector<NamedTensor> inputs;
@@ -81,6 +63,24 @@ const ValueInfo* find_input(const Session& session, std::string_view name) {
     }
   }
   return nullptr;
+}
+
+NamedTensor fitted(const Session& session, const std::string& name, const Tensor& array) {
+  const ValueInfo* input = find_input(session, name);
+  if (input == nullptr || !is_convertible(array.type(), input->type)) return {name, array};
+  const Tensor result = converted(array, input->type);
+  const bool may_round = array.type() == type_of<double>;
+  for (Index i = 0; i < array.size(); ++i) {
+    const double before = read_number(array.type(), array.data(), i);
+    const double after = read_number(result.type(), result.data(), i);
+    if (may_round ? std::isfinite(before) == std::isfinite(after) : before == after) continue;
+    fail("input ", Quoted{name}, " must be ", input->type, ", found ", array, " whose element ", i,
+         ", ", fmt::format("{}", before), ", does not fit");
+  }
+  fmt::print(
+      stderr, "tenon: note: {}\n",
+      text("input ", Quoted{name}, " is converted from ", array.type(), " to ", input->type));
+  return {name, result};
 }
 
 NamedTensor read_input(const Session& session, const std::string& name,

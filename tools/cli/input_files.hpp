@@ -10,6 +10,8 @@ namespace tenon::cli {
 const ValueInfo* find_input(const Session& session, std::string_view name);
 
 // NumPy's default types are converted to the input's, with a note on standard error.
+NamedTensor fitted(const Session& session, const std::string& name, const Tensor& array);
+
 NamedTensor read_input(const Session& session, const std::string& name,
                        const std::filesystem::path& path);
 

@@ -63,16 +63,17 @@ Shape parse_shape(std::string_view spelling) {
   return shape;
 }
 
-std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags) {
+std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags,
+                                       std::vector<NamedTensor> inputs) {
   // A model can declare inputs of any size.
   const detail::Budget budget{detail::memory_limit(session.config())};
   const InputFolder folder =
       flags.folder.empty() ? InputFolder{} : read_input_folder(session, flags.folder);
-  std::vector<NamedTensor> inputs = folder.inputs;
   const auto replace = [&](const std::string& name, const Tensor& value) {
     std::erase_if(inputs, [&](const NamedTensor& input) { return input.name == name; });
     inputs.push_back({name, value});
   };
+  for (const NamedTensor& input : folder.inputs) replace(input.name, input.tensor);
   for (const std::string& argument : flags.shapes) {
     const auto [name, spelling] = split_assignment("--shape", "NAME=1x128", argument);
     const Shape shape = parse_shape(spelling);

@@ -10,7 +10,9 @@ namespace tenon::cli {
 // From "1x128".
 Shape parse_shape(std::string_view spelling);
 
-std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags);
+// The flags may replace `inputs`.
+std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags,
+                                       std::vector<NamedTensor> inputs = {});
 
 Binding bind_inputs(const Session& session, const std::vector<NamedTensor>& inputs);
 

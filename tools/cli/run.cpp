@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include <numeric>
-#include <tenon/io/npy.hpp>
+#include <tenon/graph/add_outputs.hpp>
+#include <tenon/io/npz.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/io/onnx_source.hpp>
 #include <tenon/testing/compare.hpp>
@@ -74,7 +75,7 @@ void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
 
 int run(const Host& host, const RunFlags& flags) {
   const Setup setup{host, flags};
-  const Session session = setup.build(setup.load(flags.model));
+  const Session session = setup.build(add_outputs(setup.load(flags.model), flags.outputs));
   const std::vector<NamedTensor> inputs = gather_inputs(session, flags.inputs);
   if (inputs.empty() && !session.inputs().empty()) {
     std::string needed;
@@ -82,7 +83,9 @@ int run(const Host& host, const RunFlags& flags) {
       append_item(needed, text(Quoted{input.name}, " (", describe_type(input), ")"));
     fail("missing input ", needed, "; use --input NAME=FILE, --input-dir DIR or --make-up-inputs");
   }
+  if (!flags.archive.empty()) detail::OutputFile::check_target(flags.archive, detail::npz_kind());
   const Outputs outputs = session.run(inputs, setup.run_options());
+  if (!flags.archive.empty()) save_npz({outputs.begin(), outputs.end()}, flags.archive);
   if (!flags.output_folder.empty()) write_outputs(outputs, flags.output_folder, flags.format);
   setup.finish();
   for (const NamedTensor& output : outputs)

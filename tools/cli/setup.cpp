@@ -121,13 +121,13 @@ Graph Setup::load(const ModelFile& model) const {
 }
 
 Session Setup::build(Graph graph, std::shared_ptr<Tracer> tracer) const {
-  return {std::move(graph),
-          kernels_,
-          {.config = config_,
-           .tracer = tracer ? std::move(tracer) : trace_,
-           .providers = providers_,
-           .passes = passes_},
-          run_options()};
+  SessionSettings chosen = settings();
+  if (tracer) chosen.tracer = std::move(tracer);
+  return {std::move(graph), kernels_, std::move(chosen), run_options()};
+}
+
+SessionSettings Setup::settings() const {
+  return {.config = config_, .tracer = trace_, .providers = providers_, .passes = passes_};
 }
 
 RunOptions Setup::run_options() const {

@@ -28,6 +28,8 @@ class Setup {
   // `tracer` takes the place of the one that --trace asks for.
   Session build(Graph graph, std::shared_ptr<Tracer> tracer = nullptr) const;
 
+  SessionSettings settings() const;
+
   // With the deadline that --timeout gives to work that starts now.
   RunOptions run_options() const;
 

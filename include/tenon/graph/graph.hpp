@@ -161,6 +161,15 @@ struct OpsetImport {
   Index version;
 };
 
+// What a model's file says of it.
+struct ModelInfo {
+  std::string producer;
+  std::string domain;
+  std::string description;
+  std::string graph_description;
+  Index version = 0;
+};
+
 class Graph {
  public:
   // From this IR version on, an initializer that is listed as an input can be overridden.
@@ -170,6 +179,7 @@ class Graph {
   Index ir_version = 10;
   std::vector<OpsetImport> opsets;
   std::vector<std::pair<std::string, std::string>> metadata;  // a model's own keys and values
+  ModelInfo about;
   std::vector<Value> values;
   std::vector<Node> nodes;      // each after the nodes that it reads from
   std::vector<ValueId> inputs;  // what can be fed: required inputs and overridable initializers

@@ -160,26 +160,27 @@ inline FileKind npy_kind() { return FileKind::starting_with("a .npy file", npy_m
 
 inline bool npy_can_hold(DataType type) { return !detail::npy_code(type).empty(); }
 
-}  // namespace detail
-
-inline void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
-  if (!detail::npy_can_hold(tensor.type()))
-    fail(Quoted{path.string()}, ": a .npy file cannot hold ", tensor.type());
+// All that comes before the elements.
+inline std::string npy_header(const Tensor& tensor) {
+  if (!npy_can_hold(tensor.type())) fail("a .npy file cannot hold ", tensor.type());
   std::string dims;
   for (const Index dim : tensor.shape()) dims += text(dim, ",");
   std::string header =
-      text("{'descr': '", tensor.type().bits() == 8 ? "|" : "<", detail::npy_code(tensor.type()),
+      text("{'descr': '", tensor.type().bits() == 8 ? "|" : "<", npy_code(tensor.type()),
            "', 'fortran_order': False, 'shape': (", dims, "), }");
   constexpr Index preamble = 10;
   header.resize(round_up(preamble + std::ssize(header) + 1, 64) - preamble - 1, ' ');
   header += '\n';
-  const std::array<char, 4> version_and_size{1, 0, static_cast<char>(header.size() % 256),
-                                             static_cast<char>(header.size() / 256)};
-  detail::write_file(path, detail::npy_kind(),
-                     {detail::npy_magic,
-                      {version_and_size.data(), version_and_size.size()},
-                      header,
-                      detail::bytes_of(tensor)});
+  const std::string version_and_size{1, 0, static_cast<char>(header.size() % 256),
+                                     static_cast<char>(header.size() / 256)};
+  return text(npy_magic, version_and_size, header);
+}
+
+}  // namespace detail
+
+inline void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
+  const std::string header = detail::naming_file(path, [&] { return detail::npy_header(tensor); });
+  detail::write_file(path, detail::npy_kind(), {header, detail::bytes_of(tensor)});
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include <tenon/core/memory_limit.hpp>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/zip.hpp>
+#include <tenon/io/zip_writer.hpp>
 
 namespace tenon {
 namespace detail {
@@ -28,6 +29,20 @@ inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOpti
   return arrays;
 }
 
+// A PyTorch checkpoint is a zip archive too.
+inline FileKind npz_kind() {
+  return {"a .npz file", [](const InputFile& file) {
+            try {
+              for (ZipReader zip{file}; zip.next();) {
+                if (!zip.name().ends_with(".npy")) return false;
+              }
+              return true;
+            } catch (const Error&) {
+              return false;
+            }
+          }};
+}
+
 }  // namespace detail
 
 // The arrays in the order in which they were saved. Of `config`, the limit on memory applies.
@@ -35,6 +50,22 @@ inline std::vector<NamedTensor> load_npz(const std::filesystem::path& path,
                                          const ConfigOptions& config = {}) {
   return detail::naming_file(
       path, [&] { return detail::read_npz(detail::InputFile::file_or_pipe(path), config); });
+}
+
+// Of arrays that share a name, the first is saved.
+inline void save_npz(std::span<const NamedTensor> arrays, const std::filesystem::path& path) {
+  detail::ZipWriter zip{path, detail::npz_kind()};
+  std::set<std::string_view> names;
+  for (const NamedTensor& array : arrays) {
+    if (!names.insert(array.name).second) continue;
+    try {
+      zip.add(array.name + ".npy",
+              {detail::npy_header(array.tensor), detail::bytes_of(array.tensor)});
+    } catch (...) {
+      detail::rethrow_in(text(Quoted{path.string()}, ": array ", Quoted{array.name}));
+    }
+  }
+  zip.commit();
 }
 
 }  // namespace tenon

@@ -129,6 +129,8 @@ inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& exte
   }
   for (const auto& import : model.opset_import()) builder.opset(import.domain(), import.version());
   Graph graph = builder.build();
+  graph.about = {model.producer_name(), model.domain(), model.doc_string(),
+                 model.graph().doc_string(), model.model_version()};
   for (const auto& entry : model.metadata_props())
     graph.metadata.emplace_back(entry.key(), entry.value());
   return graph;

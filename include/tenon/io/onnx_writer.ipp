@@ -183,6 +183,12 @@ inline tenon_onnx::ModelProto model_from(const Graph& graph, ExternalData* exter
     entry.set_key(key);
     entry.set_value(value);
   }
+  const ModelInfo& about = graph.about;
+  if (!about.domain.empty()) model.set_domain(about.domain);
+  if (!about.description.empty()) model.set_doc_string(about.description);
+  if (!about.graph_description.empty())
+    model.mutable_graph()->set_doc_string(about.graph_description);
+  if (about.version != 0) model.set_model_version(about.version);
   OnnxWriter{graph, graph.ir_version, external}.write(*model.mutable_graph());
   return model;
 }

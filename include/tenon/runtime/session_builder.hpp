@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/graph/add_outputs.hpp>
 #include <tenon/runtime/plugin.hpp>
 #include <tenon/runtime/session.hpp>
 
@@ -70,9 +71,17 @@ class SessionBuilder {
     return provider(detail::choose_provider(providers(), name, options));
   }
 
+  // Also gives this value of the model, after its own outputs, even if a fusion would remove it.
+  SessionBuilder& output(std::string value) {
+    outputs_.push_back(std::move(value));
+    add_outputs_ = add_outputs;
+    return *this;
+  }
+
   // `options` can stop the build, in which a model's constants are computed.
   Session build(Graph graph, const RunOptions& options = {}) const {
     return detail::reporting_out_of_memory([&] {
+      if (add_outputs_ != nullptr) graph = add_outputs_(std::move(graph), outputs_);
       return Session{std::move(graph), table(), settings_, options};
     });
   }
@@ -89,6 +98,9 @@ class SessionBuilder {
   }
 
   SessionSettings settings_;
+  std::vector<std::string> outputs_;
+  // Reached through here, so that a program links it only if it calls `output`.
+  decltype(&add_outputs) add_outputs_ = nullptr;
   std::shared_ptr<const Extended> extended_;  // null without plug-ins
 };
 
