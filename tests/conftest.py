@@ -18,6 +18,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/dev")).resolve()
+PYTHON = BUILD / "python"
+sys.path.append(str(PYTHON))
 RELEASE = ROOT / "build/release"
 DIGITS = ROOT / "examples/digits/digits.onnx"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tenon"
@@ -81,6 +83,17 @@ def prefix(outside):
     folder.mkdir()
     run("tar", "--extract", "--file", tarball, "--directory", folder, "--strip-components", 1)
     return folder
+
+
+@pytest.fixture(scope="session")
+def repository(outside):
+    """A repository of the working tree, so that changes count before they are committed."""
+    folder = OUTSIDE / "repository"
+    git = ["git", "--git-dir", folder, "--work-tree", ROOT]
+    run("git", "init", "--bare", "--initial-branch", "main", folder)
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "--message", "Snapshot")
+    return folder.as_uri()
 
 
 def build_project(source, name, *options):

@@ -27,7 +27,8 @@ def programs(request):
 
 
 def test_no_example_is_left_out():
-    assert all(f"test_{path.name}" in globals() for path in EXAMPLES.iterdir() if path.is_dir())
+    projects = [path.parent for path in EXAMPLES.glob("*/CMakeLists.txt")]
+    assert all(f"test_{path.name}" in globals() for path in projects)
 
 
 def test_digits(programs):

@@ -62,17 +62,6 @@ def check_that_the_lister_agrees(folder):
         assert expected.returncode != 0 or listed.read_text() == expected.stdout, model
 
 
-@pytest.fixture
-def repository():
-    """A repository of the working tree, so that changes count before they are committed."""
-    folder = OUTSIDE / "repository"
-    git = ["git", "--git-dir", folder, "--work-tree", ROOT]
-    run("git", "init", "--bare", "--initial-branch", "main", folder)
-    run(*git, "add", "--all")
-    run(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "--message", "Snapshot")
-    return folder.as_uri()
-
-
 @pytest.mark.parametrize("origin", ["package", "git"])
 def test_a_consumer_runs_a_model(origin, dense, request):
     if origin == "git":

@@ -1,7 +1,9 @@
+import os
 import re
+import sys
 
 import pytest
-from conftest import ROOT, tenon
+from conftest import PYTHON, ROOT, run, tenon
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,6 +20,20 @@ def test_code_in_the_docs_is_from_files_that_are_built(page):
     built = [squeeze(path.read_text()) for path in paths if path.suffix in (".cpp", ".hpp", ".txt")]
     for block in re.findall(r"```(?:cpp|cmake)\n(.*?)```", page.read_text(), re.DOTALL):
         assert any(squeeze(block) in source for source in built), block
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
+def test_python_in_the_docs_runs(page, dense):
+    code = "".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    run(
+        sys.executable,
+        "-c",
+        code,
+        cwd=dense[0].parent,
+        env=os.environ | {"PYTHONPATH": str(PYTHON)},
+    )
 
 
 def test_the_docs_list_every_operator_and_option():

@@ -22,12 +22,18 @@ block()
   list(TRANSFORM routines REPLACE "^tenon::" "")
   set(libraries headers runtime plugins ${routines} stock program kernels ${stock_providers})
   if(openvino IN_LIST stock_providers)
-    _tenon_install(Targets ${libraries} opencl onnx cli)
+    _tenon_install(Targets ${libraries} opencl onnx cli c_api)
   else()
     _tenon_install(Targets ${libraries})
     if(TARGET tenon_onnx)
-      _tenon_install(OnnxTargets onnx cli)
+      _tenon_install(OnnxTargets onnx cli c_api)
     endif()
+  endif()
+
+  # In a folder of its own, so that it replaces nothing.
+  if(TARGET tenon_c_library)
+    set_target_properties(tenon_c_library PROPERTIES EXCLUDE_FROM_ALL OFF)
+    install(TARGETS tenon_c_library LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenon)
   endif()
 
   install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/

@@ -1,0 +1,10 @@
+add_executable(c_api_client client.cpp)
+target_include_directories(c_api_client SYSTEM PRIVATE ${TENON_ORT_INCLUDE_DIR})
+target_link_libraries(c_api_client PRIVATE tenon_c_library doctest::doctest)
+target_compile_options(c_api_client PRIVATE -O0)
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  target_compile_options(c_api_client PRIVATE -fsanitize=address)
+  target_link_options(c_api_client PRIVATE -fsanitize=address)
+endif()
+
+tenon_add_c_library(small_library ENGINE pinned_engine CLASS FixedEngine)

@@ -1,0 +1,188 @@
+// A session as ONNX Runtime's clients ask for one. The Python module and the C library share this.
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <string>
+#include <tenon/core/memory_limit.hpp>
+#include <tenon/graph/add_outputs.hpp>
+#include <tenon/graph/simplify.hpp>
+#include <tenon/io/onnx.hpp>
+#include <tenon/runtime/plugin.hpp>
+#include <tenon/runtime/session.hpp>
+#include <utility>
+#include <vector>
+
+namespace tenon::compat {
+
+// The release whose behaviour the tests compare with. Clients refuse one that seems too old.
+inline constexpr const char* ort_version = "1.32.0";
+
+struct SessionRequest {
+  int intra_op_threads = 0;
+  int inter_op_threads = 0;
+  bool is_parallel = false;
+  int optimization_level = 99;
+  std::map<std::string, std::string> entries;
+  std::vector<std::pair<std::string, ProviderOptions>> providers;
+  std::vector<std::string> plugins;
+  std::vector<std::string> outputs;  // beside the model's own
+  std::map<std::string, Index> free_dimensions;
+  std::map<std::string, Tensor> initializers;
+  std::string optimized_path;
+};
+
+// What a model says of itself, which a session does not keep.
+struct Metadata {
+  explicit Metadata(const Graph& graph) : graph_name{graph.name}, about{graph.about} {
+    for (const auto& [key, value] : graph.metadata) entries[key] = value;
+  }
+
+  std::string graph_name;
+  ModelInfo about;
+  std::map<std::string, std::string> entries;
+};
+
+// "cuda" for "CUDAExecutionProvider", "CUDA" or "cuda".
+inline std::string own_provider_name(std::string_view name) {
+  constexpr std::string_view ending = "ExecutionProvider";
+  std::string own{name.substr(0, name.size() - (name.ends_with(ending) ? ending.size() : 0))};
+  for (char& letter : own)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return own;
+}
+
+// Turns a request into tenon's own terms.
+class SessionMaker {
+ public:
+  SessionMaker(KernelTable table, std::vector<ProviderKind> kinds, SessionRequest request)
+      : kernels{std::move(table)}, providers{std::move(kinds)}, request_{std::move(request)} {
+    for (const std::string& file : request_.plugins)
+      detail::add_plugin(load_plugin(file), kernels, providers, settings.passes);
+    if (request_.intra_op_threads > 0)
+      settings.config.set(options::intra_op_threads, request_.intra_op_threads);
+    if (request_.is_parallel)
+      settings.config.set(options::inter_op_threads, std::max(request_.inter_op_threads, 0));
+    if (request_.optimization_level < 2) {
+      settings.config.set(options::optimize,
+                          request_.optimization_level == 1 ? Optimize::basic : Optimize::none);
+    }
+    for (const auto& [key, value] : request_.entries) add_entry(key, value);
+    for (const auto& [name, given] : request_.providers) add_provider(name, given);
+  }
+
+  Graph load(const std::filesystem::path& path) const {
+    return adapted(load_onnx(path, settings.config));
+  }
+
+  Graph load(std::span<const std::byte> bytes) const {
+    const auto folder =
+        request_.entries.find("session.model_external_initializers_file_folder_path");
+    return adapted(load_onnx(bytes,
+                             folder == request_.entries.end()
+                                 ? std::nullopt
+                                 : std::optional<std::filesystem::path>{folder->second},
+                             settings.config));
+  }
+
+  Session build(Graph graph, const RunOptions& options = {}) const {
+    if (!request_.optimized_path.empty()) {
+      const detail::Budget budget{detail::memory_limit(settings.config), options};
+      Graph simple = graph;
+      detail::simplify(simple, kernels, detail::environment_of(kernels, settings.config));
+      save_onnx(simple, request_.optimized_path);
+    }
+    return {std::move(graph), kernels, settings, options};
+  }
+
+  KernelTable kernels;
+  std::vector<ProviderKind> providers;
+  SessionSettings settings;
+
+ private:
+  static bool is_among(std::span<const OptionInfo* const> known, std::string_view key) {
+    return std::any_of(known.begin(), known.end(), [&](const OptionInfo* option) {
+      return option->key == key || option->alias.key == key;
+    });
+  }
+
+  // ONNX Runtime's other keys tune its own workings, and it ignores those that it does not know.
+  // Only a key in one of tenon's own groups can be told to be misspelt.
+  void add_entry(std::string_view key, std::string_view value) {
+    const std::vector<const OptionInfo*> known = kernels.options();
+    const std::string_view group = key.substr(0, key.find('.') + 1);
+    const bool is_shared =
+        group.empty() || group == "session." || group == "ep." || group == "memory.";
+    const bool is_ours =
+        !is_shared && std::any_of(known.begin(), known.end(), [&](const OptionInfo* option) {
+          return option->key.starts_with(group);
+        });
+    // Its optimisers have other names than tenon's passes.
+    if (key == options::disable_passes.alias.key) return;
+    if (is_ours || is_among(known, key)) settings.config.set_text(key, value, known);
+  }
+
+  // Under ONNX Runtime's name, a provider takes those of its options that it has too.
+  void add_provider(const std::string& name, ProviderOptions given) {
+    const std::string own = own_provider_name(name);
+    const ProviderKind* kind = detail::find_provider(providers, own);
+    std::erase_if(given, [&](const auto& option) {
+      return own != name && option.first != "device_id" &&
+             (kind == nullptr || !is_among(kind->options, option.first));
+    });
+    if (auto device = given.extract("device_id");
+        device && kind != nullptr && device.mapped() != "0")
+      given["device"] = device.mapped();
+    settings.providers.push_back(detail::choose_provider(providers, own, given));
+  }
+
+  Graph adapted(Graph graph) const {
+    for (Value& value : graph.values) {
+      const auto given = request_.initializers.find(value.name);
+      if (given != request_.initializers.end() && value.initializer.defined()) {
+        if (given->second.type() != value.type ||
+            given->second.shape() != value.initializer.shape())
+          fail("initializer ", Quoted{value.name}, " must be ", value.initializer, ", found ",
+               given->second);
+        value.initializer = given->second;
+      }
+      if (!value.dimensions) continue;
+      for (Dimension& dimension : *value.dimensions) {
+        const auto size = request_.free_dimensions.find(dimension.name);
+        if (size != request_.free_dimensions.end() && !dimension.is_fixed())
+          dimension = size->second;
+      }
+    }
+    return add_outputs(std::move(graph), request_.outputs);
+  }
+
+  SessionRequest request_;
+};
+
+// ONNX Runtime does not check a scalar's rank, and clients give one as a list of one.
+inline Tensor fitted(const Session& session, std::string_view name, Tensor given) {
+  if (given.size() != 1 || given.shape().rank() == 0) return given;
+  for (const ValueInfo& input : session.inputs()) {
+    if (input.name == name && input.dimensions && input.dimensions->empty())
+      return given.with_shape({});
+  }
+  return given;
+}
+
+// Clients may leave out an input of an optional type.
+inline void add_missing_optionals(const Session& session, std::vector<NamedTensor>& inputs) {
+  if (inputs.size() >= session.inputs().size() + session.overridable_initializers().size()) return;
+  for (const ValueInfo& input : session.inputs()) {
+    const auto is_it = [&](const NamedTensor& given) { return given.name == input.name; };
+    if (input.type.is_optional() && std::none_of(inputs.begin(), inputs.end(), is_it))
+      inputs.push_back({input.name, Tensor::container(input.type, {})});
+  }
+}
+
+// Clients write to what they are given, so it must not be a weight or another value's memory.
+inline Tensor unshared(const Tensor& tensor) {
+  return tensor.exclusive() && !tensor.read_only() ? tensor : tensor.clone();
+}
+
+}  // namespace tenon::compat
