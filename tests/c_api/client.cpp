@@ -66,6 +66,7 @@ TEST_CASE_FIXTURE(Client, "a session describes itself") {
   CHECK(tensor.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);
   CHECK(tensor.GetShape() == Dims{-1, 2});
   CHECK(std::string{tensor.GetSymbolicDimensions()[0]} == "n");
+  CHECK(session.GetOutputTypeInfo(0).GetTensorTypeAndShapeInfo().GetShape() == Dims{-1, 2});
 
   const Ort::ModelMetadata about = session.GetModelMetadata();
   CHECK(std::string{about.GetProducerNameAllocated(allocator).get()} == "test");
@@ -169,7 +170,8 @@ TEST_CASE_FIXTURE(Client, "another thread can end a run") {
 TEST_CASE("sessions can share the environment's threads") {
   Ort::ThreadingOptions threads;
   threads.SetGlobalIntraOpNumThreads(2).SetGlobalSpinControl(0);
-  const Ort::Env env{threads, ORT_LOGGING_LEVEL_FATAL};
+  const Ort::Env first{threads, ORT_LOGGING_LEVEL_FATAL};
+  const Ort::Env env{ORT_LOGGING_LEVEL_FATAL};
   Ort::SessionOptions options;
   options.DisablePerSessionThreads();
   Ort::Session session{env, "add.onnx", options};
@@ -196,6 +198,9 @@ TEST_CASE_FIXTURE(Client, "it says what it is, and what it lacks" * doctest::tes
   CHECK(fault_of([&] { options.AppendExecutionProvider("QNN"); }).first == ORT_INVALID_ARGUMENT);
   CHECK(Ort::Status{Ort::GetApi().SessionGetInputCount(nullptr, nullptr)}.GetErrorCode() ==
         ORT_INVALID_ARGUMENT);
+  CHECK(fault_of([&] {
+          options.AppendExecutionProvider("CUDA", {{"device_id", "99"}});
+        }).first != ORT_OK);
   CHECK(Ort::GetApi().GetTrainingApi(ORT_API_VERSION) == nullptr);
 
   using Entry = OrtStatus* (*)();

@@ -68,7 +68,9 @@ def test_a_value_that_cannot_be_saved_leaves_no_file(tmp_path):
     nodes = [helper.make_node("SequenceConstruct", ["x"], ["y"])]
     onnx.save(make_model(nodes, [declare("x", [2])], ["y"]), tmp_path / "model.onnx")
     flags = ["--make-up-inputs", "--save", tmp_path / "out.npz"]
-    assert "array 'y'" in tenon("run", tmp_path / "model.onnx", *flags, status=1).stderr
+    assert (
+        "output 'y' is sequence" in tenon("run", tmp_path / "model.onnx", *flags, status=1).stderr
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
 
 
@@ -152,3 +154,37 @@ def test_random_numbers_nans_and_shapes_are_told_apart(tmp_path):
         np.savez(tmp_path / "theirs.npz", v0=np.float32(theirs))
         flags = ["--against", tmp_path / "theirs.npz"]
         assert end in tenon("diff", *saved(net, tmp_path), *flags, status=1).stdout
+
+
+def against(net, folder, status=1, **theirs):
+    np.savez(folder / "theirs.npz", **theirs)
+    return tenon(
+        "diff", *saved(net, folder), "--against", folder / "theirs.npz", status=status
+    ).stdout
+
+
+def test_large_indices_and_masks_hide_no_difference(tmp_path):
+    net = Network(x=np.arange(40_001, dtype=np.float32))
+    net.ArgMax("x")
+    assert "(ArgMax) is itself off" in against(net, tmp_path, v0=ints(39_999))
+    for mask in [-1e4, -1e9, -np.inf]:
+        net = Network(x=np.float32([-1, -2, -mask]))
+        net.Neg("x")
+        against(net, tmp_path, 0, v0=np.float32([1, 2, mask]))
+        assert "(Neg) is itself off" in against(net, tmp_path, v0=np.float32([1, 2.01, mask]))
+
+
+def test_a_constant_takes_its_own_blame(tmp_path):
+    net = Network(x=np.float32([1, 2]))
+    net.Add("x", net.Sqrt(np.float32([4, 9])))
+    report = against(net, tmp_path, v0=np.float32([2, 4]), v1=np.float32([3, 6]))
+    assert re.findall(r"\((\w+)\) is itself off", report) == ["Sqrt"]
+
+
+def test_what_cannot_be_compared_is_named(tmp_path):
+    net = Network(x=np.float32([1, 2]))
+    net.Add(net.Softmax("x"), "x")
+    report = against(net, tmp_path, v0=np.float32([1, 2, 3]), V1=np.float32([0, 0]))
+    assert "First: node 'v0' (Softmax)" in report
+    assert "Output 'v1' is not compared" in report
+    assert "that the model lacks: 1, such as 'V1'" in report

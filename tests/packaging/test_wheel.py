@@ -8,7 +8,7 @@ from conftest import DIGITS, OUTSIDE, in_the_sweep, packaged, run
 
 pytestmark = packaged
 
-# With the flags of tenon's own builds, ccache has most of the objects.
+# With the compiler's name and the flags of tenon's own builds, ccache has most of the objects.
 SAME_FLAGS = "--config-settings=cmake.define.TENON_WERROR=ON"
 PROGRAM = """
 import importlib.metadata, pathlib, sys, numpy, tenon
@@ -22,7 +22,8 @@ print(session.run(None, {port.name: x})[0].shape, open("/proc/self/maps").read()
 
 
 @pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=in_the_sweep)])
-def test_it_installs_and_runs_a_model(origin, repository):
+def test_it_installs_and_runs_a_model(origin, repository, monkeypatch):
+    monkeypatch.setenv("CXX", "c++")
     folder, source = OUTSIDE / f"python-{origin}", f"git+{repository}"
     pip = [sys.executable, "-m", "pip"]
     if origin == "wheel":

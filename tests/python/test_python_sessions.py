@@ -177,6 +177,44 @@ def test_a_bound_buffer_can_be_given_up(dense):
         session.run_with_iobinding(binding)
 
 
+@pytest.mark.parametrize("engine", [tenon, onnxruntime])
+def test_bindings_own_their_results_and_may_update_in_place(engine):
+    nodes = [helper.make_node("Add", ["x", "x"], ["y"])]
+    model = make_model(nodes, [declare("x", ["n", 2]), declare("unread", [3])], ["y"])
+    session = engine.InferenceSession(model.SerializeToString())
+    session.get_outputs()[0].shape.clear()
+    assert session.get_outputs()[0].shape == ["n", 2]
+    first, second = session.io_binding(), session.io_binding()
+    state = engine.OrtValue.ortvalue_from_numpy(np.float32([[1, 2], [3, 4]]).T)
+    first.bind_input("x", "cpu", 0, np.float32, state.shape(), state.data_ptr())
+    first.bind_ortvalue_output("y", state)
+    session.run_with_iobinding(first)
+    first.bind_output("y")
+    session.run_with_iobinding(first)
+    first.clear_binding_inputs()
+    second.bind_input("x", "cpu", 0, np.float32, [2, 2], first.get_outputs()[0].data_ptr())
+    second.bind_output("y")
+    session.run_with_iobinding(second)
+    assert second.copy_outputs_to_cpu()[0].tolist() == [[8, 24], [16, 32]]
+
+
+def test_diff_takes_what_a_run_takes_and_compares_every_output():
+    nodes = [
+        helper.make_node("Cast", ["k"], ["narrow"], to=onnx.TensorProto.BFLOAT16),
+        helper.make_node("Cast", ["narrow"], ["wide"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Add", ["wide", "w"], ["y"]),
+        helper.make_node("SequenceConstruct", ["y"], ["list"]),
+    ]
+    weights = [helper.make_tensor("w", onnx.TensorProto.FLOAT, [1], [1])]
+    model = make_model(nodes, [declare("k", [])], ["y", "list"], weights).SerializeToString()
+    chosen = tenon.SessionOptions()
+    chosen.add_initializer("w", tenon.OrtValue.ortvalue_from_numpy(np.float32([5])))
+    for k in [2.0, np.float32([2])]:
+        assert tenon.diff(model, {"k": k}, chosen).outputs == {"y": 0, "list": 0}
+    assert not tenon.diff(model, {"k": 2.0}, against={"y": [9.0]}).agrees
+    assert not tenon.diff(model, {"k": 2.0}, against={"list": [[9.0]]}).agrees
+
+
 def test_a_run_lets_another_thread_stop_it(endless):
     session, stopping = tenon.InferenceSession(endless), tenon.RunOptions()
     threading.Timer(0.05, lambda: setattr(stopping, "terminate", True)).start()

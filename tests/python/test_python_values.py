@@ -97,6 +97,7 @@ def test_strings():
     words = [["a", ""], ["größe", "nul\0 inside"]]
     for given in [words, np.array(words), np.array(words, object), np.array(words, "T")]:
         assert run(given).tolist() == words
+    assert run(np.array([1, np.nan], object)).tolist() == ["1", "nan"]
     assert run(np.array([b"\xff"]))[0].encode(errors="surrogateescape") == b"\xff"
 
 
@@ -127,13 +128,13 @@ def test_sequences_optionals_and_maps():
     ("dtype", "given", "message"),
     [
         ("f", np.zeros(2), "must be float32, found float64"),
-        ("f", None, "expected an array, found NoneType"),
+        ("f", None, "is missing"),
+        ("f", {}, "expected an array, found dict"),
         ("f", [[1], [1, 2]], "expected values of float32"),
         ("f", np.zeros(1, "M8[s]"), "ONNX has no type like datetime64"),
         ("f", np.zeros([1] * 20, "f"), "at most 12 dimensions"),
         ("l", [1.5], "do not fit"),
         ("B", [256], "expected values of uint8"),
-        (object, np.array([1], object), "expected a string, found int"),
     ],
 )
 def test_a_wrong_input_is_refused_by_name(dtype, given, message):

@@ -55,9 +55,14 @@ struct OrtThreadingOptions {
   bool flushes_denormals = false;
 };
 
+// For sessions without threads of their own.
+struct SharedThreads {
+  std::shared_ptr<tenon::Executor> executor;
+  bool flushes_denormals;
+};
+
 struct OrtEnv {
-  std::shared_ptr<tenon::Executor> threads;  // for sessions without their own
-  bool flushes_denormals = false;
+  std::shared_ptr<const SharedThreads> threads;
 };
 
 struct OrtSessionOptions {
@@ -76,7 +81,7 @@ struct OrtModelMetadata : tenon::compat::Metadata {};
 
 struct OrtSession {
   OrtModelMetadata metadata;
-  tenon::Session session;
+  std::shared_ptr<const tenon::compat::ClientSession> session;
 };
 
 namespace tenon::c_api {

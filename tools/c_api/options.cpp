@@ -8,24 +8,33 @@ namespace {
 
 using Options = OrtSessionOptions;
 
-OrtEnv* with_shared_threads(const OrtThreadingOptions& given) {
-  const std::chrono::microseconds spin{given.spins ? ConfigOptions{}[options::spin_us] : 0};
-  const int threads = given.threads > 0 ? given.threads : detail::usable_cores();
-  return new OrtEnv{std::make_shared<ThreadPool>(threads, spin), given.flushes_denormals};
+// ONNX Runtime has one environment, however often it is made. So all that live share their threads.
+OrtEnv* make_environment(const OrtThreadingOptions* given = nullptr) {
+  static std::mutex mutex;
+  static std::weak_ptr<const SharedThreads> living;
+  const std::lock_guard lock{mutex};
+  std::shared_ptr<const SharedThreads> threads = living.lock();
+  if (threads == nullptr && given != nullptr) {
+    const std::chrono::microseconds spin{given->spins ? ConfigOptions{}[options::spin_us] : 0};
+    const int count = given->threads > 0 ? given->threads : detail::usable_cores();
+    living = threads = std::make_shared<const SharedThreads>(
+        SharedThreads{std::make_shared<ThreadPool>(count, spin), given->flushes_denormals});
+  }
+  return new OrtEnv{threads};
 }
 
 // tenon reports every fault as a status, so a logger has nothing to hear.
 void define_environments(OrtApi& api) {
-  define(api.CreateEnv, [](OrtLoggingLevel, auto, OrtEnv*& out) { out = new OrtEnv; });
-  define(api.CreateEnvWithCustomLogger,
-         [](OrtLoggingFunction, void*, OrtLoggingLevel, auto, OrtEnv*& out) { out = new OrtEnv; });
+  define(api.CreateEnv, [](OrtLoggingLevel, auto, OrtEnv*& out) { out = make_environment(); });
+  define(api.CreateEnvWithCustomLogger, [](OrtLoggingFunction, void*, OrtLoggingLevel, auto,
+                                           OrtEnv*& out) { out = make_environment(); });
   define(api.CreateEnvWithGlobalThreadPools,
          [](OrtLoggingLevel, auto, const OrtThreadingOptions& given, OrtEnv*& out) {
-           out = with_shared_threads(given);
+           out = make_environment(&given);
          });
   define(api.CreateEnvWithCustomLoggerAndGlobalThreadPools,
          [](OrtLoggingFunction, void*, OrtLoggingLevel, auto, const OrtThreadingOptions& given,
-            OrtEnv*& out) { out = with_shared_threads(given); });
+            OrtEnv*& out) { out = make_environment(&given); });
   define_release(api.ReleaseEnv);
   accept(api.EnableTelemetryEvents, api.DisableTelemetryEvents, api.SetLanguageProjection,
          api.UpdateEnvWithCustomLogLevel);
@@ -78,9 +87,12 @@ void define_providers(OrtApi& api) {
            for (std::size_t i = 0; i < count; ++i)
              own[&needed(items(keys, count)[i])] = &needed(items(values, count)[i]);
            // A client that can do without the provider must hear of its absence now.
-           const compat::SessionMaker maker{engine_table(), engine_providers(), given.request};
-           detail::find_provider(maker.providers, compat::own_provider_name(name));
-           given.request.providers.emplace_back(name, std::move(own));
+           compat::SessionRequest trial;
+           trial.intra_op_threads = 1;
+           trial.plugins = given.request.plugins;
+           trial.providers = {{std::string{name}, own}};
+           compat::SessionMaker{engine_table(), engine_providers(), trial}.build({});
+           given.request.providers.push_back(trial.providers[0]);
          });
   define(api.RegisterCustomOpsLibrary_V2, [](Options& given, std::string_view path) {
     given.request.plugins.push_back(load_plugin(std::string{path}).file);

@@ -8,7 +8,7 @@ struct OrtIoBinding {
     tenon::Tensor result;
   };
 
-  tenon::Session session;
+  std::shared_ptr<const tenon::compat::ClientSession> session;
   std::vector<tenon::NamedTensor> inputs{};
   std::vector<Output> outputs{};
 };
@@ -16,17 +16,19 @@ struct OrtIoBinding {
 namespace tenon::c_api {
 namespace {
 
+using compat::ClientSession;
+
 const ValueInfo* find_port(const std::vector<ValueInfo>& ports, std::string_view name) {
   const auto found = std::find_if(ports.begin(), ports.end(),
                                   [&](const ValueInfo& one) { return one.name == name; });
   return found == ports.end() ? nullptr : &*found;
 }
 
-void expect_output(const Session& session, std::string_view name) {
+void expect_output(const ClientSession& session, std::string_view name) {
   if (find_port(session.outputs(), name) == nullptr) fail("the model has no output ", Quoted{name});
 }
 
-NamedTensor as_input(const Session& session, std::string_view name, const OrtValue& value) {
+NamedTensor as_input(const ClientSession& session, std::string_view name, const OrtValue& value) {
   const Tensor& given = value.tensor;
   const ValueInfo* declared = find_port(session.inputs(), name);
   if (declared != nullptr && declared->type.is_optional())
@@ -55,14 +57,12 @@ void copy_into(Tensor buffer, const Tensor& result) {
     copy_elements(result.type(), result.data(), buffer.mutable_data(), result.size());
 }
 
-Outputs run(const Session& session, std::vector<NamedTensor> inputs, const OrtRunOptions* given) {
-  for (NamedTensor& input : inputs)
-    input.tensor = compat::fitted(session, input.name, std::move(input.tensor));
-  compat::add_missing_optionals(session, inputs);
+Outputs run(const ClientSession& session, std::vector<NamedTensor> inputs,
+            const OrtRunOptions* given) {
   return session.run(inputs, {given == nullptr ? nullptr : &given->terminate});
 }
 
-void run_by_names(const Session& session, const OrtRunOptions* given,
+void run_by_names(const ClientSession& session, const OrtRunOptions* given,
                   std::vector<NamedTensor> inputs, std::span<const char* const> names,
                   std::span<OrtValue*> values) {
   for (const char* name : names) expect_output(session, &needed(name));
@@ -110,7 +110,7 @@ void put(std::vector<Item>& list, Item item) {
 }
 
 void bind_output(OrtIoBinding& binding, std::string_view name, const Tensor& buffer) {
-  expect_output(binding.session, name);
+  expect_output(*binding.session, name);
   put(binding.outputs, {std::string{name}, buffer, buffer});
 }
 
@@ -163,8 +163,8 @@ void define_bindings(OrtApi& api) {
            std::vector<NamedTensor> inputs;
            inputs.reserve(binding.inputs.size());
            for (const NamedTensor& input : binding.inputs)
-             inputs.push_back(as_input(owner.session, input.name, {input.tensor}));
-           const Outputs outputs = run(owner.session, std::move(inputs), given);
+             inputs.push_back(as_input(*owner.session, input.name, {input.tensor}));
+           const Outputs outputs = run(*owner.session, std::move(inputs), given);
            for (OrtIoBinding::Output& output : const_cast<OrtIoBinding&>(binding).outputs) {
              const Tensor result = as_output(outputs[output.name]);
              if (output.buffer.defined()) {
@@ -189,9 +189,9 @@ void define_runs(OrtApi& api) {
            std::vector<NamedTensor> inputs;
            inputs.reserve(count);
            for (std::size_t i = 0; i < count; ++i)
-             inputs.push_back(as_input(owner.session, &needed(items(names, count)[i]),
+             inputs.push_back(as_input(*owner.session, &needed(items(names, count)[i]),
                                        needed(items(values, count)[i])));
-           run_by_names(owner.session, given, std::move(inputs), items(output_names, output_count),
+           run_by_names(*owner.session, given, std::move(inputs), items(output_names, output_count),
                         items(outputs, output_count));
          });
 }

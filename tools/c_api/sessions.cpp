@@ -13,9 +13,9 @@ OrtSession* make_session(const OrtEnv& env, const Source& source, const OrtSessi
   if (given != nullptr && !given->has_own_threads) {
     if (env.threads == nullptr)
       fail("a session without threads of its own needs CreateEnvWithGlobalThreadPools");
-    maker.settings.executor = env.threads;
+    maker.settings.executor = env.threads->executor;
     maker.settings.config.set(options::intra_op_threads, 0);
-    if (env.flushes_denormals) maker.settings.config.set(options::flush_denormals, true);
+    if (env.threads->flushes_denormals) maker.settings.config.set(options::flush_denormals, true);
   }
   Graph graph = maker.load(source);
   const compat::Metadata metadata{graph};
@@ -24,7 +24,7 @@ OrtSession* make_session(const OrtEnv& env, const Source& source, const OrtSessi
 
 template <auto List>
 const ValueInfo& port(const OrtSession& owner, std::size_t position) {
-  const std::vector<ValueInfo>& ports = (owner.session.*List)();
+  const std::vector<ValueInfo>& ports = ((*owner.session).*List)();
   if (position >= ports.size())
     fail("there are ", ports.size(), " of those, so none is number ", position);
   return ports[position];
@@ -32,8 +32,9 @@ const ValueInfo& port(const OrtSession& owner, std::size_t position) {
 
 template <auto List>
 void define_ports(auto& count, auto& name, auto& type) {
-  define(count,
-         [](const OrtSession& owner, std::size_t& out) { out = (owner.session.*List)().size(); });
+  define(count, [](const OrtSession& owner, std::size_t& out) {
+    out = ((*owner.session).*List)().size();
+  });
   define(name,
          [](const OrtSession& owner, std::size_t position, OrtAllocator& allocator, char*& out) {
            out = copy_text(allocator, port<List>(owner, position).name).release();
@@ -71,13 +72,13 @@ void define_sessions(OrtApi& api) {
          [](const OrtEnv& env, const void* data, std::size_t size, Options given, auto,
             OrtSession*& out) { out = make_session(env, bytes_at(data, size), given); });
 
-  define_ports<&Session::inputs>(api.SessionGetInputCount, api.SessionGetInputName,
-                                 api.SessionGetInputTypeInfo);
-  define_ports<&Session::outputs>(api.SessionGetOutputCount, api.SessionGetOutputName,
-                                  api.SessionGetOutputTypeInfo);
-  define_ports<&Session::overridable_initializers>(api.SessionGetOverridableInitializerCount,
-                                                   api.SessionGetOverridableInitializerName,
-                                                   api.SessionGetOverridableInitializerTypeInfo);
+  define_ports<&compat::ClientSession::inputs>(api.SessionGetInputCount, api.SessionGetInputName,
+                                               api.SessionGetInputTypeInfo);
+  define_ports<&compat::ClientSession::outputs>(api.SessionGetOutputCount, api.SessionGetOutputName,
+                                                api.SessionGetOutputTypeInfo);
+  define_ports<&compat::ClientSession::overridable_initializers>(
+      api.SessionGetOverridableInitializerCount, api.SessionGetOverridableInitializerName,
+      api.SessionGetOverridableInitializerTypeInfo);
 }
 
 }  // namespace tenon::c_api

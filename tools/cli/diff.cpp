@@ -51,6 +51,7 @@ std::vector<NamedTensor> choose_inputs(const Session& session, const DiffFlags& 
 }  // namespace
 
 int diff(const Host& host, const Host& built_in, const DiffFlags& flags) {
+  if (std::isnan(flags.tolerance)) throw UsageError{"--tolerance takes a number"};
   const Setup setup{host, flags};
   const Graph graph = setup.load(flags.model);
   std::vector<NamedTensor> saved;

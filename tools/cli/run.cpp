@@ -84,6 +84,11 @@ int run(const Host& host, const RunFlags& flags) {
     fail("missing input ", needed, "; use --input NAME=FILE, --input-dir DIR or --make-up-inputs");
   }
   if (!flags.archive.empty()) detail::OutputFile::check_target(flags.archive, detail::npz_kind());
+  for (const ValueInfo& output : session.outputs()) {
+    if (!flags.archive.empty() && !detail::npy_can_hold(output.type))
+      fail("output ", Quoted{output.name}, " is ", output.type,
+           ", which .npz cannot hold; use --output-dir with --format pb");
+  }
   const Outputs outputs = session.run(inputs, setup.run_options());
   if (!flags.archive.empty()) save_npz({outputs.begin(), outputs.end()}, flags.archive);
   if (!flags.output_folder.empty()) write_outputs(outputs, flags.output_folder, flags.format);

@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "ports.hpp"
+
 namespace tenon::compat {
 
 // The release whose behaviour the tests compare with. Clients refuse one that seems too old.
@@ -42,6 +44,23 @@ struct Metadata {
   std::string graph_name;
   ModelInfo about;
   std::map<std::string, std::string> entries;
+};
+
+struct ClientSession {
+  const std::vector<ValueInfo>& inputs() const { return session.inputs(); }
+  const std::vector<ValueInfo>& overridable_initializers() const {
+    return session.overridable_initializers();
+  }
+  const std::vector<ValueInfo>& outputs() const { return inferred_outputs; }
+
+  Outputs run(std::vector<NamedTensor>& given, const RunOptions& options) const {
+    rules.complete(given);
+    return session.run(given, options);
+  }
+
+  InputRules rules;
+  Session session;
+  std::vector<ValueInfo> inferred_outputs{};
 };
 
 // "cuda" for "CUDAExecutionProvider", "CUDA" or "cuda".
@@ -86,14 +105,23 @@ class SessionMaker {
                              settings.config));
   }
 
-  Session build(Graph graph, const RunOptions& options = {}) const {
+  std::shared_ptr<const ClientSession> build(Graph graph, const RunOptions& options = {}) const {
     if (!request_.optimized_path.empty()) {
       const detail::Budget budget{detail::memory_limit(settings.config), options};
       Graph simple = graph;
       detail::simplify(simple, kernels, detail::environment_of(kernels, settings.config));
       save_onnx(simple, request_.optimized_path);
     }
-    return {std::move(graph), kernels, settings, options};
+    const auto shapes = std::make_shared<InferredShapes>(graph);
+    SessionSettings own = settings;
+    own.passes.push_back(
+        {"note_shapes", Phase::lowered, [shapes](GraphEditor& bound) { shapes->note(bound); }});
+    InputRules rules{graph};
+    const auto made = std::make_shared<ClientSession>(
+        ClientSession{std::move(rules), {std::move(graph), kernels, std::move(own), options}});
+    for (const ValueInfo& output : made->session.outputs())
+      made->inferred_outputs.push_back(shapes->completed(output, made->inputs()));
+    return made;
   }
 
   KernelTable kernels;
@@ -159,30 +187,5 @@ class SessionMaker {
 
   SessionRequest request_;
 };
-
-// ONNX Runtime does not check a scalar's rank, and clients give one as a list of one.
-inline Tensor fitted(const Session& session, std::string_view name, Tensor given) {
-  if (given.size() != 1 || given.shape().rank() == 0) return given;
-  for (const ValueInfo& input : session.inputs()) {
-    if (input.name == name && input.dimensions && input.dimensions->empty())
-      return given.with_shape({});
-  }
-  return given;
-}
-
-// Clients may leave out an input of an optional type.
-inline void add_missing_optionals(const Session& session, std::vector<NamedTensor>& inputs) {
-  if (inputs.size() >= session.inputs().size() + session.overridable_initializers().size()) return;
-  for (const ValueInfo& input : session.inputs()) {
-    const auto is_it = [&](const NamedTensor& given) { return given.name == input.name; };
-    if (input.type.is_optional() && std::none_of(inputs.begin(), inputs.end(), is_it))
-      inputs.push_back({input.name, Tensor::container(input.type, {})});
-  }
-}
-
-// Clients write to what they are given, so it must not be a weight or another value's memory.
-inline Tensor unshared(const Tensor& tensor) {
-  return tensor.exclusive() && !tensor.read_only() ? tensor : tensor.clone();
-}
 
 }  // namespace tenon::compat

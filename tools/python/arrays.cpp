@@ -93,16 +93,9 @@ Tensor from_strings(const std::vector<Index>& shape, const std::vector<nb::bytes
   return Tensor::of(Shape{shape}, words);
 }
 
-// Memory that the caller of `bind_input` or `bind_output` keeps alive.
-Tensor at_address(DataType type, const std::vector<Index>& shape, std::uintptr_t address) {
-  if (!type.is_plain() || (address == 0 && Shape{shape}.count() > 0))
-    fail("expected the address of numbers, found ", address, " for ", type);
-  return Tensor::wrap(type, Shape{shape}, reinterpret_cast<void*>(address),
-                      nullptr);  // NOLINT(performance-no-int-to-ptr)
-}
-
-// A container's items, a flat list of strings, an array, or an array of codes.
-nb::object to_python(const Tensor& tensor) {
+// A container's items, a flat list of strings, an array, or an array of codes. With `shares`, an
+// array may have the tensor's own memory.
+nb::object to_python(const Tensor& tensor, bool shares) {
   if (!tensor.type().is_tensor()) return nb::cast(tensor.items());
   if (!tensor.type().is_plain()) {
     nb::list words;
@@ -110,7 +103,7 @@ nb::object to_python(const Tensor& tensor) {
       words.append(to_text(word, "surrogateescape"));
     return words;
   }
-  nb::object array = to_array(tensor.clone());
+  nb::object array = to_array(shares && !tensor.read_only() ? tensor : tensor.clone());
   return array.is_valid() ? array : to_codes(tensor);
 }
 
@@ -168,6 +161,7 @@ void define_tensor(nb::module_& module) {
                             : type.is_optional() ? "optional"
                                                  : "seq";
                    })
+      .def_prop_ro("bits", &DataType::bits)
       .def_prop_ro("item", &DataType::item)
       .def_prop_ro("key", &DataType::key);
   nb::class_<Tensor>{module, "Tensor"}
@@ -175,7 +169,6 @@ void define_tensor(nb::module_& module) {
       .def_static("from_codes", from_codes)
       .def_static("from_strings", from_strings)
       .def_static("container", Tensor::container)
-      .def_static("at_address", at_address)
       .def_prop_ro("type", &Tensor::type)
       .def_prop_ro("shape",
                    [](const Tensor& tensor) {

@@ -13,7 +13,7 @@ namespace nb = nanobind;
 // caller keeps the array alive.
 Tensor borrow_array(nb::handle value);
 
-// The tensor must not be shared. The result is null if NumPy has no such type.
+// The array keeps the tensor alive. It is null if NumPy has no such type.
 nb::object to_array(Tensor tensor);
 
 // For what `tenon/_values.py` calls `Tensor`.

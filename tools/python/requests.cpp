@@ -52,8 +52,10 @@ nb::tuple diff(const SessionMaker& maker, const Graph& graph, const Tensors& inp
     const nb::gil_scoped_acquire held;
     return listed(nb::cast<Tensors>(reference(wanted)));
   };
+  std::vector<NamedTensor> given = listed(inputs);
+  compat::InputRules{graph}.complete(given);
   const testing::DiffReport report = without_gil(nullptr, [&](const RunOptions& options) {
-    return testing::diff(graph, maker.kernels, maker.settings, listed(inputs), ask,
+    return testing::diff(graph, maker.kernels, maker.settings, given, ask,
                          {tolerance, [&] { return options; }});
   });
   constexpr std::array causes{"inherited", "magnified", "own", "random"};

@@ -14,6 +14,7 @@ namespace tenon::python {
 namespace {
 
 using namespace nb::literals;
+using compat::ClientSession;
 
 struct Terminate {
   CancelFlag flag = false;
@@ -88,9 +89,9 @@ class Runner {
     profile_ = std::move(profile);
   }
 
-  const Session& session() const {
+  const std::shared_ptr<const ClientSession>& session() const {
     if (!session_) fail("the session has no model");
-    return *session_;
+    return session_;
   }
 
   nb::list end_profile() { return profile_ ? profile_->end() : nb::list{}; }
@@ -98,20 +99,21 @@ class Runner {
   static nb::list run(nb::pointer_and_handle<Runner> self, nb::handle names, nb::handle feeds,
                       Terminate* terminate) {
     // Another thread may change the session or the dictionary during the run.
-    const Session session = self.p->session();
+    const std::shared_ptr<const ClientSession> kept = self.p->session();
+    const ClientSession& session = *kept;
     const nb::list items = nb::steal<nb::list>(PyMapping_Items(feeds.ptr()));
     if (!items.is_valid()) throw nb::python_error{};
     std::vector<NamedTensor> inputs;
     inputs.reserve(items.size());
     for (const nb::handle item : items) {
       const auto pair = nb::cast<nb::tuple>(item);
+      if (pair[1].is_none()) continue;
       const std::string name{name_in(pair[0])};
       Tensor tensor = borrow_array(pair[1]);
       if (!tensor.defined() || takes_containers(session))
         tensor = nb::cast<Tensor>(self.h.attr("_to_tensor")(pair[0], pair[1]));
-      inputs.push_back({name, compat::fitted(session, name, std::move(tensor))});
+      inputs.push_back({name, std::move(tensor)});
     }
-    compat::add_missing_optionals(session, inputs);
     const std::vector<Index> wanted = positions(session, names);
 
     const Outputs outputs = without_gil(flag_of(terminate), [&](const RunOptions& options) {
@@ -128,7 +130,7 @@ class Runner {
   }
 
  private:
-  static bool takes_containers(const Session& session) {
+  static bool takes_containers(const ClientSession& session) {
     return std::any_of(session.inputs().begin(), session.inputs().end(),
                        [](const ValueInfo& input) { return !input.type.is_tensor(); });
   }
@@ -139,7 +141,7 @@ class Runner {
     return found;
   }
 
-  static std::vector<Index> positions(const Session& session, nb::handle names) {
+  static std::vector<Index> positions(const ClientSession& session, nb::handle names) {
     const std::vector<ValueInfo>& all = session.outputs();
     std::vector<Index> found;
     if (nb::isinstance<nb::str>(names)) fail("expected a list of output names, found one string");
@@ -157,7 +159,7 @@ class Runner {
     return found;
   }
 
-  std::optional<Session> session_;
+  std::shared_ptr<const ClientSession> session_;
   std::shared_ptr<Profile> profile_;
 };
 
@@ -166,8 +168,6 @@ void define_binding(nb::module_& module) {
   nb::class_<Binding>{module, "Binding"}
       .def("set_input", [](Binding& self, std::string_view name,
                            const Tensor& value) { self.set_input(name, value); })
-      .def("set_output", [](Binding& self, std::string_view name,
-                            const Tensor& value) { self.set_output(name, value); })
       .def("carry", [](Binding& self, std::string_view output,
                        std::string_view input) { self.carry(output, input); })
       .def("carry_caches", [](Binding& self, Index batch) { self.carry_caches(batch); })
@@ -199,14 +199,19 @@ void define_sessions(nb::module_& module) {
            "run_options"_a.none() = nb::none(),
            "Gives the named outputs, or with None, all of them.")
       .def("_open", &Runner::open)
-      .def("_bind", [](const Runner& self) { return self.session().bind(); })
-      .def("_fitted",
-           [](const Runner& self, std::string_view name, const Tensor& given) {
-             return compat::fitted(self.session(), name, given);
+      .def("_bind",
+           [](const Runner& self) {
+             Binding binding = self.session()->session.bind();
+             std::vector<NamedTensor> omissible;
+             self.session()->rules.complete(omissible);
+             for (const NamedTensor& input : omissible) binding.set_input(input.name, input.tensor);
+             return binding;
            })
+      .def("_fitted", [](const Runner& self, std::string_view name,
+                         const Tensor& given) { return self.session()->rules.fitted(name, given); })
       .def("_end_profile", &Runner::end_profile)
       .def("_ports", [](const Runner& self) {
-        const Session& session = self.session();
+        const ClientSession& session = *self.session();
         return nb::make_tuple(describe(session.inputs()),
                               describe(session.overridable_initializers()),
                               describe(session.outputs()));

@@ -42,18 +42,31 @@ class Differ {
 
   DiffReport compare_with(const Reference& reference) {
     const Outputs plain = run_plainly();
-    ask(reference);
     DiffReport report{.tolerance = options_.tolerance};
+    ask(reference, report);
     for (const NamedTensor& output : plain) {
-      if (const Tensor& expected = facts(output.name).expected; expected.defined())
+      const Tensor& expected = facts(output.name).expected;
+      if (expected.defined()) {
         report.outputs.emplace_back(output.name, distance(output.tensor, expected));
+      } else {
+        report.missing.push_back(output.name);
+      }
     }
     const std::vector<std::string> compared = choose_values();
-    if (compared.empty() && report.outputs.empty())
+    const std::vector<std::string> constants = choose_constants();
+    if (compared.empty() && constants.empty() && report.outputs.empty())
       fail("the reference has none of the values that the model computes");
-    report.compared = std::ssize(compared);
+    report.compared = std::ssize(compared) + std::ssize(constants);
     measure(compared);
-    measure_own(compared);
+    // Apart, since a weight that is an output is not fused.
+    if (!constants.empty()) measure(constants);
+    try {
+      measure_own(compared, true);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
+      measure_own(compared, false);  // The reference's shapes do not suit the model.
+    }
     explain(report);
     return report;
   }
@@ -109,13 +122,19 @@ class Differ {
     return session.run(inputs_, options_.run_options());
   }
 
-  void ask(const Reference& reference) {
+  void ask(const Reference& reference, DiffReport& report) {
     std::vector<std::string> wanted;
     for (ValueId id = 0; id < std::ssize(values_); ++id) {
-      if (values_[id].is_kept && values_[id].varies) wanted.push_back(graph_.values[id].name);
+      if (values_[id].is_kept &&
+          (values_[id].varies || std::count(graph_.outputs.begin(), graph_.outputs.end(), id) > 0))
+        wanted.push_back(graph_.values[id].name);
     }
     for (NamedTensor& value : reference(wanted)) {
-      if (ids_.contains(value.name)) facts(value.name).expected = std::move(value.tensor);
+      if (ids_.contains(value.name)) {
+        facts(value.name).expected = std::move(value.tensor);
+      } else {
+        report.unknown.push_back(value.name);
+      }
     }
   }
 
@@ -138,11 +157,26 @@ class Differ {
     return names;
   }
 
+  // Those that are computed from weights and shapes alone, if the reference has them unasked.
+  std::vector<std::string> choose_constants() {
+    std::vector<std::string> names;
+    for (ValueId id = 0; id < std::ssize(values_); ++id) {
+      Facts& value = values_[id];
+      if (value.varies || value.producer == nullptr ||
+          !tenon::detail::holds_numbers(value.expected.type()))
+        continue;
+      value.is_compared = true;
+      names.push_back(graph_.values[id].name);
+    }
+    return names;
+  }
+
   void measure(const std::vector<std::string>& names) {
+    const std::unordered_set<std::string_view> wanted{names.begin(), names.end()};
     for (const auto& [name, found] :
          build(add_outputs(graph_, names)).run(inputs_, options_.run_options())) {
       Facts& value = facts(name);
-      if (!value.is_compared) continue;
+      if (!wanted.contains(name)) continue;
       value.shape = found.shape();
       value.error = distance(found, value.expected);
       // A file may hold float32 for a type that NumPy lacks.
@@ -151,24 +185,26 @@ class Differ {
     }
   }
 
-  void measure_own(const std::vector<std::string>& names) {
+  void measure_own(const std::vector<std::string>& names, bool feeds_other_shapes) {
     Graph cut = add_outputs(graph_, names);
     std::vector<NamedTensor> inputs = inputs_;
     std::vector<ValueId> fed(values_.size(), no_value);
     const auto read_the_reference = [&](ValueId& id) {
-      // A value of another rank would only make its readers fail.
-      if (id == no_value || !values_[id].is_compared ||
-          values_[id].expected.shape().rank() != values_[id].shape.rank())
+      if (id == no_value || !values_[id].is_compared) return;
+      const Facts& value = values_[id];
+      const Tensor& given = value.expected;
+      if ((!feeds_other_shapes && given.shape() != value.shape) ||
+          (!value.varies && value.error <= options_.tolerance))
         return;
       if (fed[id] == no_value) {
-        const Tensor& given = values_[id].expected;
         std::string name = graph_.values[id].name + "/reference";
         while (ids_.contains(name)) name += '_';
-        fed[id] =
-            cut.add_value({{name, given.type(),
-                            std::vector<Dimension>(given.shape().begin(), given.shape().end())}});
-        cut.inputs.push_back(fed[id]);
-        inputs.push_back({name, given});
+        const std::vector<Dimension> dims(given.shape().begin(), given.shape().end());
+        fed[id] = cut.add_value({{name, given.type(), dims}, value.varies ? Tensor{} : given});
+        if (value.varies) {
+          cut.inputs.push_back(fed[id]);
+          inputs.push_back({name, given});
+        }
       }
       id = fed[id];
     };
@@ -178,7 +214,7 @@ class Differ {
     }
     try {
       for (const auto& [name, found] : build(std::move(cut)).run(inputs, options_.run_options())) {
-        if (Facts& value = facts(name); value.is_compared)
+        if (Facts& value = facts(name); value.is_compared && value.varies)
           value.own_error = distance(found, value.expected);
       }
     } catch (...) {
@@ -209,7 +245,8 @@ class Differ {
     if (value.shape != value.expected.shape())
       found.shapes = text(value.shape, " against ", value.expected.shape());
     if (value.error > magnification * input_error) found.cause = Cause::magnified;
-    if (value.own_error > options_.tolerance) found.cause = Cause::own;
+    if (!value.varies && input_error <= options_.tolerance) found.own_error = value.error;
+    if (found.own_error > options_.tolerance) found.cause = Cause::own;
     for (const Node* node : nodes_up_to(*value.producer)) {
       found.nodes.push_back(tenon::detail::node_label(*node));
       if (found.cause == Cause::own && is_random(*node)) found.cause = Cause::random;

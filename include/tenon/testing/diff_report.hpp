@@ -34,6 +34,8 @@ struct DiffReport {
   Index compared = 0;
   std::vector<Difference> differences{};                  // in the model's order
   std::vector<std::pair<std::string, double>> outputs{};  // with their errors in an ordinary run
+  std::vector<std::string> missing{};                     // outputs that the reference lacks
+  std::vector<std::string> unknown{};  // names of the reference's that the model lacks
 
   bool agrees() const {
     return differences.empty() && std::all_of(outputs.begin(), outputs.end(), [&](const auto& one) {
@@ -63,19 +65,27 @@ inline double distance(const Tensor& found, const Tensor& expected) {
       return INFINITY;
     }
   }
-  // Masks hold the least float, beside which no other error would show.
-  constexpr double huge = 1e30;
+  // Masks hold -1e4 or less, beside which no other error would show.
+  constexpr double masking = -9e3;
   double error = 0;
   double size = 0;
+  double unequal = 0;
   for (Index i = 0; i < found.size(); ++i) {
     const double ours = read_number(found.type(), found.data(), i);
     const double theirs = read_number(expected.type(), expected.data(), i);
-    if ((ours == theirs && std::fabs(ours) > huge) || (std::isnan(ours) && std::isnan(theirs)))
+    const bool is_masked = theirs < masking && std::fabs(ours / theirs - 1) < 1e-6;
+    if (is_masked || (std::isinf(ours) && ours == theirs) ||
+        (std::isnan(ours) && std::isnan(theirs)))
       continue;
     error += (ours - theirs) * (ours - theirs);
     size += theirs * theirs;
+    unequal += ours == theirs ? 0 : 1;
   }
-  const double ratio = error == 0 ? 0 : std::sqrt(error / size);
+  if (error == 0) return 0;
+  double ratio = std::sqrt(error / size);
+  // A neighbouring index is as wrong as any other.
+  if (found.type() == type_of<Index> || found.type() == type_of<std::int32_t>)
+    ratio = std::max(ratio, std::sqrt(unequal / static_cast<double>(found.size())));
   return std::isnan(ratio) ? INFINITY : ratio;
 }
 
@@ -113,7 +123,9 @@ inline std::string describe(const DiffReport& report) {
   if (!report.differences.empty()) {
     lines += text("First: ", detail::difference_text(report.differences[0]), "\n");
   } else if (!report.agrees()) {
-    lines += "The outputs differ only while the values before them are not outputs too.\n";
+    lines +=
+        "An output differs all the same: it holds no computed numbers, or comparing has undone a "
+        "fusion.\n";
   }
   std::array<Index, 4> counts{};
   for (const Difference& one : report.differences) {
@@ -126,6 +138,11 @@ inline std::string describe(const DiffReport& report) {
   if (unlisted > 0) lines += text("Then: ", unlisted, " more\n");
   for (const auto& [name, error] : report.outputs)
     lines += text("Output ", Quoted{name}, " is off by ", detail::error_text(error), "\n");
+  for (const std::string& name : report.missing)
+    lines += text("Output ", Quoted{name}, " is not compared, since the reference lacks it\n");
+  if (!report.unknown.empty())
+    lines += text("Values of the reference's that the model lacks: ", report.unknown.size(),
+                  ", such as ", Quoted{report.unknown[0]}, "\n");
   return lines;
 }
 

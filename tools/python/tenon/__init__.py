@@ -14,6 +14,7 @@ from tenon._options import (
     RunOptions,
     SessionOptions,
     disable_telemetry_events,
+    preload_dlls,
     set_default_logger_severity,
     set_default_logger_verbosity,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "install_as_onnxruntime",
+    "preload_dlls",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
 ]

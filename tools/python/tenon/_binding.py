@@ -7,11 +7,11 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from tenon._native import Tensor
 from tenon._options import RunOptions
-from tenon._values import OrtValue, expect_host, from_tensor, type_of
+from tenon._values import OrtValue, array_at, expect_host, from_tensor, type_of
 from tenon.errors import InvalidArgument
 
 if TYPE_CHECKING:
@@ -19,14 +19,15 @@ if TYPE_CHECKING:
 
 
 class IOBinding:
-    """A dense array is read in place at each run."""
+    """A dense array is read in place at each run. An output is copied into its buffer after the run,
+    so that may be an input's too."""
 
     def __init__(self, session: InferenceSession) -> None:
         self._session = session
         self._binding = session._bind()
         self._lock = threading.RLock()
-        # For each bound output, the caller's memory and value, if it has given them.
-        self._outputs: dict[str, tuple[Tensor | None, OrtValue | None]] = {}
+        self._buffers: dict[str, OrtValue | None] = {}  # for each bound output
+        self._results: dict[str, OrtValue] = {}  # kept, since the caller may hold their addresses
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
         with self._lock:
@@ -45,7 +46,7 @@ class IOBinding:
         buffer_ptr: int,
     ) -> None:
         expect_host(device_type)
-        self.bind_cpu_input(name, Tensor.at_address(type_of(element_type), shape, buffer_ptr))
+        self.bind_cpu_input(name, array_at(type_of(element_type), shape, buffer_ptr))
 
     def bind_output(
         self,
@@ -59,52 +60,30 @@ class IOBinding:
         """Without a buffer, each run gives a new array."""
         expect_host(device_type)
         if buffer_ptr is None:
-            return self._bind_output(name, None, None)
+            return self._bind_output(name, None)
         if element_type is None or shape is None:
             raise InvalidArgument(f"the buffer of output {name!r} needs a type and a shape")
-        target = Tensor.at_address(type_of(element_type), shape, buffer_ptr)
-        return self._bind_output(name, target, None)
+        return self._bind_output(name, OrtValue(array_at(type_of(element_type), shape, buffer_ptr)))
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        array = ortvalue.numpy()
-        if not array.flags.carray or not array.dtype.isnative:
-            raise InvalidArgument(f"the array for output {name!r} must be dense and writable")
-        if type_of(array.dtype).element.startswith(
-            ("int2", "int4", "uint2", "uint4", "float4", "float6")
-        ):
-            raise InvalidArgument(f"output {name!r} is packed, so it cannot be written in place")
-        target = Tensor.at_address(type_of(array.dtype), array.shape, ortvalue.data_ptr())
-        self._bind_output(name, target, ortvalue)
+        if not ortvalue.numpy().flags.writeable:
+            raise InvalidArgument(f"the array for output {name!r} is read-only")
+        self._bind_output(name, ortvalue)
 
-    def _bind_output(self, name: str, target: Tensor | None, value: OrtValue | None) -> None:
+    def _bind_output(self, name: str, buffer: OrtValue | None) -> None:
+        if all(output.name != name for output in self._session._outputs):
+            raise InvalidArgument(f"the model has no output {name!r}")
         with self._lock:
-            if all(output.name != name for output in self._session._outputs):
-                raise InvalidArgument(f"the model has no output {name!r}")
-            had_buffer = self._outputs.get(name, (None, None))[0] is not None
-            if target is not None:
-                self._binding.set_output(name, target)
-            self._outputs[name] = target, value
-            if target is None and had_buffer:
-                self._rebind()
-
-    def _rebind(self) -> None:
-        """A fork has the inputs and the state, and no buffers for outputs."""
-        self._binding = self._binding.fork()
-        for name, (target, _) in self._outputs.items():
-            if target is not None:
-                self._binding.set_output(name, target)
+            self._buffers[name] = buffer
 
     def clear_binding_inputs(self) -> None:
         """Also forgets what is carried."""
         with self._lock:
             self._binding = self._session._bind()
-            self._rebind()
 
     def clear_binding_outputs(self) -> None:
         with self._lock:
-            outputs, self._outputs = self._outputs, {}
-            if any(target is not None for target, _ in outputs.values()):
-                self._rebind()
+            self._buffers, self._results = {}, {}
 
     def output(self, name: str) -> Any:
         """A copy of any output of the last run, bound or not."""
@@ -113,13 +92,14 @@ class IOBinding:
 
     def get_outputs(self) -> list[OrtValue]:
         with self._lock:
-            return [
-                value or OrtValue(self.output(name)) for name, (_, value) in self._outputs.items()
-            ]
+            values = {name: one or self._results.get(name) for name, one in self._buffers.items()}
+        for name, value in values.items():
+            if value is None:
+                raise InvalidArgument(f"output {name!r} needs a finished run")
+        return [value for value in values.values() if value is not None]
 
     def copy_outputs_to_cpu(self) -> list[Any]:
-        with self._lock:
-            return [self.output(name) for name in self._outputs]
+        return [copy.deepcopy(value._value) for value in self.get_outputs()]
 
     def synchronize_inputs(self) -> None:
         """There is nothing to wait for."""
@@ -150,15 +130,22 @@ class IOBinding:
         """A binding with the same inputs and state, and no bound outputs."""
         with self._lock:
             child = copy.copy(self)
-            child._binding, child._lock, child._outputs = (
-                self._binding.fork(),
-                threading.RLock(),
-                {},
-            )
+            child._binding, child._lock = self._binding.fork(), threading.RLock()
+            child.clear_binding_outputs()
             return child
 
     def _run(self, session: InferenceSession, options: RunOptions | None) -> None:
         if session is not self._session:
             raise InvalidArgument("the binding belongs to another session")
         with self._lock:
+            self._results = {}
             self._binding.run(options)
+            for name, buffer in self._buffers.items():
+                result = from_tensor(self._binding.output(name), shares=True)
+                if buffer is None:
+                    self._results[name] = OrtValue(result)
+                    continue
+                try:
+                    buffer.update_inplace(np.asarray(result))
+                except InvalidArgument as error:
+                    raise InvalidArgument(f"the buffer of output {name!r}: {error}") from None

@@ -128,5 +128,9 @@ def set_default_logger_verbosity(verbosity: int) -> None:
     """Changes nothing, since tenon logs nothing."""
 
 
+def preload_dlls(*libraries: object, **more: object) -> None:
+    """Changes nothing, since tenon needs no cuDNN."""
+
+
 def disable_telemetry_events() -> None:
     """Changes nothing, since tenon sends nothing."""

@@ -23,7 +23,11 @@ Model = str | os.PathLike[str] | bytes
 class NodeArg:
     name: str
     type: str
-    shape: list[int | str | None]
+    _dims: tuple[int | str | None, ...]
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        return list(self._dims)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class InferenceSession(_native.Runner):
         self._choices, self._metadata, self._input_types = choices, metadata, types
         self._is_profiling = self._options.enable_profiling
         self._inputs, self._overridable, self._outputs = (
-            [NodeArg(name, _values.describe(type), shape) for name, type, shape in ports]
+            [NodeArg(name, _values.describe(type), tuple(shape)) for name, type, shape in ports]
             for ports in self._ports()
         )
 
@@ -129,6 +133,8 @@ class InferenceSession(_native.Runner):
 
     def disable_fallback(self) -> None:
         """Changes nothing: a provider that fails in a run always raises."""
+
+    enable_fallback = disable_fallback
 
     def end_profiling(self) -> str:
         """Writes the spans in Chrome's trace format, and gives the new file's name."""

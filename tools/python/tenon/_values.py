@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -52,18 +54,20 @@ def describe(type: DataType) -> str:
 
 
 def _encoded(word: object) -> bytes:
-    if isinstance(word, str):
-        return word.encode(errors="surrogateescape")
-    if isinstance(word, bytes):
-        return word
-    raise InvalidArgument(f"expected a string, found {type(word).__name__}")
+    """As onnxruntime does, it spells out a number or a NaN, which a column of pandas may hold."""
+    return word if isinstance(word, bytes) else str(word).encode(errors="surrogateescape")
+
+
+def _dense(array: NDArray[Any]) -> NDArray[Any]:
+    native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    return np.require(array, native, ["C", "A", "E"])
 
 
 def _from_array(array: NDArray[Any]) -> Tensor:
     type = type_of(array.dtype)
     if type.code == _STRING:
         return Tensor.from_strings(array.shape, [_encoded(word) for word in array.flat])
-    dense = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
+    dense = _dense(array)
     if type.code < _FIRST_EXTENDED:
         return Tensor.from_dlpack(dense)
     return Tensor.from_codes(type, dense.view(f"u{dense.itemsize}"))
@@ -118,8 +122,8 @@ def to_input(name: str, value: Any, declared: Mapping[str, DataType]) -> Tensor:
         raise InvalidArgument(f"input {name!r}: {error}") from error
 
 
-def from_tensor(tensor: Tensor) -> Any:
-    type, content = tensor.type, tensor.content()
+def from_tensor(tensor: Tensor, shares: bool = False) -> Any:
+    type, content = tensor.type, tensor.content(shares)
     if type.kind == "tensor":
         if type.code == _STRING:
             return np.array(content, object).reshape(tensor.shape)
@@ -130,6 +134,14 @@ def from_tensor(tensor: Tensor) -> Any:
     if type.kind == "optional":
         return items[0] if items else None
     return items
+
+
+def array_at(type: DataType, shape: Sequence[int], address: int) -> NDArray[Any]:
+    """Over memory that the caller keeps alive."""
+    if type.code == _STRING or type.bits < 8 or (address == 0 and math.prod(shape) > 0):
+        raise InvalidArgument(f"there can be no array of {type.element} at address {address}")
+    memory = (ctypes.c_char * (math.prod(shape) * type.bits // 8)).from_address(address)
+    return np.frombuffer(memory, dtype_of(type)).reshape(shape)
 
 
 def expect_host(device_type: str) -> None:
@@ -148,7 +160,7 @@ class OrtValue:
         cls, numpy_obj: NDArray[Any], device_type: str = "cpu", device_id: int = 0
     ) -> OrtValue:
         expect_host(device_type)
-        return cls(numpy_obj)
+        return cls(_dense(numpy_obj))
 
     @classmethod
     def ortvalue_from_shape_and_type(
@@ -163,7 +175,7 @@ class OrtValue:
 
     @classmethod
     def from_dlpack(cls, data: Any) -> OrtValue:
-        return cls(np.from_dlpack(data))
+        return cls(_dense(np.from_dlpack(data)))
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.numpy().__dlpack__(**options)
@@ -177,7 +189,12 @@ class OrtValue:
         return self._value
 
     def update_inplace(self, np_arr: NDArray[Any]) -> None:
-        np.copyto(self.numpy(), np_arr, casting="no")
+        own = self.numpy()
+        if (np_arr.dtype, np_arr.shape) != (own.dtype, own.shape):
+            raise InvalidArgument(
+                f"expected {own.dtype}{self.shape()}, found {np_arr.dtype}{list(np_arr.shape)}"
+            )
+        np.copyto(own, np_arr)
 
     def shape(self) -> list[int]:
         return list(self.numpy().shape)
