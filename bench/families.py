@@ -61,7 +61,8 @@ def main() -> int:
             last = tenon.last_logits()
         expected = Oracle(path, 32, 16).all_logits(tokens, PROMPT)
         error = relative_error([found, last], [expected, expected[PROMPT - 1]])
-        nodes = subprocess.check_output([args.programs / "tenon", "inspect", path], text=True)
+        report = subprocess.check_output([args.programs / "tenon", "inspect", path], text=True)
+        nodes = "\n".join(line for line in report.splitlines() if "shape only" not in line)
         is_fused = "CachedAttention" in nodes or "GroupedAttention" in nodes
         is_fused = is_fused and not any(f" {name} " in nodes for name in ("LessOrEqual", "Less"))
         print(f"| {name} | {error:.1e} | {'yes' if is_fused else 'no'} |")
