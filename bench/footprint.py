@@ -88,6 +88,9 @@ def report(args: argparse.Namespace, folder: Path) -> None:
 
     print("| Program | Stripped KB | Build, s |\n|---|--:|--:|")
     print(f"| `tenon` | {stripped_kilobytes(prefix / 'bin/tenon')} | |")
+    (library,) = prefix.glob("lib*/**/tenon/libonnxruntime.so.1")
+    run("strip", library)
+    print(f"| `libonnxruntime.so` | {round(library.stat().st_size / 1000)} | |")
     programs = {
         "five_operators": ("A five-operator engine, linking `tenon::stock`", []),
         "loading": (f"An engine for {args.model.stem}, with the loader", [args.model, *IMAGE]),

@@ -23,7 +23,7 @@ class InputRules {
   }
 
   // A scalar may be a list of one.
-  Tensor fitted(std::string_view name, Tensor given) const {
+  Tensor fitted(std::string_view name, const Tensor& given) const {
     const bool is_list = given.size() == 1 && given.shape().rank() > 0;
     return is_list && std::count(scalars_.begin(), scalars_.end(), name) > 0 ? given.with_shape({})
                                                                              : given;
@@ -31,7 +31,7 @@ class InputRules {
 
   // An optional may be left out, and so may an input that nothing reads.
   void complete(std::vector<NamedTensor>& inputs) const {
-    for (NamedTensor& input : inputs) input.tensor = fitted(input.name, std::move(input.tensor));
+    for (NamedTensor& input : inputs) input.tensor = fitted(input.name, input.tensor);
     for (const ValueInfo& input : omissible_) {
       const auto is_it = [&](const NamedTensor& given) { return given.name == input.name; };
       if (std::none_of(inputs.begin(), inputs.end(), is_it))

@@ -118,9 +118,8 @@ nb::str to_text(std::string_view bytes, const char* errors) {
 Tensor borrow_array(nb::handle value) {
   if (!PyArray_Check(value.ptr())) return {};
   auto* array = reinterpret_cast<PyArrayObject*>(value.ptr());
-  if (!PyArray_ISCARRAY_RO(array) || PyArray_TYPE(array) >= NPY_USERDEF ||
-      PyArray_NDIM(array) > max_rank)
-    return {};
+  const bool is_dense = PyArray_ISCARRAY_RO(array);
+  if (!is_dense || PyArray_TYPE(array) >= NPY_USERDEF || PyArray_NDIM(array) > max_rank) return {};
   for (const SharedType& type : shared_types) {
     if (type.kind != PyArray_DESCR(array)->kind ||
         DataType{type.element}.bits() != 8 * PyArray_ITEMSIZE(array))

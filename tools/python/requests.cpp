@@ -98,6 +98,7 @@ void define_requests(nb::module_& module) {
       .def("provider_names",
            [](const SessionMaker& maker) {
              std::vector<std::string> names;
+             names.reserve(maker.providers.size());
              for (const ProviderKind& kind : maker.providers) names.emplace_back(kind.name);
              return names;
            })

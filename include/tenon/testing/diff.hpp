@@ -142,9 +142,10 @@ class Differ {
   std::vector<std::string> choose_values() {
     std::vector<std::string> names;
     std::vector<bool> is_covered(values_.size());
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    for (std::size_t position = graph_.nodes.size(); position-- > 0;) {
+      const Node& node = graph_.nodes[position];
       bool covers = false;
-      for (const ValueId id : node->outputs) {
+      for (const ValueId id : node.outputs) {
         if (id == no_value) continue;
         Facts& value = values_[id];
         value.is_compared = value.varies && tenon::detail::holds_numbers(value.expected.type()) &&
@@ -152,7 +153,7 @@ class Differ {
         if (value.is_compared) names.push_back(graph_.values[id].name);
         covers = covers || value.is_compared || (is_covered[id] && !value.is_kept);
       }
-      if (covers) node->for_each_use([&](ValueId id) { is_covered[id] = true; });
+      if (covers) node.for_each_use([&](ValueId id) { is_covered[id] = true; });
     }
     return names;
   }
