@@ -59,7 +59,7 @@ target_include_directories(threads_test PRIVATE ../support)
 if(CMAKE_CROSSCOMPILING)
   # The routines' tests on a few operators, which CI has the time to build.
   tenon_add_engine(small_stock HEADER tenon/stock.hpp CLASS tenon::Stock
-    OPS Erf Exp Gelu MatMulInteger Sigmoid Softplus Tanh)
+    OPS Erf Exp Gelu GroupedAttention MatMulInteger Sigmoid Softplus Tanh)
   file(GLOB sources CONFIGURE_DEPENDS compute/*_test.cpp)
   add_executable(routines_test ${sources} ../support/main.cpp ../support/support.cpp)
   set_source_files_properties(../support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -41,6 +41,7 @@ inline constexpr auto stages = std::to_array<Stage>({
     {{}, bind_nodes, Stage::both},
     {{}, offer<Placement::Offer::standard>},
     // Lower.
+    {"remove_identity", remove_idle_casts},
     {{}, lower},
     {"remove_identity", remove_identity},
     {"remove_dead_nodes", remove_dead_nodes},

@@ -16,4 +16,17 @@ inline void remove_identity(BoundGraph& graph, const Pipeline& /*pipeline*/) {
   }
 }
 
+// A cast of a 16-bit float to its own type would otherwise make lowering round the value.
+inline void remove_idle_casts(BoundGraph& graph, const Pipeline& /*pipeline*/) {
+  for (const NodeId id : graph.nodes()) {
+    if (!graph.is(id, "Cast")) continue;
+    const ValueId from = graph.node(id).inputs[0];
+    const ValueId to = graph.node(id).outputs[0];
+    const DataType type = graph.value(from).type;
+    if (to != no_value && half_float_types.contains(type) && graph.value(to).type == type &&
+        graph.forward(to, from))
+      graph.remove(id);
+  }
+}
+
 }  // namespace tenon::detail
