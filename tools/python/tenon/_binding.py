@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class IOBinding:
-    """A dense array is read in place at each run. An output is copied into its buffer after the run,
+    """A dense array is read in place at each run. An output is copied into its buffer afterwards,
     so that may be an input's too."""
 
     def __init__(self, session: InferenceSession) -> None:

@@ -141,7 +141,7 @@ def array_at(type: DataType, shape: Sequence[int], address: int) -> NDArray[Any]
     if type.code == _STRING or type.bits < 8 or (address == 0 and math.prod(shape) > 0):
         raise InvalidArgument(f"there can be no array of {type.element} at address {address}")
     memory = (ctypes.c_char * (math.prod(shape) * type.bits // 8)).from_address(address)
-    return np.frombuffer(memory, dtype_of(type)).reshape(shape)
+    return np.frombuffer(memoryview(memory), dtype_of(type)).reshape(shape)
 
 
 def expect_host(device_type: str) -> None:
