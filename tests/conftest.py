@@ -124,6 +124,17 @@ def make_model(nodes, inputs, outputs, weights=(), opset=21, ir_version=10):
     )
 
 
+def negating_body():
+    """A Loop's body that negates one float, and never asks to stop."""
+    flags = [declare(name, [], onnx.TensorProto.BOOL) for name in ("go", "on")]
+    return helper.make_graph(
+        [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Neg", ["a"], ["b"])],
+        "body",
+        [declare("i", [], onnx.TensorProto.INT64), flags[0], declare("a", [1])],
+        [flags[1], declare("b", [1])],
+    )
+
+
 @pytest.fixture
 def dense(tmp_path):
     """A model of y = Sigmoid(x @ w), its input file, and the expected output."""

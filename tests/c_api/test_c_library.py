@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from conftest import BUILD, declare, make_model, packaged, run
+from conftest import BUILD, declare, make_model, negating_body, packaged, run
 from onnx import helper, numpy_helper
 
 pytestmark = pytest.mark.skipif(
@@ -43,14 +43,7 @@ def models(tmp_path_factory):
     save("vectorize", numbers, "DictVectorizer", int64_vocabulary=[4, 9], **ml)
     save("join", helper.make_sequence_type_proto(FLOAT), "ConcatFromSequence", axis=0)
     save("optional", helper.make_optional_type_proto(FLOAT), "Identity")
-    flags = [declare(name, [], onnx.TensorProto.BOOL) for name in ("go", "on")]
-    body = helper.make_graph(
-        [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Neg", ["a"], ["b"])],
-        "body",
-        [declare("i", [], onnx.TensorProto.INT64), flags[0], declare("a", [1])],
-        [flags[1], declare("b", [1])],
-    )
-    save("endless", FLOAT, "Loop", ["", "", "x"], body=body)
+    save("endless", FLOAT, "Loop", ["", "", "x"], body=negating_body())
     return folder
 
 

@@ -15,7 +15,7 @@ import onnx
 import onnxruntime
 import pytest
 import tenon
-from conftest import BUILD, PYTHON, declare, make_model, run
+from conftest import BUILD, PYTHON, declare, make_model, negating_body, run
 from differential import Draw
 from onnx import helper
 from small_networks import resnet18, small_minilm, small_resnet
@@ -36,14 +36,7 @@ def python(code, *arguments):
 
 @pytest.fixture
 def endless(tmp_path):
-    flags = [declare(name, [], onnx.TensorProto.BOOL) for name in ("go", "on")]
-    body = helper.make_graph(
-        [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Neg", ["a"], ["b"])],
-        "body",
-        [declare("i", [], onnx.TensorProto.INT64), flags[0], declare("a", [1])],
-        [flags[1], declare("b", [1])],
-    )
-    node = helper.make_node("Loop", ["n", "", "x"], ["y"], body=body)
+    node = helper.make_node("Loop", ["n", "", "x"], ["y"], body=negating_body())
     inputs = [declare("n", [], onnx.TensorProto.INT64), declare("x", [1])]
     onnx.save(make_model([node], inputs, ["y"]), tmp_path / "loop.onnx")
     return tmp_path / "loop.onnx"
