@@ -14,11 +14,12 @@ ROWS = re.findall(
 )
 LAYERS = [layer for layer, _ in ROWS]
 OWNERS = {
-    r"xsimd/|Eigen/|\w+intrin\.h|arm_": "compute",
-    "boost/": "kernel",
+    r"xsimd/|Eigen/|\w+intrin\.h|arm_|wasm_": "compute",
+    "boost/(?!winapi/)": "kernel",
     r"google/protobuf/|tenon_onnx\.|archive": "io",
     "re2/": "ops",
-    r"sys/|asm/|(unistd|fcntl|dlfcn|link|sched|pthread|signal|cpuid)\.h": "platform",
+    r"sys/|asm/|mach|boost/winapi/": "platform",
+    r"(unistd|fcntl|dlfcn|link|sched|pthread|signal|cpuid|io|windows)\.h": "platform",
     "CL/|openvino/": "providers",
     "benchmark/": "testing",
 }

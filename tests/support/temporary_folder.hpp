@@ -1,15 +1,20 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
-#include <tenon/core/error.hpp>
+#include <random>
+#include <tenon/core/file.hpp>
 
 namespace tenon::tests {
 
+// Its name has several scripts, so that no single code page of Windows can spell it.
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_{std::filesystem::temp_directory_path() / "tenon-XXXXXX"} {
-    if (mkdtemp(path_.data()) == nullptr) fail("cannot make ", path_);
+  TemporaryFolder() {
+    std::random_device random;
+    do {
+      path_ = std::filesystem::temp_directory_path() /
+              tenon::detail::path_from_utf8(text("tenon é模型Ж🪵-", random()));
+    } while (!std::filesystem::create_directory(path_));
   }
   ~TemporaryFolder() {
     std::error_code ignored;
@@ -19,11 +24,11 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
 
   std::filesystem::path operator/(std::string_view name) const {
-    return std::filesystem::path{path_} / name;
+    return path_ / tenon::detail::path_from_utf8(name);
   }
 
  private:
-  std::string path_;
+  std::filesystem::path path_;
 };
 
 }  // namespace tenon::tests

@@ -13,6 +13,14 @@ target_compile_definitions(tenon_cli PRIVATE TENON_LINKED_ISAS=0)
 target_link_libraries(tenon_cli PUBLIC tenon::runtime tenon::onnx tenon::plugins PRIVATE tenon::zip
   "$<BUILD_INTERFACE:CLI11::CLI11;fmt::fmt-header-only;nlohmann_json::nlohmann_json>")
 add_library(tenon::cli ALIAS tenon_cli)
+if(WIN32)
+  # With this manifest, a program's arguments and narrow paths are in UTF-8.
+  target_sources(tenon_cli INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/windows/utf8.rc> $<INSTALL_INTERFACE:share/tenon/utf8.rc>)
+  if(TENON_INSTALL)
+    install(DIRECTORY windows/ DESTINATION share/tenon)
+  endif()
+endif()
 
 add_executable(tenon_program EXCLUDE_FROM_ALL main.cpp)
 set_target_properties(tenon_program PROPERTIES OUTPUT_NAME tenon)

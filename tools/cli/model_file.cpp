@@ -9,7 +9,7 @@ ModelFile ModelFile::open(const std::string& path) {
   return detail::naming_file(path, [&]() -> ModelFile {
     const auto file = detail::InputFile::file_or_pipe(path);
     if (!detail::PackedProgram::has_footer(file)) {
-      if (file.start(4) != "\177ELF")
+      if (const std::string start = file.start(4); start != "\177ELF" && !start.starts_with("MZ"))
         return {path, {}, file.is_piped() ? std::make_shared<detail::InputFile>(file) : nullptr};
       const std::string program = file.read_text();
       const std::size_t flag = detail::find_packed_flag(program);

@@ -39,7 +39,7 @@ detail::Payload gather(const ModelFile& model, const ConfigOptions& config) {
     detail::load_onnx_from(
         payload.model,
         [&](const std::filesystem::path& name) {
-          return payload.data.emplace(name.string(), open(name)).first->second;
+          return payload.data.emplace(detail::utf8_of(name), open(name)).first->second;
         },
         config);
     return payload;
@@ -47,7 +47,7 @@ detail::Payload gather(const ModelFile& model, const ConfigOptions& config) {
 }
 
 // Without the model that it may hold already.
-std::string read_runner(const std::string& path) {
+std::string read_runner(const std::filesystem::path& path) {
   return detail::naming_file(path, [&] {
     const InputFile file{path};
     if (PackedProgram::has_footer(file)) return PackedProgram{file}.runner().read_text();
@@ -60,9 +60,9 @@ std::string read_runner(const std::string& path) {
 }
 
 // Only the runner knows its operators and options, so it is asked.
-void check_with_runner(const std::string& program) {
+void check_with_runner(const std::filesystem::path& program) {
   const detail::ChildResult child =
-      detail::run_quietly({program, "inspect", text("--set=", without_cache)});
+      detail::run_quietly(program, {"inspect", text("--set=", without_cache)});
   if (child.not_started) {
     fmt::print(stderr, "tenon: the runner does not start here ({}), so the model is not checked\n",
                child.not_started.message());
@@ -75,7 +75,8 @@ void check_with_runner(const std::string& program) {
 
 int pack(const Host& host, const PackFlags& flags) {
   detail::Payload payload = gather(flags.model, built_in_options(flags));
-  const std::string runner_path = flags.runner.empty() ? detail::own_program : flags.runner;
+  const auto runner_path =
+      flags.runner.empty() ? detail::own_program() : std::filesystem::path{flags.runner};
   std::string runner = read_runner(runner_path);
   // A packed program may be given a new model in place, since its runner is kept whole.
   if (std::error_code ignored; std::filesystem::equivalent(runner_path, flags.output, ignored))

@@ -1,7 +1,7 @@
 # tenon_add_plugin(<target> [OPS <operator>...] [PROVIDERS <expression>...] [PASSES <expression>...]
 #                  [HEADERS <header>...] [SOURCES <file>...] [ISAS <isa>...])
 #
-# Makes <target>.so, which `--plugin` and `load_plugin` take. docs/plugins.md describes the arguments.
+# Makes <target>.so or <target>.dll, which `--plugin` and `load_plugin` take. docs/plugins.md describes the arguments.
 function(tenon_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPS;PROVIDERS;PASSES;HEADERS;SOURCES;ISAS")
   set(call "tenon_add_plugin(${name})")
@@ -14,7 +14,12 @@ function(tenon_add_plugin name)
   # It holds its own copy of tenon, which it neither exports nor takes from its host.
   set_target_properties(${name} PROPERTIES PREFIX "" CXX_SCAN_FOR_MODULES OFF
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic,--gc-sections)
+  target_link_options(${name} PRIVATE
+    "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL,-Bsymbolic,--gc-sections>")
+  set(exported "[[gnu::visibility(\"default\")]]")
+  if(WIN32)
+    set(exported "__declspec(dllexport)")
+  endif()
   target_compile_options(${name} PRIVATE $<$<CONFIG:>:-O2>)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
@@ -37,11 +42,11 @@ function(tenon_add_plugin name)
   list(JOIN arg_PASSES ", " passes)
   _tenon_include_lines(includes tenon/runtime/plugin.hpp ${headers})
   _tenon_add_unit(${name} ${CMAKE_CURRENT_BINARY_DIR}/generated/${name}/plugin.cpp "${includes}
-extern \"C\" [[gnu::visibility(\"default\")]] const char* tenon_plugin_release() {
+extern \"C\" ${exported} const char* tenon_plugin_release() {
   return tenon::detail::plugin_release();
 }
 
-extern \"C\" [[gnu::visibility(\"default\")]]
+extern \"C\" ${exported}
 bool tenon_describe_plugin(tenon::detail::Budget::Slot budget, tenon::Plugin* plugin) {
   if (!tenon::detail::Budget::use_slot(budget)) return false;
 ${kernels}  plugin->providers = {${providers}};

@@ -42,7 +42,7 @@ function(tenon_compile_model name)
   target_link_libraries(${name} PUBLIC ${routines})
   target_sources(${name} PRIVATE ${stem}.hpp ${stem}_weights.cpp)
   set_source_files_properties(${stem}_weights.cpp PROPERTIES
-    OBJECT_DEPENDS ${stem}.weights COMPILE_OPTIONS "-fno-lto;-Wa,-I${folder}")
+    OBJECT_DEPENDS ${stem}.weights COMPILE_OPTIONS "-fno-lto;-I${folder};-Wa,-I${folder}")
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${folder}>)
   if(arg_HEADERS)
     target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

@@ -41,7 +41,7 @@ block()
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
           REGEX "/io/onnx[^/]*\\.(ipp|proto)$" EXCLUDE)
   install(DIRECTORY tools/cmake/ DESTINATION ${config_dir}
-          REGEX "/(Development|Install|Lister|Onnx|Plugins|WriteRelease|aarch64-linux-gnu)\\.cmake$|\\.in$" EXCLUDE)
+          REGEX "/(Development|Install|Lister|Onnx|Platform|Plugins|WriteRelease)\\.cmake$|\\.in$" EXCLUDE)
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

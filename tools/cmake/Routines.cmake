@@ -2,9 +2,15 @@
 
 # The instruction sets to use where none are requested, and their mask as core/build.hpp defines it.
 function(_tenon_choose_isas isas_result mask_result)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(processor ${CMAKE_SYSTEM_PROCESSOR})
+  if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+    set(processor ${CMAKE_OSX_ARCHITECTURES})
+  endif()
+  if(EMSCRIPTEN)
+    set(native simd128)
+  elseif(processor MATCHES "^(x86_64|AMD64|amd64)$")
     set(native sse2 avx2 avx512)
-  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  elseif(processor MATCHES "^(aarch64|arm64|ARM64)$")
     set(native neon)
   else()
     set(native portable)
@@ -37,7 +43,7 @@ function(_tenon_choose_isas isas_result mask_result)
 endfunction()
 
 function(_tenon_isa_bit result isa)
-  set(order auto sse2 avx2 avx512 neon portable)
+  set(order auto sse2 avx2 avx512 neon portable simd128)
   list(FIND order ${isa} position)
   math(EXPR bit "1 << ${position}")
   set(${result} ${bit} PARENT_SCOPE)
@@ -53,6 +59,7 @@ endfunction()
 function(_tenon_add_isa_units target stem content)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 -mavx2 -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw)
+  set(flags_simd128 -msimd128)
   set(flags_portable -Wno-psabi)
   # Without inlining, helpers would be emitted under names that baseline code shares. Without
   # contraction, a sum rounds alike in every tile shape.
@@ -60,6 +67,9 @@ function(_tenon_add_isa_units target stem content)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     # Clang's `flatten` inlines only the calls that a routine makes itself.
     list(APPEND flags -mllvm -inline-threshold=100000)
+  elseif(MINGW)
+    # GCC cannot align the stack for AVX on Windows (its bug 54412).
+    list(APPEND flags -Wa,-muse-unaligned-vector-move)
   endif()
   foreach(isa IN LISTS ARGN)
     _tenon_isa_bit(bit ${isa})
@@ -76,7 +86,7 @@ function(_tenon_add_library name)
   # A plug-in can hold it too. With no build type, kernels would otherwise not be optimised.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
   target_compile_options(${name} PRIVATE
-    -ffunction-sections -fdata-sections -fno-semantic-interposition $<$<CONFIG:>:-O2>)
+    -ffunction-sections -fdata-sections $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition> $<$<CONFIG:>:-O2>)
 endfunction()
 
 # The libraries of these groups of routines, or of ALL. Engines with the same instruction sets share

@@ -31,7 +31,9 @@ class Buffer {
   [[gnu::noinline]] explicit Buffer(Index bytes) {
     if (bytes < 0) fail("a buffer cannot have ", bytes, " bytes");
     detail::Budget::take(bytes);
-    void* memory = ::operator new(bytes, alignment_for(bytes), std::nothrow);
+    // A size has 64 bits even where a pointer has 32.
+    void* memory =
+        bytes > PTRDIFF_MAX ? nullptr : ::operator new(bytes, alignment_for(bytes), std::nothrow);
     if (memory == nullptr) {
       detail::Budget::give_back(bytes);
       fail(ErrorCode::out_of_memory, "out of memory: cannot allocate ", bytes, " bytes");

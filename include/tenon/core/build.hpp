@@ -13,6 +13,7 @@
 #define TENON_AVX512_BIT 8
 #define TENON_NEON_BIT 16
 #define TENON_PORTABLE_BIT 32
+#define TENON_SIMD128_BIT 64
 
 #define TENON_PASTE_TOKENS(a, b) a##b
 #define TENON_PASTE(a, b) TENON_PASTE_TOKENS(a, b)
@@ -33,6 +34,8 @@
 #define TENON_VECTOR_ISA TENON_SSE2_BIT
 #elif defined(__aarch64__)
 #define TENON_VECTOR_ISA TENON_NEON_BIT
+#elif defined(__wasm_simd128__)
+#define TENON_VECTOR_ISA TENON_SIMD128_BIT
 #else
 #define TENON_VECTOR_ISA TENON_PORTABLE_BIT
 #endif

@@ -17,18 +17,23 @@
 
 namespace tenon::detail {
 
+// A path as messages show it.
+inline std::string quoted_path(const std::filesystem::path& path) {
+  return text(Quoted{utf8_of(path)});
+}
+
 // Runs `work`, and puts the path in front of any error.
 template <class Work>
 auto naming_file(const std::filesystem::path& path, const Work& work) {
   try {
     return work();
   } catch (...) {
-    rethrow_in(text(Quoted{path.string()}));
+    rethrow_in(quoted_path(path));
   }
 }
 
-// While one lives, it notes each file that its thread opens, so that `OutputFile` can refuse to
-// write over any of them, under whatever name.
+// Records each file that this thread opens during the object's life, so that `OutputFile` can
+// refuse to write over any of them, under whatever name.
 class FilesRead {
  public:
   FilesRead() = default;
@@ -62,23 +67,23 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path) {
     std::error_code fault;
-    size_ = static_cast<Index>(std::filesystem::file_size(path, fault));
+    size_ = file_bytes(path, fault);
+    if (!fault) file_ = open_to_read(path, fault);
     if (fault) fail(ErrorCode::file, "cannot read the file: ", fault.message());
-    file_ = open_to_read(path);
-    if (file_ == nullptr) fail(ErrorCode::file, "cannot read the file: ", last_system_error());
     FilesRead::add(path);
   }
 
   // A pipe can be read only once, so all of it is read now.
   static InputFile file_or_pipe(const std::filesystem::path& path) {
-    if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored)) return InputFile{path};
-    const File pipe = open_to_read(path);
-    if (pipe == nullptr) fail(ErrorCode::file, "cannot read the pipe: ", last_system_error());
+    std::error_code fault;
+    if (!std::filesystem::is_fifo(path, fault)) return InputFile{path};
+    const File pipe = open_to_read(path, fault);
+    if (fault) fail(ErrorCode::file, "cannot read the pipe: ", fault.message());
     const auto content = std::make_shared<std::string>();
     for (std::string piece(1 << 16, '\0'); std::feof(pipe.get()) == 0;) {
       content->append(piece.data(), std::fread(piece.data(), 1, piece.size(), pipe.get()));
       if (std::ferror(pipe.get()) != 0)
-        fail(ErrorCode::file, "cannot read the pipe: ", last_system_error());
+        fail(ErrorCode::file, "cannot read the pipe: ", last_error().message());
       if (content->size() > INT32_MAX) fail("expected at most 2 GB from a pipe, found more");
     }
     InputFile file = in_memory(std::as_bytes(std::span{*content}));
@@ -86,7 +91,7 @@ class InputFile {
     return file;
   }
 
-  // It borrows the bytes.
+  // The bytes are borrowed.
   static InputFile in_memory(std::span<const std::byte> bytes) {
     InputFile file;
     file.memory_ = bytes.data();
@@ -124,10 +129,9 @@ class InputFile {
     if (bytes == 0) return;
     if (file_ == nullptr) {
       std::memcpy(to, memory_ + start_ + offset, bytes);
-    } else if (std::fseek(file_.get(), start_ + offset, SEEK_SET) != 0 ||
-               std::fread(to, bytes, 1, file_.get()) != 1) {
+    } else if (!seek(file_.get(), start_ + offset) || std::fread(to, bytes, 1, file_.get()) != 1) {
       fail(ErrorCode::file, "cannot read the file: ",
-           std::feof(file_.get()) != 0 ? "it has become shorter" : last_system_error());
+           std::feof(file_.get()) != 0 ? "it has become shorter" : last_error().message());
     }
   }
 
@@ -146,12 +150,13 @@ class InputFile {
   }
 
   std::string read_text() const {
+    if (size_ > PTRDIFF_MAX) throw std::bad_alloc{};
     std::string content(size_, '\0');
     read(0, content.data(), size_);
     return content;
   }
 
-  // At most so many of the first bytes.
+  // The first `bytes` bytes, or the whole file if it is shorter.
   std::string start(Index bytes) const { return part(0, std::min(bytes, size_)).read_text(); }
 
   // Passes on the whole content, in pieces small enough to stay in the cache.

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <span>
 #include <tenon/core/error.hpp>
+#include <tenon/core/parse_float.hpp>
 #include <variant>
 #include <vector>
 
@@ -144,8 +145,12 @@ inline bool parse_flag(std::string_view key, std::string_view value) {
 
 template <class Number>
 bool parse_number(std::string_view value, Number& number) {
-  const auto [end, fault] = std::from_chars(value.data(), value.data() + value.size(), number);
-  return fault == std::errc{} && end == value.data() + value.size();
+  if constexpr (std::floating_point<Number>) {
+    return parse_float(value, number) == std::errc{};
+  } else {
+    const auto [end, fault] = std::from_chars(value.data(), value.data() + value.size(), number);
+    return fault == std::errc{} && end == value.data() + value.size();
+  }
 }
 
 inline Index parse_size(std::string_view key, std::string_view value) {

@@ -23,7 +23,7 @@ struct FileKind {
 class OutputFile {
  public:
   // The rule for all that tenon writes: it replaces only an empty file or one of the same kind, and
-  // never one among the `FilesRead`. Call this to be refused before long work, and not after it.
+  // never one among the `FilesRead`. Call this before long work, so that a refusal comes early.
   static void check_target(const std::filesystem::path& path, const FileKind& kind) {
     std::error_code ignored;
     if (!std::filesystem::exists(path, ignored)) return;
@@ -44,8 +44,8 @@ class OutputFile {
 
   // For the handler of a signal that ends the program.
   static void remove_unfinished() noexcept {
-    for (const std::atomic<const char*>& name : unfinished_) {
-      if (const char* path = name.load()) remove_file(path);
+    for (const std::atomic<Name>& name : unfinished_) {
+      if (const Name path = name.load()) remove_file(path);
     }
   }
 
@@ -53,40 +53,47 @@ class OutputFile {
   OutputFile(std::filesystem::path path, const FileKind& kind) : path_{std::move(path)} {
     check_target(path_, kind);
     for (int attempt = 0; file_ == nullptr; ++attempt) {
-      temporary_ =
-          std::make_unique<Temporary>(text(path_.string(), ".part", process_id(), "-", attempt));
-      file_ = create_new_file(temporary_->path);
-      if (file_ == nullptr && errno != EEXIST) refuse(last_system_error());
+      std::filesystem::path name = path_;
+      name += text(".part", process_id(), "-", attempt);
+      temporary_ = std::make_unique<Temporary>(std::move(name));
+      std::error_code fault;
+      file_ = create_new_file(temporary_->path, path_, fault);
+      if (fault && fault != std::errc::file_exists) refuse(fault);
     }
     temporary_->exists = true;
-    copy_owner_and_permissions(path_, file_.get());
   }
 
   void write(std::string_view bytes) {
     if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1)
-      refuse(last_system_error());
+      refuse(last_error());
   }
 
   // Whoever may read the file may also run it.
   void make_executable() {
-    if (!let_readers_execute(file_.get())) refuse(last_system_error());
+    if (!let_readers_execute(file_.get())) refuse(last_error());
   }
 
   // Ends the writing, and says where the file is until `commit`.
-  const std::string& close() {
-    if (file_ != nullptr && std::fclose(file_.release()) != 0) refuse(last_system_error());
+  const std::filesystem::path& close() {
+    if (file_ != nullptr && std::fclose(file_.release()) != 0) refuse(last_error());
     return temporary_->path;
   }
 
   void commit() {
-    if (std::rename(close().c_str(), path_.c_str()) != 0) refuse(last_system_error());
+    std::error_code fault;
+    std::filesystem::rename(close(), path_, fault);
+    if (fault) refuse(fault);
     temporary_->exists = false;
   }
 
  private:
-  // It is listed from before the file is made, so that a signal cannot come in between.
+  using Name = const std::filesystem::path::value_type*;
+
+  // Listed in `unfinished_` before the file is made, so that a signal cannot come in between.
   struct Temporary {
-    explicit Temporary(std::string name) : path{std::move(name)} { relist(nullptr, path.c_str()); }
+    explicit Temporary(std::filesystem::path name) : path{std::move(name)} {
+      relist(nullptr, path.c_str());
+    }
     ~Temporary() {
       if (exists) remove_file(path.c_str());
       relist(path.c_str(), nullptr);
@@ -94,22 +101,22 @@ class OutputFile {
     Temporary(const Temporary&) = delete;
     Temporary& operator=(const Temporary&) = delete;
 
-    static void relist(const char* from, const char* to) {
-      for (std::atomic<const char*>& name : unfinished_) {
-        if (const char* expected = from; name.compare_exchange_strong(expected, to)) return;
+    static void relist(Name from, Name to) {
+      for (std::atomic<Name>& name : unfinished_) {
+        if (Name expected = from; name.compare_exchange_strong(expected, to)) return;
       }
     }
 
-    std::string path;
+    std::filesystem::path path;
     bool exists = false;
   };
 
-  [[noreturn]] void refuse(const std::string& reason) const {
-    fail(ErrorCode::file, Quoted{path_.string()}, ": cannot write the file: ", reason);
+  [[noreturn]] void refuse(std::error_code fault) const {
+    fail(ErrorCode::file, quoted_path(path_), ": cannot write the file: ", fault.message());
   }
 
-  // No command writes more at once.
-  static inline std::array<std::atomic<const char*>, 4> unfinished_{};
+  // No command writes more files than this at once.
+  static inline std::array<std::atomic<Name>, 4> unfinished_{};
 
   std::filesystem::path path_;
   std::unique_ptr<Temporary> temporary_;
@@ -127,7 +134,7 @@ inline void make_folder(const std::filesystem::path& path) {
   std::error_code fault;
   std::filesystem::create_directories(path, fault);
   if (fault)
-    fail(ErrorCode::file, Quoted{path.string()}, ": cannot make the folder: ", fault.message());
+    fail(ErrorCode::file, quoted_path(path), ": cannot make the folder: ", fault.message());
 }
 
 }  // namespace tenon::detail

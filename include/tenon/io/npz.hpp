@@ -62,7 +62,7 @@ inline void save_npz(std::span<const NamedTensor> arrays, const std::filesystem:
       zip.add(array.name + ".npy",
               {detail::npy_header(array.tensor), detail::bytes_of(array.tensor)});
     } catch (...) {
-      detail::rethrow_in(text(Quoted{path.string()}, ": array ", Quoted{array.name}));
+      detail::rethrow_in(text(detail::quoted_path(path), ": array ", Quoted{array.name}));
     }
   }
   zip.commit();

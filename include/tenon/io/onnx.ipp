@@ -86,7 +86,7 @@ std::string serialize_onnx(const Graph& graph) {
 }
 
 void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most_inner_bytes) {
-  detail::ExternalData data{path.filename().string() + ".data"};
+  detail::ExternalData data{detail::utf8_of(path.filename()) + ".data"};
   const std::string bytes = detail::naming_file(path, [&] {
     const bool fits = detail::stored_bytes(graph) <= most_inner_bytes;
     return detail::serialize_message(detail::model_from(graph, fits ? nullptr : &data));
@@ -95,7 +95,7 @@ void save_onnx(const Graph& graph, const std::filesystem::path& path, Index most
   model.write(bytes);
   model.close();
   if (!data.pieces.empty()) {
-    detail::OutputFile weights{path.parent_path() / data.file,
+    detail::OutputFile weights{path.parent_path() / detail::path_from_utf8(data.file),
                                detail::weights_kind(path, data.file)};
     for (const std::string_view piece : data.pieces) weights.write(piece);
     weights.commit();

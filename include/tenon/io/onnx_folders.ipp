@@ -8,7 +8,7 @@ namespace tenon::detail {
 
 inline std::filesystem::path without_links(const std::filesystem::path& path) {
   std::error_code fault;
-  std::filesystem::path real = std::filesystem::canonical(path.empty() ? "." : path, fault);
+  std::filesystem::path real = real_path(path.empty() ? "." : path, fault);
   if (fault) fail("cannot read the file: ", fault.message());
   return real;
 }
@@ -35,7 +35,7 @@ inline InputFile open_external(const std::filesystem::path& folder,
   if (!is_inside(real, home) && !is_blob_of(real, home) &&
       (model.empty() || real.parent_path() != without_links(model).parent_path())) {
     fail("external data must be inside the model's folder, but a symbolic link leads to ",
-         Quoted{real.string()});
+         quoted_path(real));
   }
   InputFile file{real};
   if (const std::string start = file.start(lfs_pointer_start.size()); start == lfs_pointer_start)

@@ -35,7 +35,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
   Index offset = 0;
   const Index bytes = type.bytes(shape.count());
   for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "location") location = path_from_utf8(entry.value());
     if (entry.key() == "offset") offset = parse_byte_count(entry);
     // Some writers give a length of zero for one that they leave to the shape.
     if (entry.key() == "length" && parse_byte_count(entry) != bytes &&
@@ -48,7 +48,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
   return naming_file(location, [&] {
     const std::filesystem::path inside = location.lexically_normal();
     if (inside.empty() || inside.has_root_path() || *inside.begin() == ".." ||
-        location.string().find('\0') != std::string::npos) {
+        utf8_of(location).find('\0') != std::string::npos) {
       fail("external data must be named by a relative path inside the model's folder");
     }
     if (!external)

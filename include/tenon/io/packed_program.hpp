@@ -37,7 +37,7 @@ struct Payload {
     return load_onnx_from(
         model,
         [&](const std::filesystem::path& name) {
-          const auto found = data.find(name.string());
+          const auto found = data.find(utf8_of(name));
           if (found == data.end()) fail("the packed program does not hold this file");
           return found->second;
         },
@@ -86,6 +86,11 @@ class PackedProgram {
           "the runner must be a program whose main calls tenon::run_program, and that reads "
           "format version ",
           version);
+    }
+    if (runner.starts_with("\xcf\xfa\xed\xfe") || runner.starts_with("\xca\xfe\xba\xbe")) {
+      fail(ErrorCode::unsupported,
+           "macOS would not start a packed program, since packing breaks its signature; use "
+           "`tenon compile`, or ship the model beside the program");
     }
     runner[flag] = '1';
     Checksum checksum;

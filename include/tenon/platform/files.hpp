@@ -1,10 +1,8 @@
 // What the standard library cannot do with files.
 #pragma once
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -18,44 +16,50 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-inline std::string last_system_error() { return std::generic_category().message(errno); }
+inline std::error_code last_error() { return {errno, std::generic_category()}; }
 
-// These two give null on failure. A child process does not inherit the file.
-inline File open_to_read(const std::filesystem::path& path) {
-  return File{std::fopen(path.c_str(), "rbe")};
+// Models, options and messages spell paths in UTF-8. On Windows, a plain `std::string` may be taken
+// to be in another code page.
+inline std::filesystem::path path_from_utf8(std::string_view name) {
+  return std::u8string{name.begin(), name.end()};
 }
-inline File create_new_file(const std::string& path) {
-  return File{std::fopen(path.c_str(), "wbxe")};
-}
-
-// It is safe in a signal's handler.
-inline void remove_file(const char* path) noexcept { unlink(path); }
-
-// The same for every name of one file.
-using FileIdentity = std::pair<dev_t, ino_t>;
-
-inline FileIdentity file_identity(const std::filesystem::path& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? FileIdentity{status.st_dev, status.st_ino}
-                                          : FileIdentity{};
+inline std::string utf8_of(const std::filesystem::path& path) {
+  const std::u8string name = path.u8string();
+  return {name.begin(), name.end()};
 }
 
-// As far as the system allows. A file system without permissions refuses, and has then lost none.
-inline void copy_owner_and_permissions(const std::filesystem::path& from, std::FILE* to) {
-  if (struct stat old{}; stat(from.c_str(), &old) == 0) {
-    [[maybe_unused]] const int ignored = fchown(fileno(to), old.st_uid, old.st_gid);
-    fchmod(fileno(to), old.st_mode & 0777U);
-  }
-}
+// The absolute path of an existing file, with no symbolic link in it.
+inline std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& fault);
+
+// The size of a regular file, through any symbolic link.
+inline std::int64_t file_bytes(const std::filesystem::path& path, std::error_code& fault);
+
+// These two return null on failure. A child process does not inherit the file.
+inline File open_to_read(const std::filesystem::path& path, std::error_code& fault);
+// Fails if `path` exists. As far as the system allows, the new file gets the owner and permissions
+// of `like`, if that exists.
+inline File create_new_file(const std::filesystem::path& path, const std::filesystem::path& like,
+                            std::error_code& fault);
+
+// Unlike `std::fseek`, it reaches past 2 GB everywhere. Returns false on failure.
+inline bool seek(std::FILE* file, std::int64_t offset);
+
+// Safe to call from a signal handler.
+inline void remove_file(const std::filesystem::path::value_type* path) noexcept;
+
+// Equal for all the names of one file. Zeros if there is no such file.
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+inline FileIdentity file_identity(const std::filesystem::path& path);
 
 // Returns false if the file cannot be examined.
-inline bool let_readers_execute(std::FILE* file) {
-  struct stat status {};
-  if (fstat(fileno(file), &status) != 0) return false;
-  fchmod(fileno(file), status.st_mode | (status.st_mode & 0444U) >> 2);
-  return true;
-}
+inline bool let_readers_execute(std::FILE* file);
 
-inline long process_id() { return getpid(); }
+inline long process_id();
 
 }  // namespace tenon::detail
+
+#ifdef _WIN32
+#include <tenon/platform/windows/files.ipp>
+#else
+#include <tenon/platform/posix/files.ipp>
+#endif

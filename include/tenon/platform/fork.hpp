@@ -1,17 +1,19 @@
 // What a child process needs in order to go on using its parent's sessions.
 #pragma once
 
-#include <pthread.h>
-
 #include <array>
 #include <cstdint>
 #include <mutex>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 namespace tenon::detail {
 
 class Forks {
  public:
-  // It is greater in a child than it was in the parent.
+  // How many forks have led to this process.
   static unsigned count() {
     watch();
     return count_;
@@ -28,10 +30,12 @@ class Forks {
   struct alignas(64) Stripe : std::mutex {};
 
   static void watch() {
+#ifndef _WIN32
     [[maybe_unused]] static const int once = pthread_atfork(lock_all, unlock_all, [] {
       ++count_;
       unlock_all();
     });
+#endif
   }
 
   static void lock_all() {

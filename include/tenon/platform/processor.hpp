@@ -8,14 +8,27 @@
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 namespace tenon::detail {
+
+#ifdef __APPLE__
+// Zero if the system does not know the name.
+inline int system_number(const char* name) {
+  int number = 0;
+  std::size_t bytes = sizeof number;
+  return sysctlbyname(name, &number, &bytes, nullptr, 0) == 0 ? number : 0;
+}
+#endif
 
 struct ProcessorFeatures {
   bool sse2 = false;
   bool avx2 = false;    // with FMA
   bool avx512 = false;  // F, CD, DQ and BW
   bool neon = false;
+  bool simd128 = false;        // WebAssembly's
   bool fast_bf16 = false;      // a bf16 multiplication that beats float: BFMMLA or vdpbf16ps
   bool byte_products = false;  // VNNI, or Arm's dot product
   bool avx_vnni = false;       // the same for 256 bits, without AVX-512
@@ -44,14 +57,21 @@ inline ProcessorFeatures processor_features() {
   has.spare_adders = __builtin_cpu_is("amd") != 0;
 #elif defined(__aarch64__)
   has.neon = true;
-#ifdef __linux__
+#if defined(__linux__)
   constexpr unsigned long hwcap2_bf16 = 1UL << 14;
   constexpr unsigned long hwcap2_i8mm = 1UL << 13;
   constexpr unsigned long hwcap_dot_product = 1UL << 20;
   has.fast_bf16 = (getauxval(AT_HWCAP2) & hwcap2_bf16) != 0;
   has.byte_products = (getauxval(AT_HWCAP) & hwcap_dot_product) != 0;
   has.byte_matrices = (getauxval(AT_HWCAP2) & hwcap2_i8mm) != 0;
+#elif defined(__APPLE__)
+  has.fast_bf16 = system_number("hw.optional.arm.FEAT_BF16") != 0;
+  has.byte_products = system_number("hw.optional.arm.FEAT_DotProd") != 0;
+  has.byte_matrices = system_number("hw.optional.arm.FEAT_I8MM") != 0;
 #endif
+#elif defined(__wasm__)
+  // A host that lacks an instruction refuses the whole module, so there is nothing to ask.
+  has.simd128 = true;
 #endif
   return has;
 }

@@ -31,10 +31,11 @@ inline void check_plugin(std::string_view bytes) {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): only tenon::plugins includes this file
 Plugin load_plugin(const std::string& file) {
-  return detail::naming_file(file, [&] {
-    detail::check_plugin(detail::InputFile{file}.read_text());
+  const std::filesystem::path path = detail::path_from_utf8(file);
+  return detail::naming_file(path, [&] {
+    detail::check_plugin(detail::InputFile{path}.read_text());
     // A bare name would be looked for on the library path.
-    void* library = detail::load_library(std::filesystem::absolute(file).c_str());
+    void* library = detail::load_library(std::filesystem::absolute(path));
     if (library == nullptr)
       fail(ErrorCode::file, "cannot load the plug-in: ", printable(detail::why_not_loaded()));
     auto* describe = reinterpret_cast<detail::DescribePlugin*>(

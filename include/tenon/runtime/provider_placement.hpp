@@ -99,9 +99,10 @@ class ProviderPlacement final : public Placement {
     }
     for (const Member& member : members_)
       identity.add(text(member.name, ": ", member.provider->identity()));
-    cache_.open(path, identity.value(), [&log = runtime_.log](std::string_view message) {
-      if (log) log(LogLevel::warning, message);
-    });
+    cache_.open(path_from_utf8(path), identity.value(),
+                [&log = runtime_.log](std::string_view message) {
+                  if (log) log(LogLevel::warning, message);
+                });
   }
 
   const Node* find_without_kernel(const BoundGraph& graph) const {

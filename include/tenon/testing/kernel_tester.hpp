@@ -14,7 +14,8 @@ namespace tenon::testing::inline TENON_ABI {
 // The instruction sets that are both built and present.
 inline std::vector<Isa> usable_isas() {
   std::vector<Isa> usable;
-  for (const Isa isa : {Isa::sse2, Isa::avx2, Isa::avx512, Isa::neon, Isa::portable}) {
+  for (const Isa isa :
+       {Isa::sse2, Isa::avx2, Isa::avx512, Isa::neon, Isa::simd128, Isa::portable}) {
     if (is_built(isa) && processor_has(isa)) usable.push_back(isa);
   }
   return usable;

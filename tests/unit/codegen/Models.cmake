@@ -11,13 +11,18 @@ block()
   foreach(name Awkward Banded Stream Viewing Vision)
     list(APPEND files ${folder}/${name}.hpp ${folder}/${name}.weights ${folder}/${name}_weights.cpp)
     set_source_files_properties(${folder}/${name}_weights.cpp PROPERTIES
-      OBJECT_DEPENDS ${folder}/${name}.weights COMPILE_OPTIONS -Wa,-I${folder})
+      OBJECT_DEPENDS ${folder}/${name}.weights COMPILE_OPTIONS "-I${folder};-Wa,-I${folder}")
   endforeach()
   add_custom_command(OUTPUT ${files} COMMAND write_models ${folder} DEPENDS write_models)
   set(fixtures ${PROJECT_SOURCE_DIR}/tests/fixtures)
   set(stored ${fixtures}/StoredV1_weights.cpp ${fixtures}/StoredV2_weights.cpp
     ${fixtures}/StoredV3_weights.cpp)
   set_source_files_properties(${stored} PROPERTIES COMPILE_OPTIONS -Wa,-I${fixtures})
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # These embed their weights for ELF alone.
+    set(stored "")
+    set_source_files_properties(codegen/stored_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
   # Each file of weights has an assembler flag of its own.
   set_target_properties(codegen_test PROPERTIES UNITY_BUILD OFF)
   target_sources(codegen_test PRIVATE ${files} ${stored})

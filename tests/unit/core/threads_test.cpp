@@ -41,6 +41,8 @@ TEST_CASE("loops nest, and a task's error reaches the caller") {
       "task 33");
 }
 
+// Elsewhere, `std::clock` counts the time on the wall.
+#if defined(__linux__) || defined(__APPLE__)
 TEST_CASE("an idle pool sleeps") {
   ThreadPool pool{3, std::chrono::microseconds{200}};
   Threads{&pool}.for_each(3, [](Index, int) {});
@@ -49,7 +51,16 @@ TEST_CASE("an idle pool sleeps") {
   std::this_thread::sleep_for(std::chrono::milliseconds{200});
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 20);
 }
+#endif
 
+TEST_CASE("the default threads and memory limit are those of a real machine") {
+  CHECK(detail::usable_cores() >= 1);
+  CHECK(detail::usable_cores() <= std::thread::hardware_concurrency());
+  CHECK(detail::usable_memory() >= Index{1} << 28);
+  CHECK(detail::usable_memory() < Index{1} << 50);
+}
+
+#ifdef __linux__
 TEST_CASE("the default threads and memory limit respect a cgroup's quotas") {
   const TemporaryFolder root;
   const auto write = [&](const char* name, const char* content) {
@@ -84,6 +95,7 @@ TEST_CASE("the default thread count respects the affinity mask") {
   }}.join();
   CHECK(cores == 1);
 }
+#endif
 
 }  // namespace
 }  // namespace tenon::tests

@@ -44,13 +44,19 @@ TEST_CASE("a session does not depend on the file of its weights, unless they are
   graph.input<Index>("row", {}).initializer("table", table).node("Gather", {"table", "row"}, {"y"});
   save_onnx(graph.output("y").build(), folder / "model.onnx", 0);
   const Session usual = stock().build(load_onnx(folder / "model.onnx"));
-  const Session mapped = stock().build(
+  std::optional<Session> mapped = stock().build(
       load_onnx(folder / "model.onnx", ConfigOptions{}.set(options::map_weights, true)));
   const auto last = [](const Session& session) {
     return session.run({{"row", Tensor::scalar<Index>(-1)}})[0].to_vector<float>().back();
   };
-  std::ofstream{folder / "model.onnx.data"} << std::string(table.bytes(), '\0');
-  CHECK(last(mapped) == 0);
+  CHECK(last(*mapped) == at(table, {999, 99}));
+  std::fstream{folder / "model.onnx.data", std::ios::in | std::ios::out}
+      << std::string(table.bytes(), '\0');
+#ifndef __EMSCRIPTEN__  // whose mapping is a copy
+  CHECK(last(*mapped) == 0);
+#endif
+  // Windows does not shorten a mapped file.
+  mapped.reset();
   std::filesystem::resize_file(folder / "model.onnx.data", 0);
   CHECK(last(usual) == at(table, {999, 99}));
 }
@@ -64,6 +70,25 @@ TEST_CASE("saving replaces a model's own weights, and no other file") {
   CHECK_REFUSED(save_npy(noise({1}), folder / "model.onnx"), "is not a .npy file");
   CHECK(std::filesystem::file_size(folder / "other.onnx.data") == 5);
   CHECK(std::distance(std::filesystem::directory_iterator{folder / ""}, {}) == 3);
+}
+
+TEST_CASE("a model and its weights may be named in any script") {
+  const TemporaryFolder folder;
+  const Tensor w = noise({301});
+  const std::filesystem::path path = folder / "größe-模型-Ж-🪵.onnx";
+  save_onnx(GraphBuilder{}.initializer("w", w).output("w").build(), path, 0);
+  expect_close(stock().build(load_onnx(path)).run({})[0], w);
+  REQUIRE(std::filesystem::remove(folder / "größe-模型-Ж-🪵.onnx.data"));
+  CHECK_REFUSED(load_onnx(path), "'größe-模型-Ж-🪵.onnx.data': cannot read the file");
+}
+
+TEST_CASE("a file is read beyond its first 4 GB") {
+  const TemporaryFolder folder;
+  constexpr Index far_offset = (Index{1} << 32) + 5;
+  std::ofstream{folder / "sparse", std::ios::binary}.seekp(far_offset) << "end";
+  const tenon::detail::InputFile file{folder / "sparse"};
+  CHECK(file.size() == far_offset + 3);
+  CHECK(file.part(far_offset, 3).read_text() == "end");
 }
 
 TEST_CASE("a hand-built graph lists its initializers as inputs only below IR 4") {

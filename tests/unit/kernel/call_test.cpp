@@ -100,7 +100,11 @@ TEST_CASE("a two-layer network gives the same bits by call and by session, with 
   // A unit built from the headers alone shares this program with the linked ones.
   const HeadersOnlyRun alone = run_with_headers_only(network, x);
   expect_close(alone.output, y, {1e-5});
+#ifdef __wasm__
+  CHECK(alone.isa == Isa::portable);
+#else
   CHECK((alone.isa == Isa::sse2 || alone.isa == Isa::neon));
+#endif
 }
 
 TEST_CASE("a typed call refuses an overlap that its kernel cannot bear, and another constant") {

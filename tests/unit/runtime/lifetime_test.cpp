@@ -1,6 +1,8 @@
 // A session in a server that runs for long: the memory that it keeps, and `fork`.
+#ifdef __linux__
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <barrier>
 #include <thread>
@@ -100,7 +102,7 @@ TEST_CASE("the workspaces of a burst of large runs are given back too") {
 }
 
 // ThreadSanitizer refuses new threads after a fork, and so does qemu.
-#if !defined(__SANITIZE_THREAD__) && !defined(__aarch64__)
+#if defined(__linux__) && !defined(__SANITIZE_THREAD__) && !defined(__aarch64__)
 TEST_CASE("a forked child can run and destroy a session, even one that is busy in the parent") {
   std::optional<Session> session = stock().threads(3).build(widening());
   const Tensor x = noise({64, 1});

@@ -1,4 +1,7 @@
+#ifdef __linux__
 #include <sys/wait.h>
+#endif
+
 #include <csignal>
 
 #include "support.hpp"
@@ -20,6 +23,7 @@ TEST_CASE("the tester notices each way of being wrong") {
                 "element 1 of int64[2] differs");
 }
 
+#ifdef __linux__
 TEST_CASE("a read past a guarded tensor faults") {
   const Tensor guarded = testing::guarded_copy(noise({3}));
   const pid_t child = fork();
@@ -32,6 +36,7 @@ TEST_CASE("a read past a guarded tensor faults") {
   waitpid(child, &status, 0);
   CHECK(WEXITSTATUS(status) == 42);
 }
+#endif
 
 }  // namespace
 }  // namespace tenon::tests

@@ -32,6 +32,11 @@ typename V::Bits load_bytes(const std::uint8_t* from, detail::Access<V, Whole> a
     std::memcpy(&word, from, sizeof word);
     return __builtin_bit_cast(Bits, vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(word)))));
   }
+#elif defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_SIMD128_BIT
+  if constexpr (Whole) {
+    return __builtin_bit_cast(Bits, wasm_u32x4_extend_low_u16x8(
+                                        wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from))));
+  }
 #endif
   Bits lanes{};
   for (Index i = 0; i < access.count; ++i) lanes[i] = from[i];
@@ -71,6 +76,12 @@ void store_bytes(typename V::Bits lanes, std::uint8_t* to, detail::Access<V, Who
         vget_lane_u32(vreinterpret_u32_u8(vmovn_u16(vcombine_u16(shorts, shorts))), 0);
     std::memcpy(to, &word, sizeof word);
     return;
+  }
+#elif defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_SIMD128_BIT
+  if constexpr (Whole) {
+    const v128_t bytes =
+        wasm_i8x16_swizzle(__builtin_bit_cast(v128_t, lanes), wasm_i32x4_const_splat(0x0c080400));
+    return wasm_v128_store32_lane(to, bytes, 0);
   }
 #endif
   for (Index i = 0; i < access.count; ++i) to[i] = static_cast<std::uint8_t>(lanes[i]);

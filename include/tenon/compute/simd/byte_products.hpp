@@ -23,6 +23,13 @@ struct WidenedBytes {
     const Register odd =
         TENON_X86(madd_epi16)(TENON_X86(srli_epi16)(u, 8), TENON_X86(srai_epi16)(s, 8));
     return sum + (__builtin_bit_cast(Bits, even) + __builtin_bit_cast(Bits, odd));
+#elif defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_SIMD128_BIT
+    const auto u = __builtin_bit_cast(v128_t, unsigned_bytes);
+    const auto s = __builtin_bit_cast(v128_t, signed_bytes);
+    const v128_t even =
+        wasm_i32x4_dot_i16x8(u & wasm_i16x8_splat(0xff), wasm_i16x8_shr(wasm_i16x8_shl(s, 8), 8));
+    const v128_t odd = wasm_i32x4_dot_i16x8(wasm_u16x8_shr(u, 8), wasm_i16x8_shr(s, 8));
+    return sum + (__builtin_bit_cast(Bits, even) + __builtin_bit_cast(Bits, odd));
 #else
 #pragma GCC unroll 4
     for (int shift = 0; shift < 32; shift += 8)
@@ -99,7 +106,7 @@ struct DottedBytes {
 template <class Visit>
 void with_byte_products(const Cpu& cpu, const Visit& visit) {
   with_instruction_set(cpu.isa, [&]<class Set>(Set set) {
-    if constexpr (Set::isa != Isa::sse2 && Set::isa != Isa::portable) {
+    if constexpr (Set::isa == Isa::avx2 || Set::isa == Isa::avx512 || Set::isa == Isa::neon) {
       if (cpu.byte_products) return visit(set, DottedBytes{});
     }
     visit(set, std::conditional_t < Set::isa == Isa::avx512 || Set::isa == Isa::avx2, PairedBytes,

@@ -40,6 +40,13 @@ struct Neon {
   static constexpr TileShape tile{5, 4};
 };
 
+struct Simd128 {
+  static constexpr Isa isa = Isa::simd128;
+  static constexpr int vector_bytes = 16;
+  // On x86 the host has 16 registers, keeps some for itself, and needs one for each product.
+  static constexpr TileShape tile{4, 2};
+};
+
 struct Portable {
   static constexpr Isa isa = Isa::portable;
   static constexpr int vector_bytes = Avx512::vector_bytes;
@@ -69,7 +76,8 @@ void with_instruction_set(Isa isa, const Visit& visit) {
     }
     return false;
   };
-  if (!(offer(Sse2{}) || offer(Avx2{}) || offer(Avx512{}) || offer(Neon{}) || offer(Portable{}))) {
+  if (!(offer(Sse2{}) || offer(Avx2{}) || offer(Avx512{}) || offer(Neon{}) || offer(Simd128{}) ||
+        offer(Portable{}))) {
     fail("instruction set ", isa, " is not in this build");
   }
 }

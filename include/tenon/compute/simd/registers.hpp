@@ -1,11 +1,14 @@
-// The few vector operations that differ between xsimd and the portable fallback.
+// The few vector operations that differ between xsimd and the compiler's own vectors, which serve
+// WebAssembly and the portable fallback.
 #pragma once
 
 #include <cmath>
 #include <cstring>
 #include <tenon/compute/simd/instruction_sets.hpp>
 
-#if TENON_VECTOR_ISA != TENON_PORTABLE_BIT
+#if TENON_VECTOR_ISA == TENON_SIMD128_BIT
+#include <wasm_simd128.h>
+#elif TENON_VECTOR_ISA != TENON_PORTABLE_BIT
 // GCC 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.
 #pragma GCC diagnostic push
 #ifndef __clang__
@@ -25,7 +28,7 @@ struct Builtin {
   typedef T Type __attribute__((vector_size(Bytes)));
 };
 
-#if TENON_VECTOR_ISA == TENON_PORTABLE_BIT
+#if TENON_VECTOR_ISA == TENON_PORTABLE_BIT || TENON_VECTOR_ISA == TENON_SIMD128_BIT
 
 template <class T, class Set>
 struct Registers {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <tenon/core/parse_float.hpp>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI::detail {
@@ -30,33 +31,21 @@ inline void write_wrapped(std::uint64_t value, Out<Any> y, Index i) {
   std::memcpy(y.at(i), &value, y.type().bits() / 8);
 }
 
-// For a number that is too large or too small for a double.
-inline double beyond_range(std::string_view spelling) {
-  const std::size_t exponent = spelling.find_first_of("eE");
-  const bool is_tiny = exponent == std::string_view::npos
-                           ? spelling.find('.') < spelling.find_first_of("123456789")
-                           : spelling[exponent + 1] == '-';
-  return std::copysign(is_tiny ? 0 : HUGE_VAL, spelling[0] == '-' ? -1 : 1);
-}
-
 inline void write_parsed(std::string_view spelling, Out<Any> y, Index i, Narrowing narrowing) {
   std::string_view rest = spelling.substr(0, spelling.find_last_not_of(" \t\r\n") + 1);
   rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
   if (rest.starts_with('+') && !rest.starts_with("+-")) rest.remove_prefix(1);
   const auto reads_as = [&](auto& number) {
     const auto [end, fault] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-    if (end != rest.data() + rest.size()) return false;
-    if constexpr (std::is_same_v<decltype(number), double&>) {
-      if (fault == std::errc::result_out_of_range) return number = beyond_range(rest), true;
-    }
-    return fault == std::errc{};
+    return fault == std::errc{} && end == rest.data() + rest.size();
   };
   if (integer_types.contains(y.type())) {
     if (Index number = 0; reads_as(number)) return write_wrapped(number, y, i);
     if (std::uint64_t number = 0; reads_as(number)) return write_wrapped(number, y, i);
   }
   double number = 0;
-  if (!reads_as(number)) fail("element ", i, " must spell a number, found ", Quoted{spelling});
+  if (parse_float(rest, number) == std::errc::invalid_argument)
+    fail("element ", i, " must spell a number, found ", Quoted{spelling});
   write_number(y.type(), y.data(), i, number, narrowing);
 }
 
