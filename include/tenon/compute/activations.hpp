@@ -41,7 +41,7 @@ inline constexpr Lane<V> series_limit = is_single<V> ? 1.0 / 8 : 1.0 / 32;
 template <class V>
 V tanh_formula(V x) {
   if constexpr (OneLane<V>) {
-    // The library's is several times slower. Below one, this is ten steps of Lambert's fraction.
+    // std::tanh is several times slower. For |x| <= 1, use ten steps of Lambert's fraction.
     const V z = x * x;
     if (z > 1) return std::copysign(1 - 2 / (std::exp(2 * std::fabs(x.value)) + 1), x.value);
     const V rest = polynomial(z, -218243025, -16081065, -289575, -1430, -1) /
@@ -92,7 +92,8 @@ V erf_formula(V x) {
   }
 }
 
-// x * gate, where the gate has fallen to zero long before x = -100. Infinity times zero is NaN.
+// x * gate. The gate is zero long before x = -100, so clamping x there changes nothing, except that
+// minus infinity times zero does not become NaN.
 template <class V>
 V gated(V x, V gate) {
   return max(x, -100) * gate;
@@ -168,55 +169,62 @@ V softplus_formula(V x) {
 
 }  // namespace detail
 
+// 1 / (1 + e^-x).
 template <Activations Mode, class V>
 V sigmoid(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::sigmoid_formula(v); });
 }
 
+// The hyperbolic tangent.
 template <Activations Mode, class V>
 V tanh(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::tanh_formula(v); });
 }
 
+// The error function.
 template <Activations Mode, class V>
 V erf(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::erf_formula(v); });
 }
 
+// x times the standard normal CDF of x.
 template <Activations Mode, class V>
 V gelu(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::gelu_formula(v); });
 }
 
+// The tanh approximation of `gelu`.
 template <Activations Mode, class V>
 V gelu_tanh(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::gelu_tanh_formula(v); });
 }
 
+// log(1 + e^x).
 template <Activations Mode, class V>
 V softplus(V x) {
   return detail::evaluate<Mode>(x, [](auto v) { return detail::softplus_formula(v); });
 }
 
-// The functors that an epilogue shares with operators.
-
+// `gelu` as a functor. Operators and epilogues share this and the functors that follow.
 template <Activations Mode>
 struct Gelu {
   auto operator()(auto x) const { return gelu<Mode>(x); }
 };
 
+// `gelu_tanh` as a functor.
 template <Activations Mode>
 struct GeluTanh {
   auto operator()(auto x) const { return gelu_tanh<Mode>(x); }
 };
 
+// x * sigmoid(x).
 template <Activations Mode>
 struct Silu {
   template <class V>
   V operator()(V x) const {
     if constexpr (Mode == Activations::fast && !OneLane<V>) {
 #if defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX512_BIT
-      // These two instructions split off a fraction and scale by the rest, whatever its size.
+      // VREDUCEPS extracts the fraction, and VSCALEFPS scales by any integer part.
       const auto power = __builtin_bit_cast(__m512, x * -1.44269504F);
       const V fraction = __builtin_bit_cast(V, _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF));
       // Minimax for 2^fraction on [0, 1].
@@ -235,6 +243,7 @@ struct Silu {
   }
 };
 
+// x * clamp(x / 6 + 1 / 2, 0, 1).
 struct HardSwish {
   template <class V>
   V operator()(V x) const {
@@ -242,6 +251,7 @@ struct HardSwish {
   }
 };
 
+// x * slope for negative x, and x otherwise.
 struct LeakyRelu {
   float slope;
 

@@ -103,6 +103,7 @@ struct ZipRow {
   }
 };
 
+// A resolved `ZipRow`.
 template <class T>
 using ZipPointer = void (*)(const T* a, Index a_step, const T* b, Index b_step, T* y, Index count);
 

@@ -9,8 +9,8 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Calls `body(i)` for each i in [0, count). No call may read what another writes. A block must be
-// whole vectors of the narrowest type.
+// Calls `body(i)` for each i in [0, count), in a loop that the compiler vectorises. No call may
+// read what another writes. `Block` elements of the narrowest type must fill whole vectors.
 template <Index Block = 16, class Body>
 void for_each_independent(Index count, Body body) {
   Index i = 0;
@@ -23,7 +23,7 @@ void for_each_independent(Index count, Body body) {
   for (; i < count; ++i) body(i);
 }
 
-// Compilers vectorise bytes, but not loads of bool.
+// Views bools as bytes, and other types unchanged. Compilers do not vectorise loads of bool.
 template <class T>
 auto* as_numbers(const T* values) {
   return reinterpret_cast<const std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>*>(

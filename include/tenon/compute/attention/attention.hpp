@@ -7,7 +7,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Each matrix has a row for each query and a column for each key, and no data if it is absent.
+// The masks of one head, each [queries, keys]. An absent mask has null data.
 struct AttentionMasks {
   Matrix<std::uint8_t> choice{};  // booleans: where one is `hides`, the score becomes `fill`
   bool hides = true;
@@ -15,6 +15,7 @@ struct AttentionMasks {
   Matrix<float> addend{};
 };
 
+// The operands of one attention head.
 struct AttentionHead {
   Matrix<float> q;  // queries by depth, with a column stride of one
   Matrix<float> k;  // depth by keys
@@ -22,8 +23,8 @@ struct AttentionHead {
   float* y;         // queries by values, dense
   float scale;
   AttentionMasks masks;
-  bool zeroes_nan;     // a query whose weights are NaN gives zeros
-  bool zeroes_hidden;  // so does one for which the addend is minus infinity at every key
+  bool zeroes_nan;     // a query whose softmax is NaN outputs zeros
+  bool zeroes_hidden;  // so does a query whose addend is minus infinity for every key
 
   AttentionHead some_queries(Index first, Index count) const {
     AttentionHead part = *this;
@@ -41,6 +42,7 @@ struct ScoreBlock;
 
 }  // namespace detail
 
+// Computes softmax(scale * Q K + mask) V for one head, on the calling thread.
 class Attention {
  public:
   explicit Attention(const Cpu& cpu);
@@ -48,7 +50,8 @@ class Attention {
   // A multiple of the buffer alignment.
   static Index scratch_bytes(Index queries, Index depth, Index keys, Index values);
 
-  // A head of one query is better not `packed`. Rows come out alike however a head is divided.
+  // `packed` selects packing K and V, which does not pay for a single query. An output row does not
+  // depend on how the head's queries are split between calls.
   void operator()(const AttentionHead& head, bool packed, std::byte* scratch) const;
 
  private:

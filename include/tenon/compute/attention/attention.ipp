@@ -13,7 +13,7 @@ namespace detail {
 inline constexpr Index chunk_keys = 256;
 inline constexpr Index block_queries = 24;
 
-// A query's softmax, over the keys so far.
+// The state of one query's online softmax: the max and the sum over the keys so far.
 struct RunningSoftmax {
   float peak;
   float total;  // of e^(score - peak)
@@ -30,8 +30,8 @@ struct ScoreBlock {
   RunningSoftmax* running;
 };
 
-// Turns scores into weights that are not yet divided by their total, and brings the outputs so far
-// into the same proportion. With no keys, it does that division.
+// Turns scores into unnormalised weights, and rescales the accumulated outputs to the new max. A
+// block with no keys marks the end, and divides the outputs by the sum of the weights.
 struct WeighScores {
   template <class V>
   static void run(const ScoreBlock* given) {
@@ -39,7 +39,7 @@ struct WeighScores {
       const ScoreBlock block = *given;
       const AttentionHead& head = *block.head;
       if (block.keys == 0) return finish<V>(block);
-      // Each loop's rows are independent, so that one's latency hides behind the next.
+      // Two loops over independent rows, so that the rows' latencies overlap.
       float peaks[block_queries];
       for (Index r = 0; r < block.queries; ++r) {
         float* scores = block.scores + r * chunk_keys;
@@ -123,7 +123,7 @@ struct WeighScores {
     });
   }
 
-  // Returns the greatest score.
+  // Returns the max score.
   template <class V>
   static float add_mask(const Matrix<float>& mask, const ScoreBlock& block, Index r,
                         float* scores) {
@@ -144,7 +144,7 @@ struct IsWithin {
   static void run(const Matrix<float>* given, float low, float high, bool* is_within) {
     const Matrix<float> m = given->column_stride == 1 ? *given : given->transposed();
     *is_within = m.column_stride == 1;
-    // From the last row, which in a causal mask is the first to see a key.
+    // Start at the last row, so that a causal mask with any visible key fails at once.
     for (Index r = m.rows; r-- > 0 && *is_within;) {
       *is_within = reduce_terms<Plus, V>(m.columns, [&](Index i, auto access) {
                      const V value = access.load(m.data + r * m.row_stride + i, low);
@@ -209,7 +209,7 @@ TENON_DEFINE void Attention::operator()(const AttentionHead& head, bool packed,
       const Matrix<float> q = head.q.some_rows(query, std::min(block_rows, queries - query));
       float* y = head.y + query * values;
       detail::ScoreBlock block{&head, query, q.rows, key, count, scores, running};
-      // Keys that the mask hides add nothing, unless something makes a NaN of that.
+      // Fully masked keys can be skipped, unless a huge or non-finite input could make a NaN.
       const auto is_hidden = [&] {
         if (!packed || head.masks.addend.data == nullptr || head.masks.choice.data != nullptr ||
             !is_within(head.masks.addend.some_rows(query, q.rows).some_columns(key, count),

@@ -1,6 +1,6 @@
-// The attention of decoders. A group of query heads shares each head of keys, which may be stored
-// in fewer bits, and each query sees a range of them. Its memory does not depend on the number of
-// keys.
+// Grouped-query attention, for decoders. A group of query heads shares each key-value head, which
+// may be stored in a narrower type, and each query sees a range of the keys. The scratch size does
+// not depend on the number of keys.
 #pragma once
 
 #include <tenon/compute/movement/vector_cast.hpp>
@@ -9,7 +9,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The rows of a tensor of [items, heads, steps, elements], with its strides in elements.
+// The rows of a [batch, heads, steps, elements] tensor, with its strides in elements.
 template <class T>
 struct HeadRows {
   T* data = nullptr;
@@ -25,20 +25,24 @@ struct HeadRows {
   T* row(Index item, Index head, Index step) const { return data + offset(item, head, step); }
 };
 
+// The keys in [begin, end).
 struct KeyRange {
   Index begin;
   Index end;
 };
 
+// The sizes of a `GroupedAttention`. `items` is the batch size, `group` the query heads per
+// key-value head, `steps` the query length, and `depth` and `values` the head sizes of K and V.
 struct GroupedSizes {
   Index items;
-  Index heads;  // of the keys
+  Index heads;  // key-value heads
   Index group;
   Index steps;
   Index depth;
   Index values;
 };
 
+// The operands and settings of one call to `GroupedAttention`.
 struct GroupedWork {
   GroupedSizes sizes;
   Index keys;
@@ -50,19 +54,19 @@ struct GroupedWork {
   float scale;
   float softcap = 0;
   HeadRows<const float> mask{};   // added to the scores, with an element for each key
-  HeadRows<const float> sinks{};  // one more score for each head, which has no value
+  HeadRows<const float> sinks{};  // one extra softmax score per head, with no value row
 
-  // For each item, integers of `padding_bytes` that are zero for the keys to leave out.
+  // A key padding mask per batch item: integers of `padding_bytes` bytes, zero for a masked key.
   HeadRows<const void> padding{};
   Index padding_bytes = 0;
 
-  // For any other rule: sets a query's addends, from `key` on, to minus infinity where it hides.
+  // Any other mask. Sets a query's addends, which start at `key`, to minus infinity where masked.
   using Hide =
       FunctionRef<void(Index item, Index head, Index step, Index key, std::span<float> addends)>;
   const Hide* hide = nullptr;
 
-  // What is added to the score of a key that is left out, or out of range. It matters only to a
-  // query that sees no other, and which gives `unseeing` if it is minus infinity.
+  // `penalty` is added to the score of a padded or out-of-range key, and matters only to a query
+  // whose keys are all masked. If it is minus infinity, that query's outputs are `unseeing`.
   float penalty = -INFINITY;
   float unseeing = 0;
   bool zeroes_nan = false;
@@ -74,9 +78,10 @@ struct KeyChunk;
 
 }  // namespace detail
 
+// Grouped-query attention with an online softmax, which reads K and V without packing them.
 class GroupedAttention {
  public:
-  // Keys and values are floats of 32 or 16 bits, int8, or uint4 with 8 added.
+  // `stored` is the type of K and V: a 32- or 16-bit float, int8, or uint4 with an offset of 8.
   GroupedAttention(const Cpu& cpu, DataType stored);
 
   // A multiple of the buffer alignment, and the same on every instruction set.

@@ -9,13 +9,13 @@ namespace tenon::compute::inline TENON_ABI {
 
 namespace detail {
 
-// Exporters hide a key by adding the least float, of 32 bits or of 16. Such keys are passed over,
-// unless the query has seen no score that is far greater.
-// Scores of 32 bits can outweigh the least float of 16.
+// Exporters mask a key by adding the lowest float32 or float16. Such keys are skipped, unless the
+// query's max score is below `least_seen_score`. With float32 keys a score can outweigh the lowest
+// float16, so the threshold is lower.
 inline float hiding_addend(DataType keys) { return keys == type_of<float> ? -1e9F : -6e4F; }
 inline constexpr float least_seen_score = -3e4F;
 
-// How the work is divided. Few rows give few tasks, so their keys are divided too.
+// How the work is split into tasks. Few rows give few tasks, so then the keys are split too.
 struct GroupedTasks {
   static constexpr Index most_parts = 8;
 
@@ -43,12 +43,13 @@ struct GroupedTasks {
 
 }  // namespace detail
 
-// Up to 64 rows that share a head of keys. Row r is head r % group of step r / group.
+// Up to 64 rows that share a key-value head. Row r is query head r % group of step r / group.
 class GroupedAttention::Block {
   static constexpr Index side = detail::block_side;
 
  public:
-  // Either each matrix is transposed, and `side` wide, or there are `count` rows.
+  // The online softmax state of `count` rows. For `AcrossRows`, the sums are transposed, and
+  // `count` is `side`.
   struct Running {
     Running(float* memory, Index count)
         : peaks{memory}, totals{memory + count}, sums{memory + 2 * count} {}
@@ -136,7 +137,8 @@ class GroupedAttention::Block {
     return static_cast<const std::uint8_t*>(flags)[at] == 0;
   }
 
-  // With `in_full`, hidden keys keep their finite penalties.
+  // Finds the keys that each row must visit. With `in_full`, masked keys are not skipped, and keep
+  // their finite penalties.
   void find_ranges(bool in_full) {
     in_full = in_full || work_.penalty > detail::hiding_addend(owner_.stored_);
     hidden_ = in_full ? work_.penalty : -INFINITY;
@@ -186,7 +188,7 @@ class GroupedAttention::Block {
            tensor.offset(item_, head_, key) * owner_.stored_.bits() / 8;
   }
 
-  // Where they lie, or else as floats in `spare`.
+  // Some rows of K or V: in place if the routine can read them, or else as floats in `spare`.
   detail::StoredRows rows_of(const HeadRows<const void>& tensor, Index key, Index count,
                              Index width, bool as_stored, float* spare) const {
     const DataType type = owner_.stored_;
@@ -208,7 +210,7 @@ class GroupedAttention::Block {
     return {spare, width, width};
   }
 
-  // Writes all that is added to the rows' scores, unless that is nothing.
+  // Writes the sum of all the masks for a chunk of keys. Returns false if it would be all zeros.
   bool find_addends(Index key, Index count, float* to) const {
     bool has_padding = false;
     for (Index i = 0; i < count && work_.padding.data != nullptr; ++i)
@@ -227,7 +229,7 @@ class GroupedAttention::Block {
       if (work_.hide != nullptr)
         (*work_.hide)(item_, head_of(r), step_of(r), key, {to, to + count});
       if (work_.mask.data == nullptr) continue;
-      // A mask need not reach as far as the keys that are hidden for good.
+      // The mask may be short, so do not read it where the addend is already minus infinity.
       const KeyRange added = hidden == -INFINITY ? KeyRange{begin, end} : KeyRange{0, count};
       const Index stride = work_.mask.strides[3];
       const float* mask = row_of(work_.mask, r) + (key + added.begin) * stride;
@@ -256,7 +258,7 @@ class GroupedAttention::Block {
   void sweep(KeyRange keys, bool is_across, const Running& running, Index width) const {
     std::fill_n(running.peaks, width, -INFINITY);
     std::fill_n(running.totals, width * (1 + sizes_.values), 0.0F);
-    // Sixty keys are whole tiles on every instruction set.
+    // 60 keys are a whole number of tiles on every instruction set.
     const Index most = is_across ? 60 : side;
     const bool as_stored = !is_across && owner_.along_halves_ != nullptr &&
                            work_.k.strides[3] == 1 && work_.v.strides[3] == 1 &&
@@ -286,7 +288,7 @@ class GroupedAttention::Block {
     }
   }
 
-  // Returns false if the keys that were passed over may count after all.
+  // Writes a row's output. Returns false if the skipped keys may matter after all.
   bool finish(Index r, float peak, float total, const float* sums, bool is_final = false) const {
     if (!is_final && peak < detail::least_seen_score &&
         (work_.penalty != -INFINITY || work_.mask.data != nullptr))

@@ -1,5 +1,5 @@
-// The vector routines of `GroupedAttention`. Each adds a chunk of keys to the running softmax of a
-// block of rows, and reads the keys and values where they lie.
+// The vector routines of `GroupedAttention`. Each adds a chunk of keys to the online softmax of a
+// block of rows, and reads the keys and values in place.
 #pragma once
 
 #include <tenon/compute/activations.hpp>
@@ -10,7 +10,7 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// A row is one query of one head. A chunk has at most as many keys.
+// The max rows of a block, and the max keys of a chunk. A row is one query of one head.
 inline constexpr Index block_side = 64;
 
 // Dense rows of the type that the routine reads.
@@ -24,8 +24,8 @@ struct StoredRows {
   }
 };
 
-// `AlongRows` takes matrices with a row for each of the block's, and `AcrossRows` their transposes.
-// Lines of keys or of rows are `block_side` apart.
+// `AlongRows` takes matrices with one row per row of the block, and `AcrossRows` their transposes.
+// The scores, the addends and every transposed matrix have a row stride of `block_side`.
 struct KeyChunk {
   Index rows;
   const float* q;  // scaled already
@@ -60,7 +60,7 @@ V shift_for(V peak) {
   return select(peak == least<float>, 0, peak);
 }
 
-// For many rows. Vectors run across them, so nothing is packed, and no lanes are ever combined.
+// For many rows. Each lane is one row, so there is no packing and no horizontal reduction.
 struct AcrossRows {
   template <class V>
   static void run(const KeyChunk* given) {
@@ -165,12 +165,12 @@ template <class V>
   reduce_each<Plus>(products).store(scores);
 }
 
-// Turns some rows' scores into weights, and gives the factors for their sums so far.
+// Turns some rows' scores into weights, and gives the factors that rescale their accumulators.
 template <class V>
 [[gnu::noinline, gnu::flatten]] void weigh(const KeyChunk& chunk, Index first, Index rows,
                                            float* factors) {
   const V lanes = V::from_integers(V::lane_numbers());
-  // Each loop's rows are independent, so that one's latency hides behind the next.
+  // Two loops over independent rows, so that the rows' latencies overlap.
   for (Index r = first; r < first + rows; ++r) {
     V peaks = chunk.peaks[r];
     for (Index key = 0; key < chunk.keys; key += V::lanes) {
@@ -196,8 +196,8 @@ template <class V>
   }
 }
 
-// For a few rows, as in generation, where memory is the limit. Vectors run along the rows, and each
-// element is loaded once for several. Rows of 16-bit floats must be whole vectors.
+// For a few rows, as in generation, which is memory-bound. Vectors run along the rows, and each
+// load of K or V serves several queries. Rows of 16-bit floats must be whole vectors.
 template <class Stored>
 struct AlongRows {
   template <class V>
@@ -245,7 +245,7 @@ struct AlongRows {
     });
   }
 
-  // For a vector's worth of keys, with the last in place of any beyond it.
+  // Partial dot products with `V::lanes` keys. Past the chunk's end, its last key is repeated.
   template <class V, int Rows>
   static void multiply_keys(const KeyChunk& chunk, Index row, Index first,
                             V (&products)[Rows][V::lanes]) {

@@ -13,31 +13,36 @@ struct DepthwiseWork;
 
 }  // namespace detail
 
+// The size of what `pack_filters` writes.
 Index packed_filter_bytes(const Gemm& gemm, const FilterShape& shape);
 
+// An upper bound on `packed_filter_bytes` for any `Gemm`, and so for any instruction set.
 Index most_packed_filter_bytes(const FilterShape& shape);
+
+// Packs weights of [filters][channels / groups][taps] for a `Convolution` with the same `gemm`.
 void pack_filters(const Threads& threads, const Gemm& gemm, const FilterShape& shape,
                   const float* weights, std::byte* packed);
 
-// Where a convolution's pixels go. A residual needs them to be adjacent.
+// The output image of a convolution. With a residual, its pixels must be contiguous.
 struct ImageOutput {
   float* data;
-  Index pitch = 0;  // from one pixel to the next, if that is more than its channels
+  Index pitch = 0;  // the stride between pixels, if greater than the number of channels
 };
 
-// From `pack_filters`.
+// The output of `pack_filters`.
 struct PackedFilters {
   const std::byte* data;
-  const Fip* fip = nullptr;  // if it has adopted them
+  const Fip* fip = nullptr;  // set if `Fip::adopt` has taken over `data`
   float* fip_scratch = nullptr;
 };
 
+// Direct convolution of a batch of channels-last images, planned for one window.
 class Convolution {
  public:
   Convolution() = default;
   Convolution(const Cpu& cpu, const Gemm& gemm, const FilterShape& shape, const Window& window,
               Index batch);
-  // For filters whose groups are not narrow. It links less code.
+  // For a shape without narrow groups. This constructor does not link the depthwise routines.
   Convolution(const Gemm& gemm, const FilterShape& shape, const Window& window, Index batch)
       : gemm_{gemm}, shape_{shape}, window_{window}, batch_{batch}, rows_{shape, window, batch} {}
 

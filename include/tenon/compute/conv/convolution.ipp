@@ -31,7 +31,7 @@ TENON_DEFINE void pack_filters(const Threads& threads, const Gemm& gemm, const F
     }
     return;
   }
-  // A panel's filters stay in the cache while their taps are taken one by one.
+  // Pack one panel at a time, tap by tap, so that its filters stay in the cache.
   const Index filters = shape.group_filters();
   const Index panels = divide_up(filters, gemm.panel_columns());
   const Index group_bytes = gemm.packed_bytes(depth, filters);
@@ -82,7 +82,7 @@ TENON_DEFINE Convolution::Convolution(const Cpu& cpu, const Gemm& gemm, const Fi
   offer(detail::DepthwiseLines<5, 1, 8>{});
   offer(detail::DepthwiseLines<5, 2, 8>{});
   offer(detail::DepthwiseLines<7, 1, 8>{});
-  // A scale and a shift by channel.
+  // A 1x1 depthwise convolution is a per-channel scale and shift.
   if (shape.taps == 1 && window.output_pixels() == window.input_pixels() && !window.has_padding())
     depthwise_ = resolve<detail::ScaleChannels>(cpu);
 }

@@ -14,7 +14,7 @@ struct DepthwiseWork {
   const float* x;
   const float* weights;  // [tap][channel of the group][filter]
   float* y;
-  Index pitch;  // of y's pixels
+  Index pitch;  // the stride between y's pixels
   Epilogue epilogue;
 
   template <class V, int Pixels, class Access>
@@ -24,7 +24,7 @@ struct DepthwiseWork {
     for (V& sum : sums) sum = bias;
   }
 
-  // The first `count` sums go `step` apart.
+  // Applies the residual and the clamp, and stores the first `count` sums `step` apart.
   template <class V, int Pixels, class Access>
   void store(V (&sums)[Pixels], Index count, Index at, Index step, Access access) const {
     if (epilogue.residual) [[unlikely]] {
@@ -54,9 +54,7 @@ struct DepthwiseWork {
   }
 };
 
-// Each routine computes the output lines in [begin, end).
-
-// Keeps the compiler from loading a vector again for each use, which x86's instructions invite.
+// Keeps the compiler from reloading a vector for each use, as x86's memory operands invite it to.
 template <class V>
 V in_register(V value) {
 #ifdef TENON_X86
@@ -89,14 +87,15 @@ struct DepthwiseRows {
 // Some output pixels of a line.
 struct DepthwiseBlock {
   Index start;  // its first input pixel, which may be padding
-  Index step;   // to the next
+  Index step;   // the stride between its input pixels
   Index count;  // of output pixels
   Index target;
   Index target_step;
 };
 
-// `Taps` and `Stride` are those of the width, and a block's pixels share the vectors that are
-// loaded. Under a dilation they lie that far apart. A stride of zero stands for any width.
+// Computes the output lines in [begin, end), as do the routines below. `Taps` and `Stride` are the
+// window's along the width, and a block of `Pixels` outputs shares the loaded vectors. With a
+// dilation, those outputs are `dilation` apart. A `Stride` of 0 handles any window.
 template <int Taps, int Stride, int Pixels>
 struct DepthwiseLines {
   template <class V>
@@ -119,7 +118,7 @@ struct DepthwiseLines {
                                        spacing * work->pitch};
             is_inner ? slide<V, true>(*work, rows, block) : slide<V, false>(*work, rows, block);
             if (HasMasks<V> || work->filters % V::lanes == 0) continue;
-            // Without masks a part of a vector takes much code, so all windows share one copy.
+            // Without masks, a partial vector takes much code, so all windows share one copy.
             DepthwiseLines<1, 0, 8>::slide<V, false, !HasMasks<V>>(
                 *work, rows,
                 {block.start, step * std::max(Stride, 1), std::min<Index>(left, Pixels),
@@ -162,8 +161,8 @@ struct DepthwiseLines {
         V weights[Taps];
 #pragma GCC unroll 8
         for (int t = 0; t < Taps; ++t, taps += channels) weights[t] = access.load(taps);
-        // These keep the compiler from working out every address and test beforehand, for which
-        // it has too few registers.
+        // The empty asm statements keep the compiler from hoisting every address and test, for
+        // which it has too few registers.
         if constexpr (!IsInner) asm volatile("" : "+r"(present));
 #pragma GCC unroll 32
         for (int i = 0; i < span; ++i, from += step) {
@@ -199,7 +198,7 @@ struct DepthwiseLines {
   }
 };
 
-// For a window of one pixel, without padding or strides.
+// For a 1x1 window, without padding or strides.
 struct ScaleChannels {
   template <class V>
   static void run(const DepthwiseWork* given, Index begin, Index end) {
@@ -247,7 +246,7 @@ struct NarrowGroupLines {
     const WindowAxis& width = work.window.width();
     const Index channels = work.filters / work.group_filters * work.group_channels;
     for_each_vector<V>(work.filters, [&](Index filter, auto access) {
-      // The vector's filters read the channels of the groups that they are in.
+      // Each lane's filter reads the input channels of its own group.
       const Index first_channel = filter / work.group_filters * work.group_channels;
       const Index first_filter = filter % work.group_filters;
       const Index taken = std::min(V::lanes, channels - first_channel);

@@ -6,8 +6,10 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// What a pool's result is divided by: nothing, or the window's pixels without or with padding.
 enum class PoolDivisor : std::uint8_t { none, pixels, pixels_and_padding };
 
+// The geometry of a pooling operation.
 struct Pooling {
   Window window;
   Index channels;
@@ -26,7 +28,7 @@ template <class Functor>
 struct SeparablePoolLines {
   static constexpr Index buffer_floats = 4096;
 
-  // A longer sum would have to go in blocks.
+  // Whether this routine applies. Sums of more than `block_terms` terms need `PoolLines`.
   static bool takes(const Pooling& pooling) {
     const WindowAxis& width = pooling.window.width();
     const Index span = (width.kernel - 1) * width.dilation + 1;
@@ -34,8 +36,8 @@ struct SeparablePoolLines {
            std::max(span, width.stride) <= buffer_floats / 4 / pooling.channels;
   }
 
-  // Whether it makes one pass, which takes the taps in order: for a small window that stays inside
-  // a plane.
+  // Whether a single pass is used instead, which reduces the taps in order. That needs one channel,
+  // and a small window that never reaches the padding.
   static bool keeps_order(const Pooling& pooling) {
     Index taps = 1;
     for (const WindowAxis& axis : pooling.window.axes) {
@@ -143,7 +145,7 @@ struct SeparablePoolLines {
     decimate<V>(columns, width.stride, count, to);
   }
 
-  // `to` may be the first term.
+  // to[i] = the reduction of term(t)[i] over t. `to` may be `term(0)`.
   template <class V, class Term>
   static void reduce(Index count, Index terms, const Term& term, float* to) {
     const auto some = [&]<int Vectors>(std::integral_constant<int, Vectors>, Index at,
@@ -171,7 +173,8 @@ struct SeparablePoolLines {
   static void divide(const Pooling& pooling, const WindowLine& line, Index first, Index count,
                      float* to) {
     const WindowAxis& width = pooling.window.width();
-    // The pixels before this one, if their windows start inside the line, end inside it too.
+    // Every window before `inner_end` ends inside the line, so those that also start inside it
+    // share a divisor.
     const Index room = width.input - width.source(0, width.kernel - 1);
     const Index inner_end = std::min(room <= 0 ? 0 : divide_up(room, width.stride), first + count);
     for (Index p = first; p < first + count;) {
@@ -186,10 +189,11 @@ struct SeparablePoolLines {
   }
 };
 
-// The same for any window and type, pixel by pixel. Padding takes no part in the reduction.
+// Pools the output lines in [begin, end) pixel by pixel, for any window and type. Padding takes no
+// part in the reduction.
 template <class Functor>
 struct PoolLines {
-  // Integers have no routine for each instruction set, so they use the compiler's own vectors.
+  // Integer routines are not compiled per instruction set, so this uses the compiler's vectors.
   template <class T>
   static void combine(const T* from, T* to, Index count) {
     Index i = 0;

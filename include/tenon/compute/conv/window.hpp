@@ -8,6 +8,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The indices in [begin, end).
 struct IndexRange {
   Index begin;
   Index end;
@@ -15,6 +16,7 @@ struct IndexRange {
   Index size() const { return end - begin; }
 };
 
+// A sliding window's sizes along one spatial axis.
 struct WindowAxis {
   Index input = 1;
   Index output = 1;
@@ -48,7 +50,7 @@ struct WindowAxis {
   }
 };
 
-// Images of fewer than three dimensions have leading axes of size one.
+// A sliding window over up to three axes. Images with fewer have leading axes of size one.
 struct Window {
   static constexpr Index max_axes = 3;
 
@@ -68,7 +70,7 @@ struct Window {
   Index output_pixels() const { return output_lines() * width().output; }
 };
 
-// One line of output pixels, and the input lines under it. Lines count on through a batch.
+// One line of output pixels, and the input lines under it. Lines are numbered across the batch.
 class WindowLine {
  public:
   WindowLine(const Window& window, Index line)

@@ -10,7 +10,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Weights arrive as [filters][channels / groups][taps].
+// The sizes of a convolution's weights, which arrive as [filters][channels / groups][taps].
 struct FilterShape {
   Index filters;
   Index group_channels;
@@ -30,6 +30,7 @@ struct FilterShape {
   }
 };
 
+// Presents the windows of a batch of channels-last images as the rows of a matrix product.
 class WindowRows {
  public:
   WindowRows() = default;
@@ -55,7 +56,7 @@ class WindowRows {
     }
   }
 
-  // Where a window's pixels are adjacent and whole, each of its lines is a single run.
+  // Whether each line of a window is contiguous in memory, and so is a single run.
   static bool takes_whole_lines(const FilterShape& shape, Index width_dilation) {
     return shape.groups == 1 && width_dilation == 1;
   }

@@ -1,6 +1,6 @@
-// 3x3 convolution by Winograd's minimal filtering. Tiles of the image and the filters are taken to
-// a form in which each of a tile's points needs one matrix product, and the products taken back.
-// Output tiles of 2x2 need 2.25 times fewer multiplications, and those of 4x4 four times.
+// 3x3 convolution by Winograd's minimal filtering. Image tiles and filters are transformed, each
+// point of a tile takes one matrix product, and the products are transformed back. 2x2 output tiles
+// need 2.25 times fewer multiplications, and 4x4 tiles four times fewer.
 #pragma once
 
 #include <tenon/compute/conv/convolution.hpp>
@@ -14,28 +14,28 @@ struct WinogradTiles;
 
 }  // namespace detail
 
-// How much each input channel counts for, in the filter that weighs it least and in the one that
-// weighs it most. The first is scaled by how far a window may fall below its tile's peak.
+// The min and max, over the filters, of each input channel's weight magnitude relative to the
+// filter's mean. `least` is scaled by how far a window may fall below its tile's peak.
 struct ChannelShares {
   // The weights are [filters][channels][3][3].
   ChannelShares(const FilterShape& shape, const float* weights);
 
   std::vector<float> least;
   std::vector<float> greatest;
-  // Filters with many zeros ignore so much of a window that most tiles would be computed directly.
+  // False for filters with many zeros, for which the guard would reject most tiles.
   bool suit_winograd = false;
 };
 
-// Owns the transformed filters, and plain ones for the tiles that `WinogradGuard` picks out. Images
-// are channels-last, and strides and dilations are one.
+// Winograd's 3x3 convolution of channels-last images, with strides and dilations of one. It owns
+// the transformed filters, and plain ones for the tiles that its guard computes directly.
 class Winograd {
  public:
   // `side`, of an output tile, is 2 or 4.
   Winograd(const Cpu& cpu, Index side, const FilterShape& shape, const float* weights,
            ChannelShares shares);
 
-  // Offers each point's packed filters to `adopt`, and returns whether it took any. Scratch then
-  // has room for them, whatever it did.
+  // Offers each point's packed filters to `adopt`, and returns whether it took any. After this
+  // call, `scratch_floats` includes room for `Fip`, whatever the result.
   bool use_fip(FunctionRef<std::optional<Fip>(std::byte* packed)> adopt);
 
   Index scratch_floats(const Window& window, Index batch, int threads) const;
@@ -44,7 +44,7 @@ class Winograd {
                   ImageOutput y, const Epilogue& epilogue, float* scratch) const;
 
  private:
-  // How the tiles are divided into blocks, each of which goes through all three steps in the cache.
+  // The tiles go in blocks, each of which stays in the cache for both transforms and the products.
   struct Blocks {
     Index tiles;
     Index length;

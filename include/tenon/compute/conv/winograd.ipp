@@ -10,7 +10,7 @@ namespace tenon::compute::inline TENON_ABI {
 
 TENON_DEFINE ChannelShares::ChannelShares(const FilterShape& shape, const float* weights)
     : least(shape.channels(), HUGE_VALF), greatest(shape.channels(), 0) {
-  // Against the filter's mean. An input that meets only such a weight counts for nothing.
+  // A weight below this fraction of the filter's mean counts as zero.
   constexpr float negligible = 0x1p-20F;
   const Index channels = shape.channels();
   std::vector<float> sums(channels);
@@ -34,8 +34,8 @@ TENON_DEFINE ChannelShares::ChannelShares(const FilterShape& shape, const float*
       greatest[c] = std::max(greatest[c], sums[c] / mean);
     }
   }
-  // In trained networks this is about 20. Allowing for it, a pixel may be some 13 times a window's
-  // mean, which theirs seldom are.
+  // The spread is about 20 in trained networks. The scaling below then lets a pixel be some 13
+  // times a window's mean, which their activations seldom exceed.
   const float spread =
       std::reduce(greatest.begin(), greatest.end()) / std::reduce(least.begin(), least.end());
   suit_winograd = spread >= 1 && spread <= 128;
@@ -103,7 +103,7 @@ TENON_DEFINE bool Winograd::use_fip(FunctionRef<std::optional<Fip>(std::byte*)> 
   return is_used;
 }
 
-// An odd number of cache lines, or the rows of a product would compete for one set of the cache.
+// An odd number of cache lines, so that a product's rows do not all map to one cache set.
 TENON_DEFINE Index Winograd::tile_floats(Index channels) const {
   return round_up(checked_multiply(points(), channels), 32) + 16;
 }
@@ -130,7 +130,7 @@ TENON_DEFINE Index Winograd::scratch_floats(const Window& window, Index batch, i
          (fips_.empty() ? 0 : Fip::scratch_floats(blocks.length, channels_, threads));
 }
 
-// The tile's transformed input and products are not needed, so their memory is free for this.
+// This tile's transformed input and products are no longer needed, so their memory is reused.
 TENON_DEFINE void Winograd::compute_directly(const detail::WinogradTiles& block, Index tile) const {
   const WindowAxis& height = block.window->height();
   const WindowAxis& width = block.window->width();
@@ -208,7 +208,7 @@ TENON_DEFINE void Winograd::operator()(const Threads& threads, const Window& win
           const GemmOutput output{products + point * filters_, filters_, product_stride};
           if (fips_.empty() || !fips_[point])
             return gemm_.multiply(some, rows, packed_.data() + point * point_bytes_, output);
-          // The threads are divided at one level only.
+          // At most one of `lane` and `inner_lane` is nonzero, so their sum identifies the thread.
           fips_[point]->multiply(
               some, rows, output,
               fip_scratch + Fip::scratch_floats(blocks.length, channels_, lane + inner_lane));

@@ -1,6 +1,6 @@
-// Winograd's transforms mix a whole tile, so each output's error goes with the tile's largest
-// inputs, and not with its own window's. This finds the tiles in which the two are far apart, as
-// beside a NaN, an outlier or a patch of zeros. Those are computed directly.
+// Winograd's transforms mix a whole tile, so an output's error is proportional to the tile's
+// largest inputs, not to those of its own window. This finds the tiles where the two differ widely,
+// as next to a NaN, an outlier or a patch of zeros. Those are computed directly.
 #pragma once
 
 #include <tenon/compute/conv/winograd_transforms.hpp>
@@ -32,8 +32,8 @@ class WinogradGuard {
   static constexpr float largest = 1e30F;
 
   struct Column {
-    float thirds[most_size - 2];  // the least that three pixels down from each add to a window
-    float peak;                   // the most that one pixel adds
+    float thirds[most_size - 2];  // the min contribution of rows i to i + 2 to a window
+    float peak;                   // the max contribution of one pixel
   };
 
   template <class V>
@@ -47,7 +47,7 @@ class WinogradGuard {
     const Index last = std::min(top + side + 2, height.input) - 1;
     column = {};
     if (x < 0 || x >= width.input || last < first) return;
-    // In place of padding, a row is read twice.
+    // Padding rows read the nearest real row instead, and their `lows` are zeroed below.
     const float* pixels[most_size];
     V lows[most_size];
     V highs[most_size];
@@ -79,7 +79,7 @@ class WinogradGuard {
       column.thirds[i] = reduce_lanes<Plus>(lows[i] + lows[i + 1] + lows[i + 2]);
   }
 
-  // A NaN passes `max` by, but fails the comparison of a window that holds it.
+  // `max` ignores a NaN, but any window that contains one fails the comparison.
   static bool is_even(const Window& window, const TileCorner& corner, Index side,
                       const Column* columns) {
     float peak = 0;
@@ -90,7 +90,7 @@ class WinogradGuard {
         const float a = columns[j].thirds[i];
         const float b = columns[j + 1].thirds[i];
         const float c = columns[j + 2].thirds[i];
-        // An outlier in the window may meet a tiny weight, so the rest of it must count too.
+        // An outlier may meet a tiny weight, so any two of the three columns must be large too.
         even &= std::min(a + b + c, 4 * std::min({a + b, b + c, a + c})) >= peak;
       }
     }

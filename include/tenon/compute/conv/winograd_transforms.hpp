@@ -29,7 +29,7 @@ struct WinogradForm<2> {
   }
 };
 
-// At 0, a, -a, b, -b and infinity. Points on both sides of one lose fewer digits than 1 and 2 do.
+// At 0, a, -a, b, -b and infinity. With a < 1 < b, fewer digits are lost than with 1 and 2.
 template <>
 struct WinogradForm<4> {
   static constexpr float a = 0.625F;
@@ -72,7 +72,7 @@ struct WinogradForm<4> {
 // One block of tiles. A transformed tile is [point][channel], and the next is a stride further.
 struct WinogradTiles {
   const Window* window;
-  Index first;  // tiles count on through the batch
+  Index first;  // tiles are numbered across the batch
   Index channels;
   Index filters;
   const float* x;
@@ -81,7 +81,7 @@ struct WinogradTiles {
   float* products;
   Index product_stride;
   float* y;
-  Index pitch;  // of y's pixels
+  Index pitch;  // the stride between y's pixels
   Epilogue epilogue;
 
   void activate(Index start, Index rows, Index columns) const {
@@ -119,7 +119,7 @@ struct WinogradInput {
       const Index top = corner.top - height.pad_begin;
       const Index left = corner.left - width.pad_begin;
       const Index start = ((corner.image * height.input + top) * width.input + left) * channels;
-      unsigned rows = 0;  // that are not padding
+      unsigned rows = 0;  // a bit for each row that is not padding
       for (int i = 0; i < size; ++i)
         rows |= (top + i >= 0 && top + i < height.input ? 1U : 0U) << i;
       float* to = block->inputs + tile * block->input_stride;

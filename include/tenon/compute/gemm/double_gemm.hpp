@@ -9,11 +9,12 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The product of two double matrices with any strides.
 class DoubleGemm {
  public:
   explicit DoubleGemm(const Cpu& cpu) : run_{resolve<Block>(cpu)} {}
 
-  // C is dense.
+  // c = a * b, with `c` dense.
   void operator()(const Threads& threads, const Matrix<double>& a, const Matrix<double>& b,
                   double* c) const {
     constexpr Index side = 192;

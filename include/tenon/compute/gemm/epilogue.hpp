@@ -5,17 +5,17 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// What a product or a convolution does to its sums while they are still in registers:
-// output = clamp(alpha * sum + bias + residual). An activation follows while the output is in the
-// cache, since a copy in every tile shape would be large.
+// What a product or a convolution does to its sums while they are still in registers: output =
+// clamp(alpha * sum + bias + residual). The activation runs afterwards, while the output is in the
+// cache, since inlining it into every tile shape would take too much code.
 struct Epilogue {
   float alpha = 1;
   const float* bias = nullptr;      // one per column or channel
-  const float* residual = nullptr;  // laid out like the output, which it may be
+  const float* residual = nullptr;  // laid out like the output, and may alias it
   Clamp<float> clamp{};
   const Map<float>* activation = nullptr;
 
-  // The same for a part of the output that starts at this column, and at this element.
+  // The epilogue for the part of the output that starts at this column and element offset.
   Epilogue from(Index column, Index element) const {
     return {alpha, bias ? bias + column : nullptr, residual ? residual + element : nullptr, clamp,
             activation};
@@ -28,8 +28,8 @@ struct Epilogue {
       (*activation)(output + r * stride, output + r * stride, columns);
   }
 
-  // Finishes and stores a block of sums. `start_of(r)` is where a row starts in the output, and
-  // `access_of(v)` how much of a vector lies in it. Each test is made once for the block.
+  // Finishes and stores a tile of sums. `start_of(r)` is row r's offset in the output, and
+  // `access_of(v)` says which lanes of vector v are in bounds. Each branch runs once per tile.
   template <class V, int Rows, int Vectors>
   void store(V (&sums)[Rows][Vectors], float* output, const auto& start_of,
              const auto& access_of) const {

@@ -5,10 +5,10 @@
 // two multiply-adds become one, two additions, and a correction each for the row and the column.
 // Two steps in three go this way, which keeps the adders as busy as the multipliers.
 //
-// Its error goes with the lengths of the row and the column, and not with the terms of their
-// product. So both are scaled to a like size, and a row goes the plain way unless it is dense
-// enough to guarantee large terms with every column. That choice is the row's own, whatever its
-// company.
+// The error is proportional to the norms of the row and the column, not to the terms of their
+// product. So both are scaled to a similar size, and a row is multiplied plainly unless it is dense
+// enough to guarantee large terms with every column. That choice depends only on the row itself,
+// not on the other rows of the product.
 #pragma once
 
 #include <optional>
@@ -21,7 +21,7 @@ namespace detail {
 struct FipBlock;
 }  // namespace detail
 
-// What goes with one matrix of constant weights.
+// Multiplies by one matrix of constant weights, with Winograd's fast inner product.
 class Fip {
  public:
   // Whether the multiplications saved repay copying and measuring each row.
@@ -45,11 +45,11 @@ class Fip {
                 float* scratch) const;
 
  private:
-  // A stretch of the depth, which is multiplied and judged on its own.
+  // A range of the depth. Each is multiplied separately, with its own choice of fast rows.
   struct Part {
     Index first;
     Index length;
-    float least_density = 0;           // of a row that goes the fast way
+    float least_density = 0;           // the min for a row to take the fast path
     std::vector<float> signs{};        // of the products of neighbours in a row's correction
     std::vector<float> corrections{};  // by column
   };

@@ -46,7 +46,7 @@ TENON_DEFINE std::optional<Fip> Fip::adopt(const Cpu& cpu, std::byte* packed, In
     }
   }
 
-  // Normal noise has a density of 0.8, so past this few rows would qualify.
+  // Gaussian noise has a density of 0.8, so few rows would meet a higher requirement than this.
   constexpr float most_density = 0.7F;
   for (Index column = 0; column < padded; column += width) {
     const detail::FipPanel panel{panels + column * depth, width, depth, &fip.factors_[column]};
@@ -81,7 +81,7 @@ TENON_DEFINE void Fip::multiply(const Threads& threads, const GemmRows& a, const
   if (a.count == 0) return;
   const Index lanes =
       depth_ * c.columns < divide_up(detail::least_task_cost, a.count) ? 1 : threads.count();
-  // Few weights stay in the cache however often they are read, and then so do fewer rows' copies.
+  // Small weights stay in the cache when reread, so take fewer rows, whose copies stay there too.
   const Index row_limit = depth_ * c.columns <= Index{1} << 15 ? 48 : detail::most_fip_rows;
   // Each task copies its rows, so threads share out the columns only if the rows are few.
   const bool by_rows = a.count >= std::min(c.columns, 32 * lanes);
@@ -108,7 +108,7 @@ TENON_DEFINE void Fip::multiply(const Threads& threads, const GemmRows& a, const
         const Epilogue whole = c.epilogue.from(column, at);
         const float* panels = panels_ + column * depth_;
         for (const Part& part : parts_) {
-          // Later parts add to what the earlier ones stored, and only the last one goes further.
+          // Later parts add to what the earlier ones stored. Only the last clamps and activates.
           const bool is_last = &part == &parts_.back();
           Epilogue epilogue = part.first == 0 ? whole : Epilogue{whole.alpha, nullptr, c.data + at};
           epilogue.clamp = is_last ? whole.clamp : Clamp<float>{};

@@ -1,4 +1,4 @@
-// Judges, scales and copies the rows of a product for `Fip`.
+// Measures, scales and copies the rows of a product for `Fip`, and picks those for the fast path.
 #pragma once
 
 #include <span>
@@ -14,12 +14,12 @@ inline constexpr Index most_fip_rows = 128;
 // fixed offsets.
 inline constexpr Index fip_group = 8;
 inline constexpr Index fip_chunk = 48;
-// So many rows are judged at once.
+// The number of rows that are measured at once.
 inline constexpr Index fip_batch = 16;
 
 // Without `round_up`, whose check would put shared functions into an instruction set's unit.
 inline Index fip_row_floats(Index length) { return divide_up(length, fip_chunk) * fip_chunk; }
-// The two kinds of row each end in a group that may not be full.
+// The fast rows and the plain rows may each end in a partial group.
 inline Index fip_row_places(Index rows) { return (divide_up(rows, fip_group) + 1) * fip_group; }
 
 // Some rows and panels, over one part of the depth.
@@ -31,7 +31,7 @@ struct FipBlock {
   Index length;
   const float* signs;
   float least_density;
-  float* copies;  // for all the rows' places, and then a batch of rows that have several runs
+  float* copies;  // room for every row's slot, then for gathering a batch of multi-run rows
 
   const float* weights;
   Index panel_floats;
@@ -47,7 +47,7 @@ struct FipRow {
   float correction;
 };
 
-// Rows that go the fast way take the first places, and the others the last.
+// Rows for the fast path take the first slots, and plain rows the last.
 class FipRows {
  public:
   template <class V>
@@ -75,8 +75,8 @@ class FipRows {
         measure(sources[std::min(r, taken - 1)], block.signs, r < taken ? block.length : 0,
                 sizes[r], squares[r], neighbours[r]);
 
-      // The factor is zero for a row that is sparse, peaked, not finite, or too far from one to
-      // square.
+      // The factor is zero for a row that is sparse, peaked or not finite, or whose squares
+      // overflow or underflow.
       const V rms = sqrt(totals(squares) * inverse_length);
       const V excess = fma(totals(sizes), inverse_length, rms * -block.least_density);
       const V factor =
@@ -140,7 +140,7 @@ class FipRows {
     neighbours = sums[2];
   }
 
-  // Lane i of the result is lane `Source{}(i)` of `a`, or from `V::lanes` on, of `b`.
+  // Lane i of the result is lane `Source{}(i)` of the concatenation of `a` and `b`.
   template <class V, class Source>
   static V pick(V a, V b, Source /*source*/) {
     return [&]<int... I>(std::integer_sequence<int, I...>) {
@@ -148,7 +148,7 @@ class FipRows {
     }(std::make_integer_sequence<int, V::lanes>{});
   }
 
-  // Lane r is the sum of the lanes of vector r, in one order for all.
+  // Lane r is the sum of the lanes of vector r. Every vector is summed in the same order.
   template <class V, int Count = fip_batch>
   static V totals(const V* vectors) {
     if constexpr (Count == 1) {

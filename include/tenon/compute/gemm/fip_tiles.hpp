@@ -6,8 +6,8 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// These are assembly on x86, where the compiler would otherwise pick the float broadcast, which
-// takes an adder's turn on AMD's cores, and move the sums from register to register.
+// These two are assembly on x86. The compiler would otherwise pick the float broadcast, which
+// occupies an adder port on AMD's cores, and would move the accumulators between registers.
 template <class V>
 V broadcast_from(const float* from) {
 #if defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX512_BIT
@@ -40,7 +40,7 @@ class FipTiles {
       rows.prepare<V>(*block);
       const Index count = std::ssize(block->rows);
       const GemmOutput& c = block->output;
-      // Between them, the tiles of a panel fetch the next one from memory.
+      // Each tile of a panel prefetches a share of the next panel.
       const Index step =
           std::min(divide_up(fip_period * width / fetches, divide_up(count, fip_group)), V::lanes);
 
@@ -62,7 +62,7 @@ class FipTiles {
   }
 
  private:
-  // In each period of the depth.
+  // Prefetches per `fip_period` steps of the depth.
   static constexpr Index fetches = 3;
 
   struct Panel {
@@ -111,7 +111,7 @@ class FipTiles {
                           : 0;
     });
     const GemmOutput& c = block.output;
-    // The output is seldom in the cache, and a long sum gives it time to come.
+    // Prefetch the output, which is seldom in the cache. A long sum hides the latency.
     if (block.length >= 96 && Rows > 1) {
       const float* residual = c.epilogue.residual;
       for_each_sum([&](int r, int v) {
@@ -122,7 +122,8 @@ class FipTiles {
     }
 
     const float* b = panel.weights;
-    // Takes the step `plain`, and unless `pair` is negative, that one and the next as a pair.
+    // Adds depth step `plain` plainly and, unless `pair` is negative, steps `pair` and `pair + 1`
+    // as a fast pair.
     const auto take = [&](Index plain, Index pair) {
       V weights[3][Vectors];
 #pragma GCC unroll 2

@@ -12,11 +12,11 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// Rows and columns are scaled to about this root mean square. It is so small that the sum of a row
-// that is not scaled cannot overflow.
+// Rows and columns are scaled to about this root mean square. It is small enough that the scaled
+// weights cannot overflow the sum for a plain row, which is not scaled.
 inline constexpr float fip_size = 0x1p-12F;
-// Of six steps, the first two are a pair that is added, and the last two one that is subtracted. So
-// the corrections of a row of one sign cancel.
+// In each six steps of the depth, the first two form a pair with additions, and the last two a pair
+// with subtractions. The corrections then tend to cancel for a row whose values share a sign.
 inline constexpr Index fip_period = 6;
 
 // The power of two that is nearest to a positive number, and its inverse. Both are normal.
@@ -36,8 +36,8 @@ struct FipPanel {
   float* factors;
 };
 
-// Finds what each column must be divided by. It is zero for a column with nothing to speak of, and
-// NaN for one that is not finite or is very large.
+// Finds each column's divisor. It is zero for a column that is zero or nearly so, and NaN for one
+// that is not finite or is very large.
 struct FindFipFactors {
   template <class V>
   static void run(const FipPanel* panel) {
@@ -61,14 +61,15 @@ struct FindFipFactors {
   }
 };
 
-// For some of the depth: the density that a row needs with each column, and the column's
-// correction.
+// For one part of the depth, finds each column's correction, and the min density that a row needs
+// to take the fast path with that column.
 struct MeasureFipColumns {
   template <class V>
   static void run(const FipPanel* panel, float* densities, float* corrections) {
     if constexpr (!OneLane<V>) {
-      // A sum errs by about 2e-8 of the mean of the two squared lengths. Terms that add up to this
-      // share of it hold the error to 5e-6 of them, in a row that meets a column's least weights.
+      // A sum's error is about 2e-8 of the mean of the two squared norms. If the terms' magnitudes
+      // add up to this share of that mean, the error is within 5e-6 of their total, even for a row
+      // that meets the column's smallest weights.
       constexpr float least_share = 1.0F / 256;
       constexpr int levels = 4;
       constexpr float level[levels]{1.0F / 64, 1.0F / 16, 1.0F / 4, 1};

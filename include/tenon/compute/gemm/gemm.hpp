@@ -1,4 +1,4 @@
-// Float matrix products, C = A * B. B is packed into panels one tile wide; A is read where it lies.
+// Float matrix products, C = A * B. B is packed into panels one tile wide; A is read in place.
 #pragma once
 
 #include <span>
@@ -20,9 +20,10 @@ struct RowsOf {
   Index run_length;
 };
 
+// The rows of a float A.
 using GemmRows = RowsOf<float>;
 
-// A way to multiply, with the layout of B that goes with it.
+// A float matrix product: a choice of register tiles, and the packed layout of B that they read.
 class Gemm {
  public:
   static constexpr Index most_panel_columns = 32;
@@ -61,7 +62,7 @@ class Gemm {
                             round_up(columns, most_panel_columns));
   }
 
-  // B is stored in panels of this many columns. Those from any one on are a packed matrix too.
+  // B is stored in panels of this many columns. The panels from any one on are a packed matrix too.
   Index panel_columns() const { return panel_columns_; }
   Index offset_of_column(Index depth, Index column) const {
     return column / panel_columns_ * panel_bytes(depth);
@@ -71,11 +72,12 @@ class Gemm {
     pack_rows(threads, b, 0, b.rows, packed);
   }
 
-  // Packs `b` as the rows from `first` on of a matrix with `depth` rows. Only fp32 takes a part.
+  // Packs `b` as the rows from `first` on of a matrix with `depth` rows. Only fp32 can pack a
+  // matrix in several parts.
   void pack_rows(const Threads& threads, const Matrix<float>& b, Index first, Index depth,
                  std::byte* packed) const;
 
-  // For a `Gemm` that stores B in the 16 bits that `b` has.
+  // Packs 16-bit floats unchanged, for a `Gemm` that stores B in that type.
   void pack_halves(const Matrix<std::uint16_t>& b, std::byte* packed) const;
 
   // The result does not depend on the number of threads.
@@ -101,15 +103,15 @@ class Gemm {
   Index tile_panels_ = 1;
   Index panel_columns_ = 1;
   Index block_depth_ = 1;
-  Index depth_step_ = 1;   // this many consecutive rows of B lie together, column by column
-  Index run_columns_ = 1;  // or in runs of so many columns
+  Index depth_step_ = 1;   // this many consecutive rows of B are interleaved,
+  Index run_columns_ = 1;  // this many columns at a time
   Index element_bytes_ = 0;
   Pack* pack_ = nullptr;
   void (*run_)(const detail::GemmBlock*) = nullptr;
 };
 
 // Calls `body(i, lane, threads)` for `count` independent products of about `cost` multiplications
-// each. Many are shared out whole; a few are each given all the threads.
+// each. Many products run in parallel, each on one thread; a few run in turn, on all the threads.
 inline void for_each_product(const Threads& threads, Index count, Index cost,
                              FunctionRef<void(Index, int, const Threads&)> body) {
   constexpr Index least_shared_cost = Index{1} << 17;

@@ -108,7 +108,7 @@ TENON_DEFINE void Gemm::pack_halves(const Matrix<std::uint16_t>& b, std::byte* p
   Index places[most_panel_columns];
   for (Index j = 0; j < panel_columns_; ++j)
     places[j] = j / run_columns_ * run_columns_ * depth_step_ + j % run_columns_;
-  // Down a large matrix, each row of a panel would be a page of its own.
+  // Go in bands of rows, since in a large matrix each row of a panel is on a different page.
   const Index band = b.column_stride == 1 ? 32 : b.rows;
   for (Index first = 0; first < b.rows; first += band) {
     for (Index column = 0; column < b.columns; column += panel_columns_) {
@@ -141,7 +141,7 @@ TENON_DEFINE void Gemm::pack_rows(const Threads& threads, const Matrix<float>& b
   std::byte* start = packed + panel_bytes(first);
   threads.for_ranges(
       divide_up(b.columns, panel_columns_), b.rows * panel_columns_, [&](Index begin, Index end) {
-        // Down a large matrix, each row of a panel would be a page of its own.
+        // Go in bands of rows, since in a large matrix each row of a panel is on a different page.
         const Index band = b.column_stride == 1 ? 32 : std::max<Index>(b.rows, 1);
         for (Index row = 0; row < b.rows; row += band) {
           const Matrix<float> rows = b.some_rows(row, std::min(band, b.rows - row));
@@ -162,7 +162,7 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
   const Index depth = runs * a.run_length;
   const Index stride = panel_bytes(depth);
 
-  // The depth is cut by its own size alone, so that threads never change the order of a sum.
+  // The split of the depth depends only on its size, so the thread count never reorders a sum.
   const Index length = std::max<Index>(a.run_length, 1);
   const Index part_length = detail::even_part(length, block_depth_, 4);
   const Index part_runs = detail::even_part(runs, std::max<Index>(1, block_depth_ / length), 1);
@@ -171,8 +171,8 @@ TENON_DEFINE void Gemm::multiply(const Threads& threads, const GemmRows& a, cons
   const Index row_limit =
       std::min(detail::max_block_rows, 208 * block_depth_ / (part_length * part_runs)) /
       tile_rows_ * tile_rows_;
-  // Threads start on separate stretches of tasks. One that keeps to its own rows reads what it
-  // wrote for the node before, but it needs enough of them to hide the fetching of all the weights.
+  // Each thread starts on its own range of tasks. Splitting by rows lets it read what it wrote for
+  // the previous node, but it then reads all the weights, which pays only with enough rows.
   const bool rows_first = a.count >= std::min(c.columns, Index{32} * threads.count());
   const Index parts = round_up(divide_up(a.count, row_limit), rows_first ? threads.count() : 1);
   const Index block_rows = round_up(divide_up(a.count, parts), tile_rows_);

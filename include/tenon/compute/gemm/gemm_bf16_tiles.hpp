@@ -8,7 +8,7 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// The most depth that one block may have.
+// The max depth of one block.
 inline constexpr Index max_block_depth = 768;
 using RoundedRow = BFloat16[max_block_depth];
 
@@ -27,8 +27,7 @@ struct PairProducts {
     asm("vdpbf16ps %2, %1, %0" : "+v"(bits) : "v"(a.bits()), "v"(b.bits()));
     return V::from_bits(bits);
 #else
-    // What the instruction does: upper pair first, each sum rounded, denormals read and written as
-    // 0.
+    // Emulates the instruction: upper pair first, each sum rounded, denormals flushed to zero.
     const auto flush = [](float x) {
       return std::fabs(x) < 0x1p-126F ? std::copysign(0.0F, x) : x;
     };
@@ -153,7 +152,7 @@ struct Bf16Tiles {
         }
         Index column = 0;
         if (rows == 1) {
-          // One row waits on memory, which serves several panels at once faster than one.
+          // A single row is memory-bound, and reading several panels at once is faster.
           constexpr int panels = 4;
           for (; column + panels * Products::columns <= columns;
                column += panels * Products::columns)

@@ -6,6 +6,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The matrix C of a product, with its row stride and the epilogue to apply to it.
 struct GemmOutput {
   float* data;
   Index columns;

@@ -8,7 +8,7 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// How a panel stores B. `load` reads the vector for one of the rows that lie together.
+// How a panel stores B. `load` reads one vector of row `Row` among `depth_step` interleaved rows.
 struct FloatWeights {
   using Element = float;
   static constexpr std::string_view name = "fp32";
@@ -33,7 +33,7 @@ struct WidenedBf16Weights {
   }
 };
 
-// A vector's worth of one row is followed by as much of the next.
+// Two rows are interleaved, one vector at a time.
 struct WidenedFloat16Weights {
   using Element = Float16;
   static constexpr std::string_view name = "fp16-widened";
@@ -92,7 +92,7 @@ struct FloatTiles : Weights {
       const Index columns = block->output.columns;
       Index column = 0;
       if (rows == 1) {
-        // One row has too few sums to hide the latency of a multiply-add, so it takes more panels.
+        // One row has too few accumulators to hide the FMA latency, so it takes more panels.
         constexpr int panels = 8 / vectors;
         for (; column + panels * width <= columns; column += panels * width) {
           tile<V, 1, panels * vectors>(*block, 0, column, block->weights, 0);
@@ -118,14 +118,14 @@ struct FloatTiles : Weights {
         }
       };
       if (rows > 8 * tall && steps * columns <= 8192) {
-        // So few weights stay in the cache, and the output is better written in order.
+        // Weights this small stay in the cache, so go row by row, which writes the output in order.
         for (Index row = 0; row < rows; row += tall) {
           for (column = 0; column < columns; column += width)
             any_tile(row, column, block->weights, 0);
         }
         return;
       }
-      // Between them, the tiles of some panels fetch the next ones from memory.
+      // Each tile of the current panels prefetches a share of the next ones.
       const auto sweep = [&](Index panels, Index height, const auto& tile_at) {
         const Index share = divide_up(width * Index{sizeof(float)}, divide_up(rows, height));
         const Index next = column + panels * width;
@@ -173,7 +173,7 @@ struct FloatTiles : Weights {
       for (int v = 0; v < Vectors; ++v) sums[r][v] = 0;
     }
 
-    // The output is seldom in the cache, and a long sum gives it time to come.
+    // Prefetch the output, which is seldom in the cache. A long sum hides the latency.
     if (block.run_length >= 128 && Rows > 1) {
       const GemmOutput& c = block.output;
       const float* residual = c.epilogue.residual;
@@ -209,7 +209,7 @@ struct FloatTiles : Weights {
         if constexpr (Rows > 1) __builtin_prefetch(prefetch, 0, 2);
         if constexpr (Rows > 1 && Vectors > per_panel) {
           __builtin_prefetch(prefetch + block.panel_bytes, 0, 2);
-          // Left to themselves, Intel's cores do not bring two panels from L2 in time.
+          // Intel's hardware prefetcher does not bring two panels from L2 in time.
 #pragma GCC unroll 4
           for (int v = 0; v < Vectors; ++v) __builtin_prefetch(weights_at(v) + 8 * width);
         }

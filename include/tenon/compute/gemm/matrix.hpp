@@ -5,6 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// A read-only view of a matrix, with its strides in elements.
 template <class T>
 struct Matrix {
   const T* data;

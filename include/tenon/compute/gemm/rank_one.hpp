@@ -19,7 +19,7 @@ struct AddWeightedRows {
   }
 };
 
-// matrix += factor * column * line
+// matrix += factor * the outer product of `column` and `line`
 struct AddOuterProduct {
   template <class V>
   static void run(const Lane<V>* column, Lane<V> factor, const Lane<V>* line, Index rows,

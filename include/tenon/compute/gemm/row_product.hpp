@@ -25,7 +25,7 @@ struct RowProduct {
     }
     if (!adds)
       for_each_vector<V>(b->columns, [&](Index j, auto access) { access.store(0, y + j); });
-    // Taking whole rows reads memory in order. Several at once spare loads and stores of y.
+    // Whole rows are read in memory order. Four at once save loads and stores of y.
     constexpr int together = 4;
     Index k = 0;
     for (; k + together <= b->rows; k += together) add_rows<V, together>(a, *b, k, alpha, y);
@@ -49,8 +49,8 @@ struct RowProduct {
   }
 };
 
-// y = alpha * a * b. The parts have a fixed size, since a last column alone may be summed in
-// another order.
+// y = alpha * a * b, in parallel. The split does not depend on the thread count, since a part of
+// one column may be summed in a different order.
 inline void multiply_row(const Threads& threads, RoutinePointer<RowProduct> routine, const float* a,
                          const Matrix<float>& b, float alpha, float* y) {
   const Index part =

@@ -1,5 +1,5 @@
-// One row times a small matrix that `Gemm::fp32` has packed. Describing the work to the tiles would
-// take as long as doing it. The sums are in the tiles' order, so the bits are the same.
+// One row times a small matrix that `Gemm::fp32` has packed. Setting up `Gemm`'s tiles would take
+// as long as the product. The sums are in the same order as there, so the bits are the same.
 #pragma once
 
 #include <tenon/compute/gemm/gemm_block.hpp>
@@ -7,6 +7,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The routine for one row times a small packed matrix. It gives the same bits as `Gemm::fp32`.
 struct SmallRow {
   static bool takes(Index depth, Index columns) { return depth <= 128 && columns <= 32; }
 
@@ -48,7 +49,7 @@ struct SmallRow {
             .store(
                 sum, c.data + column, [](int) { return 0; }, [&](int) { return access; });
       };
-      // The next layer can read a whole vector before it reaches the cache, but not a masked one.
+      // Store forwarding to the next layer works for a whole vector, but not for a masked store.
       if (column + V::lanes <= c.columns) {
         store(detail::Access<V, true>{V::lanes});
       } else if (column < c.columns) {

@@ -8,6 +8,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The natural logarithm, within 3 ULP.
 template <class V>
 V log(V x) {
   if constexpr (OneLane<V>) {
@@ -18,7 +19,7 @@ V log(V x) {
     const auto bits = select(is_denormal, x * 0x1p23F, x).bits() + (0x3f800000U - 0x3f3504f3U);
     const V n = V::from_integers(bits >> 23) - select(is_denormal, V{150}, V{127});
     const V f = V::from_bits((bits & 0x7fffffU) + 0x3f3504f3U) - 1;
-    // log(1 + f) is 2 atanh(s). Its first term is kept apart as f less a small remainder.
+    // log(1 + f) is 2 atanh(s), written as f plus a small correction for accuracy.
     const V s = f / (f + 2);
     const V z = s * s;
     const V small = s * fma(z, polynomial(z, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9), -f);
@@ -27,12 +28,13 @@ V log(V x) {
   }
 }
 
+// The arctangent, within 3 ULP.
 template <class V>
 V atan(V x) {
   if constexpr (OneLane<V>) {
     return std::atan(x.value);
   } else {
-    // Measured from the nearest of 0, 45 and 90 degrees.
+    // Reduce the argument to an angle from 0, 45 or 90 degrees.
     constexpr float root = std::numbers::sqrt2_v<float>;
     const V a = abs(x);
     const auto is_steep = a > root + 1;
@@ -49,6 +51,7 @@ V atan(V x) {
   }
 }
 
+// The arcsine, within 3 ULP.
 template <class V>
 V asin(V x) {
   if constexpr (OneLane<V>) {
@@ -58,6 +61,7 @@ V asin(V x) {
   }
 }
 
+// The arccosine, within 3 ULP.
 template <class V>
 V acos(V x) {
   if constexpr (OneLane<V>) {
@@ -67,7 +71,7 @@ V acos(V x) {
   }
 }
 
-// A half goes to the even neighbour.
+// Rounds to the nearest integer, with ties to even.
 template <class V>
 V round(V x) {
   if constexpr (OneLane<V>) {

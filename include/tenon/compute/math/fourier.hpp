@@ -9,7 +9,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Plainer than std::complex, whose product checks for infinities.
+// A complex number. Unlike std::complex, its product does not check for infinities.
 struct Complex {
   double real;
   double imaginary;
@@ -27,8 +27,8 @@ struct Complex {
   }
 };
 
-// Stockham's algorithm, with one pass for each prime factor. A length with a large factor becomes
-// a convolution of a power-of-two length, by Bluestein's identity.
+// The discrete Fourier transform, by Stockham's algorithm with one pass per prime factor. A length
+// with a large factor becomes a convolution of a power-of-two length, by Bluestein's identity.
 class Fourier {
  public:
   explicit Fourier(Index length) : length_{length} {
@@ -72,7 +72,7 @@ class Fourier {
   }
 
  private:
-  // The quarter turns are exact.
+  // e^(-2 pi i step / steps), exact at multiples of a quarter turn.
   static Complex root(Index step, Index steps) {
     const double angle = -2 * M_PI * static_cast<double>(step) / static_cast<double>(steps);
     if (4 * step % steps == 0) return {std::round(std::cos(angle)), std::round(std::sin(angle))};

@@ -5,7 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The first four can also reduce, starting from their `identity`.
+// a + b. Like `Times`, `Maximum` and `Minimum`, it has an `identity` for reductions.
 struct Plus {
   template <class T>
   static constexpr T identity{};
@@ -16,6 +16,7 @@ struct Plus {
   }
 };
 
+// a * b.
 struct Times {
   template <class T>
   static constexpr T identity{1};
@@ -26,7 +27,7 @@ struct Times {
   }
 };
 
-// A NaN in either operand gives NaN.
+// max(a, b). A NaN in either operand gives NaN.
 struct Maximum {
   template <class T>
   static constexpr T identity = least<T>;
@@ -37,6 +38,7 @@ struct Maximum {
   }
 };
 
+// min(a, b). A NaN in either operand gives NaN.
 struct Minimum {
   template <class T>
   static constexpr T identity = greatest<T>;
@@ -47,6 +49,7 @@ struct Minimum {
   }
 };
 
+// `clamp` as a functor. The default limits change nothing.
 template <class T>
 struct Clamp {
   T low = least<T>;

@@ -5,15 +5,16 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The mean and the population variance of a row.
 template <class T>
 struct Moments {
   T mean;
   T variance;
 };
 
-// Both passes sum differences, since a large mean would swamp the digits that matter. The first
-// takes them from a guess at the mean, which is the first element. Where that turns out to be an
-// outlier, it has swamped them too, and both passes are made again.
+// The mean and variance of a row, in two passes. Both sum differences, since a large mean would
+// swamp the digits that matter. The first pass subtracts the first element, as a guess at the mean.
+// If that turns out to be an outlier, both passes are repeated with the mean just found.
 struct RowMoments {
   template <class V>
   static void run(const Lane<V>* x, Index length, Moments<Lane<V>>* moments) {
@@ -52,7 +53,7 @@ struct RowMoments {
 // y = (x - mean) / sqrt(variance + epsilon) * scale + bias, by rows. `y` may be `x`.
 template <class T>
 struct Normalization {
-  // One row for all, or with a stride one for each. It may have no data.
+  // A scale or a bias. A stride of zero shares one row among all, and null data means absent.
   struct Rows {
     const T* data = nullptr;
     Index stride = 0;
@@ -69,6 +70,7 @@ struct Normalization {
   float* inverse_deviations = nullptr;
 };
 
+// Applies a `Normalization` to the rows in [begin, end).
 struct NormalizeRows {
   template <class V>
   static void run(const Normalization<Lane<V>>* given, Index begin, Index end) {
@@ -80,7 +82,7 @@ struct NormalizeRows {
           !work.means && !work.inverse_deviations)
         return normalize_short<V>(work, begin, end);
     }
-    // Each step waits long for the one before, so a few rows take it together.
+    // Each step depends on the one before, so a few rows are interleaved to hide the latency.
     constexpr Index together = 4;
     for (Index first = begin; first < end; first += together) {
       const Index count = end - first < together ? end - first : together;
@@ -88,7 +90,7 @@ struct NormalizeRows {
       T means[together]{};
       T factors[together]{};
       for (Index r = 0; r < count && work.centres && length > 0; ++r) means[r] = x[r * length];
-      // Only the rows that need it go again, so that a row's result is the same in any company.
+      // Only the rows that need it are repeated, so that no row's result depends on its neighbours.
       unsigned pending = (1U << count) - 1;
 #pragma GCC unroll 1
       for (int round = 0; round < 2 && pending != 0; ++round) {
@@ -125,7 +127,7 @@ struct NormalizeRows {
   }
 
  private:
-  // Among so few, the first element cannot be far from the mean.
+  // In so short a row, the first element cannot be an outlier, so one round is enough.
   template <class V>
   static void normalize_short(const Normalization<float>& work, Index begin, Index end) {
     const Index length = work.length;

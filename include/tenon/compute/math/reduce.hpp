@@ -7,10 +7,11 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// A running float sum drifts once it is far larger than its terms. So long sums go in blocks of so
-// many terms, whose own sums are added more exactly.
+// A running float sum drifts once it is far larger than its terms. So long sums go in blocks of
+// this many terms, and the blocks' sums are added with more precision.
 inline constexpr Index block_terms = 128;
 
+// Whether a reduction is a float sum, and so needs blocks of `block_terms`.
 template <class Functor, class T>
 inline constexpr bool sums_floats = std::same_as<Functor, Plus> && std::same_as<T, float>;
 
@@ -35,7 +36,7 @@ Lane<V> reduce_lanes(V vector) {
 
 template <class Functor, class V, class Term>
 Lane<V> reduce_stretch(Index start, Index end, const Term& term) {
-  // Several running results hide the latency of each step, and lose fewer digits.
+  // Several accumulators hide the latency of each step, and lose fewer digits.
   constexpr Index chains = OneLane<V> ? 1 : 4;
   V results[chains];
   for (V& result : results) result = Functor::template identity<Lane<V>>;
@@ -82,7 +83,7 @@ template <class Functor>
 struct ReduceRows {
   template <class V>
   static void run(const Lane<V>* x, Lane<V>* y, Index rows, Index length) {
-    // Combining a vector's lanes would take longer than so few terms.
+    // For so few terms, a scalar loop is faster than a horizontal reduction.
     if (length > 0 && length <= 6) {
       for (Index row = 0; row < rows; ++row, x += length) {
         Scalar<Lane<V>> result = Functor::template identity<Lane<V>>;
@@ -102,7 +103,7 @@ struct ReduceColumns {
   template <class V>
   static void run(const Lane<V>* x, Lane<V>* y, Index columns, Index length, Index stride) {
     for (Index i = 0; i < columns; ++i) y[i] = Functor::template identity<Lane<V>>;
-    // Several rows at once spare loads and stores of y.
+    // Four rows at once save loads and stores of y.
     Index row = 0;
     for (; row + 4 <= length; row += 4) {
       const Lane<V>* line = x + row * stride;

@@ -1,16 +1,18 @@
-// Rows so short that a vector would be mostly empty take one lane each instead.
+// Vectorises across rows, one per lane, where the rows are too short to fill a vector.
 #pragma once
 
 #include <tenon/compute/simd/dispatch.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The max row length for `for_short_rows`.
 inline constexpr Index longest_short_row = 8;
 
-// Calls `body(columns)` for each vector's worth of rows, and stores what it leaves there.
+// Calls `body(columns)` for each `V::lanes` rows, where `columns[i]` holds element i of each row.
+// What `body` leaves in `columns` is stored to `y`.
 template <class V, class Body>
 void for_short_rows(const float* x, float* y, Index rows, Index length, const Body& body) {
-  // Several vectors go together, or each load would wait for the stores that made it.
+  // Transpose several vectors at once, or each load would stall on the scalar stores before it.
   constexpr Index together = 8 * V::lanes;
   float block[longest_short_row][together]{};
   for (; rows > 0; rows -= together, x += together * length, y += together * length) {

@@ -5,7 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The two arrays may be the same.
+// y = sin(x), or cos(x), within 2e-7. `y` may be `x`.
 template <bool Cosine>
 struct SineRow {
   template <class V>
@@ -16,7 +16,7 @@ struct SineRow {
     if constexpr (OneLane<V>) {
       for (Index i = 0; i < count; ++i) y[i] = by_library(x[i]);
     } else {
-      // An angle that is too large to reduce here stays as it is, for the library.
+      // An angle too large for this range reduction is stored unchanged, and handled afterwards.
       constexpr float largest = 30000;
       V left = 0;
       for_each_vector<V>(count, [&](Index i, auto access) {
@@ -37,7 +37,7 @@ struct SineRow {
     constexpr float offset = Cosine ? 0.5F : 0;
     const V shifted = fma(x, static_cast<float>(M_1_PI), offset) + shifter;
     const V turns = shifted - shifter - offset;
-    // Pi in four parts, the first three so short that their products with `turns` are exact.
+    // Pi in four parts, the first three short enough to multiply by `turns` exactly.
     V r = fma(turns, -0x1.92p1F, x);
     r = fma(turns, -0x1.fbp-11F, r);
     r = fma(turns, -0x1.51p-21F, r);

@@ -8,7 +8,7 @@ namespace tenon::compute::inline TENON_ABI {
 
 namespace detail {
 
-// A maximum that may pass over a NaN, which spoils a softmax's total anyway.
+// A cheaper max that may drop a NaN. A softmax's sum becomes NaN anyway.
 struct Peak : Maximum {
   template <class V>
   V operator()(V a, V b) const {

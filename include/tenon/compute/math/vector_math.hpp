@@ -16,7 +16,7 @@ V polynomial([[maybe_unused]] V x, double c0, Rest... rest) {
   }
 }
 
-// A NaN in `x` stays. If `low` is above `high`, the result is `high`.
+// Limits x to [low, high]. NaN stays NaN. If `low` is above `high`, the result is `high`.
 template <class V>
 V clamp(V x, V low, V high) {
   return min(max(x, low), high);
@@ -50,7 +50,7 @@ SplitExp<V> split_exp(V x) {
   using T = Lane<V>;
   const V shifted = fma(x, static_cast<T>(1.4426950408889634), integer_shifter<V>);
   const V n = shifted - integer_shifter<V>;
-  // ln 2 in two parts, the first so short that its product with n is exact.
+  // ln 2 in two parts, the first with so few bits that its product with n is exact.
   const V r =
       fma(n, static_cast<T>(-1.4286068203094173e-6), fma(n, static_cast<T>(-0.693145751953125), x));
   V tail;
@@ -68,7 +68,7 @@ SplitExp<V> split_exp(V x) {
 
 }  // namespace detail
 
-// Within 2 ULP, denormal results and overflow included.
+// e^x within 2 ULP, denormal results and overflow included.
 template <class V>
 V exp(V x) {
   if constexpr (OneLane<V>) {
@@ -97,15 +97,15 @@ V exp_nonpositive(V x) {
 
 namespace detail {
 
-// Cheaper again, for x <= 0, and within 3e-7 + 2e-8 |x| of the result: enough for a weight among
-// others of about one.
+// A still cheaper `exp` for x <= 0, with a relative error within 3e-7 + 2e-8 |x|. That is enough
+// for softmax weights, of which the largest is one.
 template <class V>
 V quick_exp(V x) {
   if constexpr (OneLane<V>) {
     return std::exp(x.value);
   } else {
     constexpr float log2_e = 1.44269504F;
-    // The low bits are then the exponent's field of 2^n.
+    // Adding the exponent bias leaves the exponent field of 2^n in the low bits.
     constexpr float shifter = detail::integer_shifter<V> + 127;
     const V shifted = fma(x, log2_e, shifter);
     const V fraction = fma(x, log2_e, shifter - shifted);

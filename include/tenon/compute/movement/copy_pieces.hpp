@@ -7,7 +7,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The steps between pieces, and their length, count bytes.
+// Copies `pieces` blocks of `length` bytes each. The steps between blocks are in bytes too.
 [[gnu::noinline]] inline void copy_pieces(const void* from, Index from_step, void* to,
                                           Index to_step, Index pieces, Index length) {
   const auto* source = static_cast<const std::byte*>(from);

@@ -5,7 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// The tensor as [outer, positions, inner].
+// The taps that resample the middle axis of an [outer, positions, inner] tensor.
 template <class T>
 struct Resampling {
   Index inputs;
@@ -14,10 +14,10 @@ struct Resampling {
   Index taps;
   const std::uint32_t* sources;  // [tap][output]
   const T* weights;              // the same
-  bool ascends;                  // the sources, by tap and by output
+  bool ascends;                  // whether the sources ascend with both tap and output
 };
 
-// Computes the output positions in [begin, end), which count on through `outer`.
+// Computes the output positions in [begin, end), which are numbered across `outer`.
 struct ResamplePositions {
   template <class V>
   static void run(const Resampling<Lane<V>>* given, const Lane<V>* x, Lane<V>* y, Index begin,

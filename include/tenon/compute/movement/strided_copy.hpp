@@ -10,6 +10,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// A copy between two strided views of one shape, planned once. The target is dense by default.
 class StridedCopy {
  public:
   StridedCopy() = default;
@@ -34,7 +35,7 @@ class StridedCopy {
   Index source_first_ = 0;
   Index target_first_ = 0;
   StridedWalk walk_;
-  Index piece_ = 0;  // if not zero, each step of the walk is so many adjacent elements
+  Index piece_ = 0;  // if not zero, each step of the walk copies this many adjacent elements
 };
 
 namespace detail {
@@ -62,7 +63,8 @@ struct [[gnu::may_alias]] OpaqueString {
 
 }  // namespace detail
 
-// For the types that `with_element_size` gives. A plain loop would store one element at a time.
+// std::fill_n in blocks of 64 bytes, for the types that `with_element_size` gives. A plain loop
+// would store those one element at a time.
 template <class T>
 void fill_with(const T& value, T* to, Index count) {
   Index done = 0;
@@ -77,7 +79,8 @@ void fill_with(const T& value, T* to, Index count) {
   std::fill_n(to + done, count - done, value);
 }
 
-// Calls `visit` with a null pointer to a type that copies elements of `type`, which is not packed.
+// Calls `visit` with a null `T*`, where T is an opaque type that can copy elements of `type`. Types
+// narrower than a byte are refused.
 template <class Visit>
 void with_element_size(DataType type, const Visit& visit) {
   if (!type.is_plain()) return visit(static_cast<detail::OpaqueString*>(nullptr));

@@ -26,7 +26,7 @@ void copy_rows(const Threads& threads, const StridedWalk& walk, const T* from, T
   });
 }
 
-// Where rows are dense on both sides, the walk leaves out the last axis and takes many at a time.
+// For rows that are dense on both sides. The walk omits the last axis, to copy many at once.
 inline void copy_dense_rows(const Threads& threads, const StridedWalk& walk, Index length,
                             Index element, const std::byte* from, std::byte* to) {
   walk.for_each_row(

@@ -8,11 +8,12 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// Visits a dense output row by row, with the matching offsets in up to three strided inputs.
 class StridedWalk {
  public:
   static constexpr int max_inputs = 3;
 
-  // A stretch of the output, and where each input's part of it starts. All count elements.
+  // A range of the output, and each input's offset for it. All are in elements.
   struct Row {
     std::array<Index, max_inputs> inputs;
     Index output;
@@ -21,7 +22,7 @@ class StridedWalk {
 
   StridedWalk() = default;
 
-  // Each input has one stride per axis of `shape`. Axes that all can cross in one step are merged.
+  // Each input has one stride per axis of `shape`. Axes that are contiguous in all are merged.
   StridedWalk(const Shape& shape, std::initializer_list<Shape> strides);
 
   // Inputs of these shapes, broadcast to `output`. Their steps are then 0 or 1.
@@ -64,8 +65,8 @@ class StridedWalk {
     }
   };
 
-  // For a walk from `broadcasting`. Where a short row repeats, as a value for each channel does, it
-  // is copied end to end, so that each stretch can be many rows.
+  // For a walk from `broadcasting`. A short row that is broadcast, such as a per-channel bias, is
+  // tiled into a buffer, so that one call of `body` can cover many rows.
   void for_each_stretch(const Threads& threads, const Operands& operands,
                         FunctionRef<void(const Stretch&)> body) const;
 

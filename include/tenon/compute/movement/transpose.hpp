@@ -30,8 +30,8 @@ inline void transpose_four_words(const void* from, Index from_stride, void* to, 
   store(3, high(even[1], odd[1]));
 }
 
-// The same where one side is pixels of two or three adjacent words, four pixels at a time. Returns
-// how many it has done.
+// Transposes between planes and pixels of two or three 32-bit channels, four pixels at a time.
+// Returns the number of pixels done.
 template <int Channels, bool ToPixels>
 Index transpose_narrow(const void* from, void* to, Index plane_stride, Index pixels) {
   // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias
@@ -77,8 +77,8 @@ Index transpose_narrow(const void* from, void* to, Index plane_stride, Index pix
   return i;
 }
 
-// The same from pixels of three bytes, sixteen at a time. Interleaving the halves of 48 bytes
-// doubles each position modulo 47, so four rounds take 3 * pixel + channel to 16 * channel + pixel.
+// Splits three-byte pixels into planes, 16 at a time. Interleaving the halves of 48 bytes doubles
+// each position modulo 47, so four rounds take 3 * pixel + channel to 16 * channel + pixel.
 inline Index split_three_bytes(const void* from, void* to, Index plane_stride, Index pixels) {
   // NOLINTBEGIN(modernize-use-using): GCC ignores the attribute on an alias
   typedef std::uint8_t Bytes __attribute__((vector_size(16), aligned(1), may_alias));
@@ -150,7 +150,7 @@ void transpose(const T* from, Index from_stride, T* to, Index to_stride, Index r
             to[r * to_stride + c] = from[c * from_stride + r];
         }
       };
-      // The source's rows are too many streams for the processor to follow.
+      // The source's rows are too many streams for the hardware prefetcher.
       for (Index c = left; c < right && columns > 2 * side; ++c)
         __builtin_prefetch(from + c * from_stride + top + 64 / sizeof(T), 0, 2);
       Index r = top;

@@ -7,8 +7,10 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// Converts `count` elements from one type to another.
 using CastRow = void (*)(const void* from, void* to, Index count);
 
+// Whether `vector_cast` has a routine for this pair of types.
 constexpr bool has_vector_cast(DataType from, DataType to) {
   const auto is_other = [](DataType type) {
     return type == type_of<Float16> || type == type_of<std::uint8_t> || type == type_of<bool> ||
@@ -19,6 +21,7 @@ constexpr bool has_vector_cast(DataType from, DataType to) {
                                    from == type_of<BFloat16> || from == type_of<std::int8_t>));
 }
 
+// The routine for a pair of types that `has_vector_cast` accepts.
 CastRow vector_cast(const Cpu& cpu, DataType from, DataType to);
 
 }  // namespace tenon::compute::inline TENON_ABI

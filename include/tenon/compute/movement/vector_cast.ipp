@@ -50,7 +50,7 @@ struct VectorCast {
   static void store(V x, To* to) {
     using Bits = typename V::Bits;
     constexpr Access<V, true> whole{V::lanes};
-    // Zero where it does not fit.
+    // Zero where x does not fit in an int32.
     const auto truncated = [&] { return select(abs(x) < 0x1p31F, x, 0).to_integers(); };
     if constexpr (std::same_as<To, float>) {
       x.store(to);

@@ -5,7 +5,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// `y` may be `x`.
+// y[i] = table[x[i]], for a table of 256 bytes. `y` may be `x`.
 struct LookUpBytes {
   template <class V>
   static void run(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, Index count) {

@@ -13,6 +13,7 @@ struct IntegerSums;
 
 }  // namespace detail
 
+// The exact product of two byte matrices, with their zero points and scales. B is packed first.
 class IntegerGemm {
  public:
   explicit IntegerGemm(const Cpu& cpu);
@@ -22,7 +23,7 @@ class IntegerGemm {
   // The same on every instruction set, and a multiple of the buffer alignment.
   static Index packed_bytes(Index runs, Index run_length, Index columns);
 
-  // The rows of `b` are whole runs.
+  // `b.rows` must be a multiple of `run_length`.
   void pack(const Matrix<std::uint8_t>& b, bool is_signed, Index run_length,
             std::byte* packed) const;
 
@@ -31,8 +32,8 @@ class IntegerGemm {
   void multiply(const Threads& threads, const RowsOf<std::uint8_t>& a, const std::byte* packed,
                 const IntegerOutput& c) const;
 
-  // Scales and stores dense sums that were added as floats, whose zero points are taken out
-  // already.
+  // Applies `c`'s scaling to dense sums that were accumulated as floats, and stores them. The zero
+  // points must have been subtracted already.
   void finish(const float* sums, Index rows, const IntegerOutput& c) const;
 
  private:

@@ -9,9 +9,9 @@ namespace tenon::compute::inline TENON_ABI {
 
 namespace detail {
 
-// Packed weights are each column's sum, a flag for each step of each panel, and the panels. A step
-// is four rows of signed bytes, which lie together column by column. Its flag is all ones if two
-// neighbours are too large for `PairedBytes`.
+// The packed weights are each column's sum, a flag for each step of each panel, and the panels. A
+// step is four rows of signed bytes, interleaved column by column. Its flag is all ones if a pair
+// of weights is large enough to saturate in `PairedBytes`.
 struct IntegerLayout {
   IntegerLayout(Index runs, Index run_length, Index columns)
       : steps{checked_multiply(runs, divide_up(run_length, 4))} {
@@ -109,7 +109,7 @@ TENON_DEFINE void IntegerGemm::pack(const Matrix<std::uint8_t>& b, bool is_signe
                 widest,
                 static_cast<std::int16_t>(std::max(std::abs(pairs[0][i]), std::abs(pairs[1][i]))));
         }
-        // 255 * 128 fits in 16 bits.
+        // A pair that sums to at most 128 cannot saturate, since 255 * 128 fits in 16 bits.
         *flag++ = widest > 128 ? -1 : 0;
       }
     }
@@ -128,7 +128,7 @@ TENON_DEFINE void IntegerGemm::multiply(const Threads& threads, const RowsOf<std
   for (Index j = 0; j < (c.b.zero_step == 0 ? 1 : c.columns); ++j)
     has_b_zeros |= c.b.zero(j) != 128;
 
-  // Threads keep to their own rows where they can, as in `Gemm`.
+  // Threads split the rows where they can, as in `Gemm`.
   const bool rows_first = a.count >= std::min(c.columns, Index{32} * threads.count());
   const Index parts =
       round_up(divide_up(a.count, detail::integer_block_rows), rows_first ? threads.count() : 1);

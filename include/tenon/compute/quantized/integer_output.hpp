@@ -6,6 +6,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// The output of an `IntegerGemm`: int32 sums, dequantized floats or requantized bytes.
 struct IntegerOutput {
   enum class Kind : std::uint8_t { sums, floats, bytes };
 
@@ -16,7 +17,7 @@ struct IntegerOutput {
   Quantization a{};  // by row
   Quantization b{};  // by column
   const std::int32_t* integer_bias = nullptr;
-  // Floats take all of it. Bytes take `alpha`, the bias, and a clamp at zero.
+  // Floats apply all of the epilogue. Bytes apply only `alpha`, the bias and a clamp at zero.
   Epilogue epilogue{};
   Quantization y{};
 

@@ -1,4 +1,4 @@
-// The vector routines of `IntegerGemm`: one panel's sums, and what becomes of them.
+// The vector routines of `IntegerGemm`: computing one panel's sums, and scaling and storing them.
 #pragma once
 
 #include <tenon/compute/gemm/gemm.hpp>
@@ -14,11 +14,11 @@ struct IntegerSums {
   Index rows;
   Index columns;
   Index stride;
-  // Without these two, the zero point that they go with is taken as zero.
+  // Null column sums stand for a zero point of 0 in A, and null row sums for the same in B.
   const std::uint32_t* column_sums;
   const std::uint32_t* row_sums;  // of A less its zero point
-  unsigned offset;                // that was taken from A
-  bool are_floats = false;        // whole numbers all the same
+  unsigned offset;                // what the tiles subtracted from each element of A
+  bool are_floats = false;        // `data` holds the integers as floats
 };
 
 // All of the depth, for some rows and one panel.
@@ -41,7 +41,7 @@ struct IntegerTiles {
       constexpr int tall = V::lanes == 16 ? 8 : 4;
       const Index rows = block->sums->rows;
       block->sums->offset = Products::template offset<typename V::Set>;
-      // Between them, the tiles fetch the next panel from memory.
+      // Each tile prefetches a share of the next panel.
       const Index share =
           divide_up(V::Set::tile.vectors * V::Set::vector_bytes, divide_up(rows, tall));
       const std::byte* ahead = block->next_panel;
@@ -115,8 +115,8 @@ struct IntegerTiles {
           find_large<V>(a, start, count, large);
           for (Index i = 0; i < count; ++i) {
             if ((*flag++ & large[i]) != 0) [[unlikely]] {
-              // Otherwise the compiler does both ways' loads before the test, and runs out of
-              // registers.
+              // Without this barrier, the compiler hoists the loads of both branches, and runs out
+              // of registers.
               asm volatile("" ::: "memory");
               step(WidenedBytes{}, start + 4 * i);
             } else {
@@ -165,7 +165,7 @@ struct FinishIntegers {
     const V divisor = c.kind == IntegerOutput::Kind::bytes ? c.y.scale() : 1;
     const V bias = V::from_bits(load(c.epilogue.bias)) / divisor;
     const Index stride = c.stride;
-    // The rows of a stretch have the same scale and zero point.
+    // Handle together all the rows that share a scale and a zero point.
     const Index stretch = c.a.scale_step == 0 && c.a.zero_step == 0 ? sums.rows : 1;
     for (Index first = 0; first < sums.rows; first += stretch) {
       const Bits shift = integer_bias - column_sums * (c.a.zero(first) - sums.offset);

@@ -6,7 +6,7 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// It reads the same panels as `IntegerTiles`, and interleaves two of their steps in registers.
+// Reads the same panels as `IntegerTiles`, and interleaves two of their steps in registers.
 struct MatrixTiles {
   static constexpr std::string_view name = "int8-matrix";
 

@@ -14,6 +14,7 @@ struct QuantizedRows;
 
 }  // namespace detail
 
+// The product of a float matrix and block-quantized weights of 2, 4 or 8 bits.
 class NBitsGemm {
  public:
   // With `rounds_a`, A is rounded to bytes block by block, and the products are integer.
@@ -51,8 +52,8 @@ class NBitsGemm {
   Gemm gemm_;
   std::string_view name_;
   Index column_bytes_;             // as packed
-  Index run_ = 0;                  // the depth of one integer sum
-  bool has_signed_codes_ = false;  // 8-bit codes are packed less their middle
+  Index run_ = 0;                  // the depth of one integer accumulation
+  bool has_signed_codes_ = false;  // 8-bit codes are packed minus their midpoint
   void (*unpack_)(const detail::NBitsPanel*, Index, Index, float*);
   void (*row_product_)(const detail::NBitsPanel*, const float*);
   void (*quantize_)(const float*, const detail::QuantizedRows*, Index) = nullptr;

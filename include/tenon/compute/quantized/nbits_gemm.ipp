@@ -8,14 +8,14 @@ namespace tenon::compute::inline TENON_ABI {
 
 namespace detail {
 
-// So much is unpacked to floats at once, and then multiplied by all of A.
+// The block of weights that is unpacked to floats at once, and then multiplied by all of A.
 inline constexpr Index unpacked_depth = 384;
 inline constexpr Index unpacked_columns = 64;
 
-// So many products of 4-bit codes fit in 16 bits.
+// How many products of 4-bit codes are summed in 16 bits, which they cannot overflow.
 constexpr Index narrow_run(Index block) { return block % 32 == 0 ? 32 : 16; }
 
-// From a word of codes in order to the order of `NBitsPanel`.
+// Reorders a word of consecutive codes into the layout of `NBitsPanel`.
 inline std::uint32_t interleave_codes(std::uint32_t word, int bits) {
   const auto swap = [&](std::uint32_t mask, int distance) {
     const std::uint32_t differing = (word ^ word >> distance) & mask;
@@ -191,7 +191,7 @@ TENON_DEFINE void NBitsGemm::multiply_floats(const Threads& threads, const float
     float* unpacked = scratch + lane * detail::unpacked_depth * detail::unpacked_columns;
     for (Index k = 0; k < shape_.depth; k += detail::unpacked_depth) {
       const Index depth = std::min(detail::unpacked_depth, shape_.depth - k);
-      // In order, since a panel's last rows may run over into the next.
+      // Unpack in order, since the depth is rounded up and a panel may overrun into the next.
       for (Index column = 0; column < columns; column += width) {
         const detail::NBitsPanel own = panel(packed, first + column, nullptr, y);
         unpack_(&own, k, k + round_up(depth, 16), unpacked + column * depth);

@@ -17,8 +17,8 @@ void with_bits(int bits, const Visit& visit) {
   visit(std::integral_constant<int, 8>{});
 }
 
-// One row reads each weight once, straight from memory. The processor's own prefetching stops at
-// each page, and does not run far enough ahead.
+// With one row of A, each weight is read once, straight from memory. The hardware prefetcher stops
+// at page boundaries, and does not run far enough ahead.
 inline void prefetch_weights(const std::byte* from, Index bytes) {
   constexpr Index distance = 6144;
   for (Index i = 0; i < bytes; i += 64) __builtin_prefetch(from + distance + i, 0, 2);
@@ -27,7 +27,7 @@ inline void prefetch_weights(const std::byte* from, Index bytes) {
 struct NBitsPanel {
   NBitsShape shape;
   const std::byte* blocks;
-  Index columns;  // that are in the matrix
+  Index columns;  // excluding the panel's padding
   const float* bias;
   float* y;
 
@@ -43,7 +43,7 @@ struct NBitsPanel {
     return V::load(reinterpret_cast<const float*>(block) + v * V::lanes);
   }
 
-  // How far the zero points are above the middle.
+  // Each column's zero point minus `shape.middle()`.
   template <class V>
   V offsets(const std::byte* block, Index v) const {
     return V::load(reinterpret_cast<const float*>(block + shape.scale_bytes() * width<V>) +

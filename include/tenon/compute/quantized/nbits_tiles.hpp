@@ -8,11 +8,11 @@
 
 namespace tenon::compute::inline TENON_ABI::detail {
 
-// A as signed bytes. A row is cut into runs, each a block or an equal part of one, and is stored in
-// pieces of four words. A run is one piece of facts and then its bytes. The rows of a tile take
-// turns piece by piece, so that they need only one address.
+// A, quantized to signed bytes. A row is cut into runs, each a block or an equal part of one, and
+// is stored in pieces of four words. A run is one header piece and then its bytes. The rows of a
+// tile are interleaved piece by piece, so that one pointer serves them all.
 struct QuantizedRows {
-  // The scale of the run's block, the sum of its bytes, and the integer that its sums start from.
+  // A run's header: its block's scale, the sum of its bytes, and the accumulators' initial value.
   enum Fact : std::uint8_t { scale, sum, start };
 
   static constexpr Index tile_rows = 6;
@@ -20,7 +20,7 @@ struct QuantizedRows {
   Index depth;
   Index block;
   Index run;
-  float middle;       // of the codes, which `start` takes off
+  float middle;       // the codes' midpoint, which `start` subtracts
   Index interleaved;  // `tile_rows`, or one for a few rows
   float* words;
   Index blocks = (depth + block - 1) / block;
@@ -35,7 +35,7 @@ struct QuantizedRows {
   }
 };
 
-// It takes a vector's worth of blocks at a time, so that their peaks and sums are vectors too.
+// Quantizes one row of A, `V::lanes` blocks at a time, so that their maxima and sums are vectors.
 struct QuantizeBlocks {
   template <class V>
   static void run(const float* a, const QuantizedRows* rows, Index row) {
@@ -90,7 +90,7 @@ struct QuantizeBlocks {
     }
   }
 
-  // The greatest magnitude in each lane, or NaN if one is not finite.
+  // The max magnitude in each lane, or NaN if any value is not finite.
   template <class V>
   static V peaks_of(const float* x, Index count) {
     V peak = 0;

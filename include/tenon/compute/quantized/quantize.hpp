@@ -7,7 +7,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// real = (byte - zero) * scale, with one scale and zero point for all or one each.
+// real = (byte - zero) * scale. A step of 0 shares one scale or zero point among all elements.
 struct Quantization {
   static constexpr float one = 1;
   static constexpr std::uint8_t no_zero = 0;
@@ -47,6 +47,7 @@ typename V::Bits to_bytes(V x, V zero, V low = 0) {
   return (limited + detail::integer_shifter<V> + zero).bits();
 }
 
+// Quantizes a row of floats to bytes.
 struct QuantizeRow {
   template <class V>
   static void run(const float* x, const Quantization* given, std::uint8_t* y, Index count) {
@@ -61,6 +62,7 @@ struct QuantizeRow {
   }
 };
 
+// Dequantizes a row of bytes to floats.
 struct DequantizeRow {
   template <class V>
   static void run(const std::uint8_t* x, const Quantization* given, float* y, Index count) {
@@ -75,7 +77,7 @@ struct DequantizeRow {
   }
 };
 
-// Widens the range to take in the row. NaN is passed over.
+// Extends `range` to include the min and max of a row. NaNs are ignored.
 struct WidenRange {
   template <class V>
   static void run(const float* x, Index count, Clamp<float>* range) {
