@@ -5,7 +5,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// The axis means what Softmax's does.
+// `axis` has the same meaning as in Softmax.
 template <bool Flattens>
 struct HardmaxOperator {
   static constexpr auto schema =
@@ -17,7 +17,7 @@ struct HardmaxOperator {
     const auto given = f.attribute<Index>("axis", Flattens ? 1 : -1);
     const auto x = Flattens ? f("Flatten", {f.input(0)}, "axis", given) : f.input(0);
     const Index axis = Flattens ? 1 : given;
-    // One more element, which never wins, lets the axis be empty.
+    // Padding with minus infinity, which ArgMax never prefers, lets the axis be empty.
     const auto padded = f("Pad", {x, f.ints({0, 1}), f.number(-HUGE_VAL, x), f.ints({axis})});
     const auto first = f("ArgMax", {padded}, {{"axis", axis}, {"keepdims", 0}});
     const auto y =

@@ -27,7 +27,7 @@ struct SoftmaxOperator {
     same_shape_as_input(node);
   }
 
-  // The last axis becomes -1.
+  // Rewrites an `axis` that names the last axis as -1.
   static void normalize(GraphEditor& graph, NodeId id) {
     Node node = graph.node(id);
     const auto axis = read_attribute<Index>(node.attributes, "axis", Flattens ? 1 : -1);

@@ -44,7 +44,8 @@ struct Attention {
     f.output(2, body.v);
   }
 
-  // The queries follow the past keys. With lengths and no past, they end where the keys do.
+  // The queries' positions follow the past keys. With nonpad_kv_seqlen and no past, the last query
+  // lines up with the last valid key.
   static void hide_keys(FunctionBuilder& f, detail::AttentionBody& body,
                         FunctionBuilder::Value mask) {
     const auto left = f.attribute<Index>("left_window_size", -1);
@@ -85,7 +86,7 @@ struct FlexAttention {
     f.output(0, body.weighted(modified(f, "prob_mod", f("Softmax", {scores}))));
   }
 
-  // A Scan of one step calls the graph.
+  // Applies the subgraph in attribute `name`, if there is one, by a Scan of one step.
   static FunctionBuilder::Value modified(FunctionBuilder& f, std::string_view name,
                                          FunctionBuilder::Value x) {
     const Attribute* graph = find_attribute(f.attributes(), name);

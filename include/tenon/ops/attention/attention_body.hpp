@@ -15,7 +15,7 @@ class AttentionBody {
 
   explicit AttentionBody(FunctionBuilder& f) : f_{f} {}
 
-  // Only a cache stays in 16 bits.
+  // Inputs are widened to float. Only a past cache that GroupedAttention reads stays in 16 bits.
   Value input(Index i) const { return f_.widened(f_.input(i)); }
   Value past(Index i) const { return f_.holds(grouped_kernel) ? f_.input(i) : input(i); }
 
@@ -34,15 +34,15 @@ class AttentionBody {
     hidden_ = {mask, starts, lengths, attributes};
   }
 
-  // For a node that is likely to be a decoder's, although it has no past of its own.
+  // Marks the node as probably a decoder's, although it has no past input.
   void expect_decoder() { is_decoder_ = true; }
 
-  // Says which scores the node has as an output.
+  // Makes the scores after `stage` an output of the node.
   void show(Index output, Stage stage) {
     if (f_.has_output(output)) shown_ = {output, stage};
   }
 
-  // With its heads joined again, if `like` has rank 3.
+  // Returns the attention's result, with its heads joined again if `like` has rank 3.
   Value attend(Value like) {
     const float cap = f_.lenient().attribute<float>("softcap");
     const auto is_single = [&](Value x) { return f_.type(x) != type_of<double>; };
@@ -94,11 +94,11 @@ class AttentionBody {
     return f_.cast(ungrouped(f_("MatMul", {grouped(weights), grouped(v)})), f_.type(q));
   }
 
-  // With their heads split.
+  // [batch, heads, steps, head size]
   Value q;
   Value k;
   Value v;
-  // One more score for each head, which takes part in the softmax but has no value.
+  // An attention sink: one extra softmax score per head, with no value row.
   Value sink;
   // In com.microsoft, a `scale` of zero asks for the default.
   bool may_scale_by_zero = false;
@@ -125,8 +125,8 @@ class AttentionBody {
                  : f_("Reciprocal", {f_("Sqrt", {f_.cast(f_.dims(q, 3), f_.type(q))})});
   }
 
-  // Such a query gives zeros. The softmax of its bias is NaN, as it would also be for a bias of NaN
-  // or plus infinity, so those are cleared first.
+  // Finds the queries whose keys are all masked, which must output zeros. The softmax of their bias
+  // is NaN. It would also be NaN for a bias of NaN or plus infinity, so those are cleared first.
   Value sees_no_key() const {
     const Value is_spoilt = f_("IsNaN", {f_("Add", {bias_, f_.number(-HUGE_VAL, bias_)})});
     return f_("IsNaN", {f_("Softmax", {f_("Where", {is_spoilt, f_.number(0, bias_), bias_})})});

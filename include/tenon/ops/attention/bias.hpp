@@ -5,8 +5,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// All that is added to attention's scores, as [batch or 1, heads or 1, queries or 1, keys]. A
-// hidden key gets minus infinity.
+// Combines attention's masks into one bias for the scores, as [batch or 1, heads or 1, queries or
+// 1, keys]. A masked key gets minus infinity.
 struct AttentionBias {
   static constexpr auto schema = tenon::schema(
       "AttentionBias", opsets(1, 1), domain(internal_domain), input("Q", "T", Arg::shape_only),

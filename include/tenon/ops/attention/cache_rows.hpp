@@ -7,7 +7,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// As uint8, a cache holds two elements of 4 bits in each byte, with 8 added.
+// A uint8 cache holds two 4-bit elements per byte, each with an offset of 8.
 inline constexpr TypeSet cache_types = types<float, Float16, BFloat16, std::int8_t, std::uint8_t>;
 
 class CacheWriter {
@@ -17,7 +17,7 @@ class CacheWriter {
         narrow_{type == type_of<Float16> ? compute::vector_cast(cpu, type_of<float>, type)
                                          : nullptr} {}
 
-  // Only integers have scales: one for all, or with a `step` of one, one for each element.
+  // Only integer caches use `scales`. `step` is 0 for a single scale, or 1 for one per element.
   void write(const float* x, Index count, const float* scales, Index step, std::byte* to) const {
     const auto quantized = [&](Index i, float low, float high) {
       const float level = std::nearbyint(x[i] / scales[i * step]);
@@ -43,8 +43,8 @@ class CacheWriter {
   compute::CastRow narrow_;
 };
 
-// Moves the past into the present, unless it is there, and clears each item's steps from
-// `end(item)` on. In place, those that the past had are left alone, since there may be thousands.
+// Copies the past into the present, unless it is in place, and zeroes each batch item's steps from
+// `end(item)` on. In place, only steps beyond the past are zeroed, since it may have thousands.
 inline void keep_past(const Threads& threads, In<Any> past, Out<Any> present,
                       FunctionRef<Index(Index)> end) {
   const Shape strides = present.strides();

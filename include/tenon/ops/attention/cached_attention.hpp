@@ -135,7 +135,7 @@ struct CachedAttention {
     struct Plan {
       Layout layout;
       float scale;
-      Scratch<float> rotated;  // each token's heads of queries, and one of keys
+      Scratch<float> rotated;  // for each token, its query heads and one key head
       Scratch<float> attention;
     };
 
@@ -235,7 +235,7 @@ struct CachedAttention {
    private:
     using Rows = compute::HeadRows<const float>;
 
-    // Where each item's new tokens go.
+    // Where each batch item's new tokens go in the cache.
     struct Places {
       const Layout& layout;
       In<std::int32_t> last_keys;
@@ -245,12 +245,12 @@ struct CachedAttention {
 
       Index length(Index item) const { return Index{last_keys[item]} + 1; }
 
-      // An item of a first prompt that is padded is shorter than its steps.
+      // The steps before the new ones. In a padded first prompt, an item is shorter than `steps`.
       Index before(Index item, Index steps) const {
         return std::max<Index>(length(item) - (counts ? (*counts)[item] : steps), 0);
       }
 
-      // A first prompt counts on from the first of position_ids, and ignores the rest.
+      // For a first prompt, positions count up from position_ids[0], and the other ids are ignored.
       Index position(Index item, Index step) const {
         if (!positions) return before(item, layout.steps) + step;
         if (positions->size() == 1 || (!counts && layout.steps == total))
@@ -298,7 +298,8 @@ struct CachedAttention {
       return {cache.data(), strides};
     }
 
-    // The queries take the keys' scales, so that the cache can be read without them.
+    // Rotates the new tokens and appends them to the cache. The keys' scales are folded into the
+    // queries, so that attention can read the cache without scaling it.
     void append(const Threads& threads, const Places& places, const Tokens& tokens,
                 const compute::HeadRows<float>& rotated, Out<Any> keys, Out<Any> values) const {
       const Layout& layout = places.layout;

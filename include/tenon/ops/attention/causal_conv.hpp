@@ -66,12 +66,12 @@ struct CausalConv {
       context.threads().for_ranges(
           x.shape()[0] * channels, length * (taps + 3) + kept, [&](Index begin, Index end) {
             for (Index row = begin; row < end; ++row) {
-              // Where a step of this row is, in a tensor of so many steps.
+              // The offset of this row's `step` in a tensor whose length is `steps`.
               const auto place = [&](Index step, Index steps) {
                 return is_last_ ? (row / channels * steps + step) * channels + row % channels
                                 : row * steps + step;
               };
-              // Position zero is the oldest that the state holds.
+              // Indexes the past state followed by the input.
               const auto at = [&](Index i) {
                 return i >= kept ? x[place(i - kept, length)] : past ? (*past)[place(i, kept)] : 0;
               };
@@ -101,7 +101,7 @@ struct CausalConvWithState : detail::CausalConv {
   static constexpr auto schema = schema_for(opsets(27, newest_opset));
 };
 
-// The attributes from `ndim` on are for GPUs, and are taken only at their defaults.
+// The attributes from `ndim` on are for GPUs, and only their defaults are accepted.
 struct MsCausalConvWithState : detail::CausalConv {
   static constexpr auto schema =
       schema_for(opsets(1, 1), domain(detail::microsoft_domain), attribute<Index>("dilation"),

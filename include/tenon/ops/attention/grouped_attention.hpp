@@ -7,14 +7,14 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// As [items, heads, steps, elements], with a stride of zero along each axis that it lacks.
+// Views x as [batch, heads, steps, elements], with a stride of zero along each broadcast axis.
 template <class T, class Element>
 compute::HeadRows<const T> broadcast_rows(const OptionalIn<Element>& x) {
   if (!x) return {};
   return {x->data(), broadcast_strides(x->shape(), x->strides(), Shape::filled(4, 1))};
 }
 
-// One for all the heads, or one for each.
+// There is one sink for all the heads, or one for each.
 inline compute::HeadRows<const float> sink_rows(const OptionalIn<float>& sinks) {
   return {data_or_null(sinks), {0, sinks && sinks->size() > 1 ? 1 : 0, 0, 0}};
 }
@@ -31,7 +31,7 @@ inline float attention_scale(const NodeView& node, Index depth) {
 }  // namespace detail
 
 // Attention over [batch, heads, steps, depth], where K and V may have fewer heads and fewer bits.
-// Causal, windowed and padding masks are arithmetic, and the keys that they hide are not read.
+// Causal, windowed and padding masks are computed from indices, and masked keys are not read.
 struct GroupedAttention {
   static constexpr Arg if_any = Arg::optional;
   static constexpr auto schema = tenon::schema(
@@ -52,8 +52,8 @@ struct GroupedAttention {
       attribute<bool>("starts_are_ends"), attribute<bool>("last_query_sees_all"),
       attribute<float>("scale"), attribute<float>("softcap"), attribute<Index>("begin_offset"),
       attribute<Index>("end_offset"), attribute<float>("penalty"), attribute<bool>("without_nan"),
-      // The node stands for products and a Softmax, whose K or V had so many heads. So all its
-      // inputs broadcast, and a query that sees no key gives NaN.
+      // Set when the node replaces MatMuls and a Softmax, to the number of heads that their K or V
+      // had. All inputs then broadcast, and a query whose keys are all masked gives NaN.
       attribute<Index>("spelled_heads"));
   static constexpr auto rules =
       graph_rules(schema, {.pass = {"group_attention", Phase::fused, detail::group_attention}});
@@ -184,7 +184,7 @@ struct GroupedAttention {
         if (ends) end = std::min(end, bound(last_keys, end_offset_));
         return {begin, end};
       };
-      // The keys beyond a short mask are left out, whatever the penalty.
+      // Keys beyond the end of a short mask are skipped, whatever the penalty.
       Index covered = keys;
       for (const Index length : {mask_length, span ? span->size() : 1})
         covered = length == 1 ? covered : std::min(covered, length);

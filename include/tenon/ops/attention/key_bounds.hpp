@@ -6,8 +6,8 @@
 namespace tenon::ops::inline TENON_ABI::detail {
 
 struct KeyBounds {
-  // `starts` holds the first query's position, for all items or for each. A query then sees only
-  // the `window` keys that end at its own position, and `ahead` more. -1 sets no bound.
+  // `starts` holds the first query's position, per batch item or for all. A query then sees only
+  // the `window` keys that end at its own position, and `ahead` more. -1 means no bound.
   Index window = -1;
   Index ahead = 0;
   bool starts_are_ends = false;  // `starts` holds the position after the last query instead
@@ -18,7 +18,7 @@ struct KeyBounds {
             node.attribute("starts_are_ends", false), node.attribute("last_query_sees_all", false)};
   }
 
-  // The first key, and the one after the last. Only the first `length` keys count.
+  // The keys that a query sees, as [begin, end). Keys from `length` on are padding.
   std::pair<Index, Index> range(std::optional<Index> start, Index length, Index query,
                                 Index queries, Index keys) const {
     const Index reach =
@@ -30,7 +30,7 @@ struct KeyBounds {
     return {window < 0 || window > reach ? 0 : std::min(reach - window, end), end};
   }
 
-  // The same from a node's lists. A mask hides the keys beyond its last axis, unless that is one.
+  // The same from a node's inputs. Keys beyond a mask's last axis are masked, unless its size is 1.
   std::pair<Index, Index> range(const OptionalIn<Index>& starts, const OptionalIn<Index>& lengths,
                                 Index mask_length, Index item, Index query, Index queries,
                                 Index keys) const {
@@ -41,7 +41,7 @@ struct KeyBounds {
   }
 };
 
-// The shape that a mask has as the scores' bias.
+// Checks a mask against the scores, and returns the rank-4 shape of the bias that it gives.
 inline Shape checked_mask_shape(const Shape& mask, const Shape& scores, bool may_be_longer) {
   if (mask.rank() > 4) expect_broadcasts_to("the mask", mask, scores);
   Shape bias = Shape::filled(4 - mask.rank(), 1);
@@ -52,7 +52,7 @@ inline Shape checked_mask_shape(const Shape& mask, const Shape& scores, bool may
   return bias;
 }
 
-// Returns whether the input has an element for each item, rather than one for all.
+// Checks a list of lengths. Returns whether it has one per batch item, rather than one for all.
 inline bool expect_lengths(const ShapedNode& node, Index input, Index items) {
   if (!node.has_input(input) || node.shape(input).count() == 1) return false;
   if (node.shape(input).count() != items)

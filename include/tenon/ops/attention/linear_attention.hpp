@@ -7,7 +7,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// In com.microsoft, several heads of the state may share one of the queries, and one of the keys.
+// In com.microsoft's version, several state heads may share a query head, or a key head.
 template <bool IsMicrosoft>
 struct LinearAttending {
   static constexpr TypeSet floats = types<float, Float16, BFloat16>;

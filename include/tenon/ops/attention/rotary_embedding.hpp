@@ -7,7 +7,7 @@ namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
 // ONNX's operator and com.microsoft's differ in the order of their inputs. The latter also infers
-// what it can from the caches, and takes a single position as the first of a run.
+// missing attributes from the caches, and takes a single position id as the first of a sequence.
 template <bool IsMicrosoft>
 struct Rotary {
   static constexpr auto built_for = kernel_types(types<float>);
@@ -118,7 +118,7 @@ struct MsRotaryEmbedding : detail::Rotary<true> {
       attribute<Index>("is_packed_batching"));
 };
 
-// Each token has three positions, for time, height and width, and each pair goes by one of them.
+// Each token has three positions (time, height and width), and each rotated pair uses one of them.
 struct MsMRotaryEmbedding {
   static constexpr auto schema =
       detail::ms_schema("MRotaryEmbedding", input("input", "T"), input<Index>("position_ids"),
@@ -128,7 +128,7 @@ struct MsMRotaryEmbedding {
                         attribute<Index>("rotary_embedding_dim"), attribute<float>("scale"),
                         attribute<Index>("is_packed_batching"));
 
-  // For each pair, whether it goes by this position.
+  // For each rotated pair, whether it uses this one of the three positions.
   static Tensor choice_of(const NodeView& node, Index position) {
     const auto sections = node.attribute<Ints>("mrope_section");
     const auto layout = node.attribute<Index>("mrope_layout");

@@ -5,8 +5,8 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Turns the first `pairs` pairs of one head by their angles, and copies the rest. A pair is two
-// neighbours, or else one element from each half.
+// Rotates the first `pairs` pairs of one head, and copies the rest. A pair is two adjacent elements
+// if `interleaved`, and otherwise elements i and i + `pairs`.
 inline void rotate_pairs(const float* x, Index depth, const float* cos, const float* sin,
                          Index pairs, bool interleaved, float* y) {
   const auto turn = [=](Index i, Index first, Index second) {

@@ -4,14 +4,14 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Which blocks of keys each block of queries sees, as compressed sparse rows. The heads take the
-// layouts in turn.
+// Which blocks of keys each block of queries sees, as compressed sparse rows. Head h uses layout h
+// modulo the number of layouts.
 struct SparseLayout {
   In<std::int32_t> rows;
   In<std::int32_t> columns;
   Index block;
 
-  // The two tables are inputs, from `first` on.
+  // Checks the two tables, which are inputs `first` and `first + 1`.
   static void check(const ShapedNode& node, Index first, Index keys) {
     const auto size = node.attribute<Index>("sparse_block_size");
     if (size < 1) fail("attribute 'sparse_block_size' must be positive, found ", size);

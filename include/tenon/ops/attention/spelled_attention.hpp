@@ -20,7 +20,7 @@ class SpelledAttention : Spelling {
   }
 
  private:
-  // Before [batch, heads, steps, depth] is given an axis for the group, expanded, and reshaped.
+  // Looks back through Unsqueeze, Expand and Reshape that repeat the heads of K or V for a group.
   ValueId before_repeating(ValueId id) const {
     const ValueId expanded = operand(id, "Reshape");
     const ValueId single = operand(expanded, "Expand");
@@ -43,7 +43,7 @@ class SpelledAttention : Spelling {
     return adds_heads ? operand(single, "Unsqueeze") : id;
   }
 
-  // Before the heads are joined, only to be split again.
+  // Looks back through nodes that join the heads only to split them again.
   ValueId before_joining(ValueId id) const {
     const ValueId joined = before_widening(operand(id, "tenon.SplitHeads"));
     const ValueId split = before_transpose(operand(joined, "Reshape"), {0, 2, 1, 3});
@@ -72,11 +72,11 @@ class SpelledAttention : Spelling {
            uniform(operand(steps, "Slice", 2)) == -1;
   }
 
-  // The keys before their last two axes change places, or `no_value`.
+  // Looks back through a swap of the keys' last two axes. Returns `no_value` if there is none.
   ValueId before_swapping(ValueId id) const {
     id = before_widening(id);
     if (const ValueId keys = before_transpose(id, {0, 1, 3, 2}); keys != no_value) return keys;
-    // One exporter joins the batch and the heads while it does so.
+    // One exporter merges the batch and head axes around the Transpose.
     const ValueId flat = before_transpose(operand(id, "Reshape"), {0, 2, 1});
     const ValueId keys = operand(flat, "Reshape");
     const Index depth = dim_from_end(keys, 1);
@@ -87,7 +87,8 @@ class SpelledAttention : Spelling {
     return is_swap ? keys : no_value;
   }
 
-  // Returns whether it has changed them. Both must have the same heads and type.
+  // Replaces K and V by their stored forms, if those agree in heads and type. Returns whether
+  // either changed.
   bool use_as_stored(ValueId& k, ValueId& v) const {
     const ValueId keys = as_stored(k);
     const ValueId values = as_stored(v);
@@ -127,7 +128,7 @@ class SpelledAttention : Spelling {
     const SpelledMask::Terms terms = masks_.read(node.input(3), id);
     const bool has_bounds = node.input(4) != no_value || node.input(5) != no_value;
     const bool is_finite = terms.penalty && *terms.penalty != -INFINITY;
-    // The node's own bounds hide keys for good, and one penalty cannot say both.
+    // The node's own bounds mask with minus infinity, and there is only one penalty for both.
     if (!(is_finite && has_bounds)) {
       set_terms(node, terms);
       if (is_finite) node.set({"penalty", *terms.penalty});
@@ -155,9 +156,9 @@ class SpelledAttention : Spelling {
     const bool is_decoder =
         k != no_value && (use_as_stored(k, v) || operand(k, "Concat") != no_value);
     if (!is_decoder && !terms.penalty) {
-      // An encoder's short sequences are faster as they are.
+      // An encoder's short sequences are faster in FusedAttention.
       if (terms.addend == fused.input(3)) return;
-      // That is a view, which takes no memory.
+      // The Expand becomes a view, so it takes no memory.
       const ValueId shape =
           insert(id, {.op_type = "Shape", .inputs = {fused.inputs[3]}, .outputs = {}});
       fused.inputs[3] =

@@ -1,5 +1,5 @@
-// Reads a mask that a graph computes for every pair of a query and a key as terms that grow only
-// with their numbers.
+// Decomposes a mask that a graph computes in full, as [queries, keys], into terms whose sizes are
+// only linear in the sequence length.
 #pragma once
 
 #include <map>
@@ -9,15 +9,15 @@ namespace tenon::ops::inline TENON_ABI::detail {
 
 class SpelledMask : Spelling {
  public:
-  // A key is seen if it is from `begins + begin_offset` up to `ends + end_offset`, and `padding` is
-  // not zero there. Others get the penalty. All get the addend.
+  // A key is visible if it is in [begins + begin_offset, ends + end_offset) and `padding` is not
+  // zero there. The other keys' scores get the penalty, and all get the addend.
   struct Terms {
     ValueId addend = no_value;
     ValueId begins = no_value;
     ValueId ends = no_value;
-    ValueId span = no_value;  // the keys' numbers, which are broadcast if there is only one
+    ValueId span = no_value;  // the Range of key indices; broadcast if it has one element
     ValueId padding = no_value;
-    ValueId items = no_value;  // the numbers of the rows of `padding`, if those are looked up
+    ValueId items = no_value;  // the row indices into `padding`, if it is gathered
     Index begin_offset = 0;
     Index end_offset = 0;
     std::optional<float> penalty{};
@@ -25,7 +25,7 @@ class SpelledMask : Spelling {
 
   explicit SpelledMask(GraphEditor& graph) : Spelling{graph} {}
 
-  // Any other mask is just the addend.
+  // A mask that is not recognised becomes the addend as it is.
   Terms read(ValueId mask, NodeId reader) {
     reader_ = reader;
     Terms terms;
@@ -35,10 +35,10 @@ class SpelledMask : Spelling {
   }
 
  private:
-  // Each node's inputs are followed at most so far.
+  // The max depth of the search through each node's inputs.
   static constexpr int deepest = 12;
 
-  // 0, 1, 2 ... along one axis, counted from the last.
+  // A Range 0, 1, 2, ... that lies along `axis`, where 1 is the last axis.
   struct Count {
     ValueId range = no_value;
     Index axis = 0;
@@ -58,7 +58,7 @@ class SpelledMask : Spelling {
     return as_count(operand(id, "Expand"), depth + 1);
   }
 
-  // The same values without their repetitions for each head and query, if they have no others.
+  // The value before it is broadcast over heads and queries, or `no_value` if it is not.
   ValueId per_key(ValueId id, int depth = 0) {
     if (id == no_value || depth > deepest) return no_value;
     if (dim_from_end(id, 2) == 1 && dim_from_end(id, 3) == 1) return id;
@@ -114,7 +114,7 @@ class SpelledMask : Spelling {
            add_condition(operand(id, "Where"), where_true == 0, terms, depth);
   }
 
-  // Before a node that broadcasting makes needless.
+  // Looks back through a node that only repeats or widens its input.
   ValueId before_repeats(ValueId id) const {
     if (const ValueId input = operand(id, "Tile"); input != no_value) {
       const std::vector<Index> repeats = list(id);
@@ -129,7 +129,7 @@ class SpelledMask : Spelling {
     return before_widening(before(id, "Expand"));
   }
 
-  // Adds that a key is seen only where the value is `wanted`.
+  // Adds to `terms` the condition that a key is visible only where the value equals `wanted`.
   bool add_condition(ValueId id, bool wanted, Terms& terms, int depth) {
     if (id == no_value || depth++ > 2 * deepest) return false;
     if (uniform(id) == (wanted ? 1 : 0) || (wanted && is_always_true(id))) return true;
@@ -168,7 +168,7 @@ class SpelledMask : Spelling {
     return false;
   }
 
-  // The matrix, if the value is `matrix[item, key]` as one of PyTorch's exporters writes that.
+  // Matches `matrix[item, key]` as PyTorch's exporters write it, and returns the matrix.
   ValueId gathered_table(ValueId id, Terms& terms) const {
     Count items;
     Count keys;

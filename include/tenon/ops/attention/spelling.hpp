@@ -1,4 +1,4 @@
-// Small questions about the nodes in which an exporter has spelled attention out.
+// Helpers for matching the nodes into which an exporter has decomposed attention.
 #pragma once
 
 #include <tenon/core/build.hpp>
@@ -11,13 +11,13 @@ class Spelling {
  protected:
   explicit Spelling(GraphEditor& graph) : graph_{graph} {}
 
-  // An input of the node that computes the value, if that is such a node. Otherwise `no_value`.
+  // An input of the value's producer, if that is an `op_type` node. Otherwise `no_value`.
   ValueId operand(ValueId id, std::string_view op_type, Index input = 0) const {
     const NodeId source = graph_.producer(id);
     return graph_.is(source, op_type) ? graph_.node(source).input(input) : no_value;
   }
 
-  // The value before such a node, or else the value itself.
+  // The first input of the value's producer, if that is an `op_type` node. Otherwise the value.
   ValueId before(ValueId id, std::string_view op_type) const {
     const ValueId input = operand(id, op_type);
     return input == no_value ? id : input;
@@ -30,13 +30,13 @@ class Spelling {
     return widens ? input : id;
   }
 
-  // Counted from the last, which is 1. One that a value lacks is 1, as for broadcasting.
+  // The size of axis `-back`. An axis that the value lacks has size 1, as in broadcasting.
   Index dim_from_end(ValueId id, Index back) const {
     const std::optional<Shape> shape = graph_.shape(id);
     return !shape ? unknown_dim : back > shape->rank() ? 1 : (*shape)[shape->rank() - back];
   }
 
-  // A list that the value's node has as this attribute, or as a constant second input.
+  // The integers that the value's producer has as a constant second input, or as this attribute.
   std::vector<Index> list(ValueId id, std::string_view attribute = {}) const {
     const Node& node = graph_.node(graph_.producer(id));
     const Tensor* given = graph_.constant(node.input(1));
@@ -50,7 +50,7 @@ class Spelling {
     return input != no_value && list(id, "perm") == order ? input : no_value;
   }
 
-  // The axes that an Unsqueeze adds, counted from the last, in rising order. None if unknown.
+  // The axes that an Unsqueeze adds, sorted, where 1 is the last axis. Empty if unknown.
   std::vector<Index> added_axes(ValueId id) const {
     const std::optional<Index> rank = graph_.rank(id);
     if (operand(id, "Unsqueeze") == no_value || !rank) return {};
@@ -60,7 +60,7 @@ class Spelling {
     return axes;
   }
 
-  // The number that every element is.
+  // The value of every element, if the tensor is known to be filled with one number.
   std::optional<double> uniform(ValueId id) const {
     id = before(before_widening(before(id, "Expand")), "Expand");
     Tensor number = graph_.is_single_constant(id) ? *graph_.constant(id) : Tensor{};

@@ -26,8 +26,8 @@ struct Casting {
     if (graph.value(from).type == graph.value(to).type && graph.forward(to, from)) graph.remove(id);
   }
 
-  // Weights in 16 bits are widened, so that kernels can pack them. A product may yet take a large
-  // matrix as it is.
+  // 16-bit weights are folded to float, so that kernels can pack them. A large matrix waits until
+  // after the patterns, since a product may take it in 16 bits.
   static Folding folding(const GraphEditor& graph, const Node& node) {
     const bool widens = types<Float16, BFloat16>.contains(graph.value(node.inputs[0]).type) &&
                         graph.value(node.outputs[0]).type == type_of<float>;
@@ -42,7 +42,7 @@ struct Casting {
   static constexpr auto rules = graph_rules(schema, {.normalize = normalize, .folding = folding});
 };
 
-// One kernel for all the casts from or to a string or a type of 8 bits or fewer that C++ lacks.
+// One kernel for every cast from or to a string, a float8 type or a type narrower than a byte.
 class RareCastKernel {
  public:
   explicit RareCastKernel(const KernelInfo& info)
@@ -53,7 +53,7 @@ class RareCastKernel {
   void run(RunContext& context, In<Any> x, Out<Any> y) const {
     if (x.type() == y.type()) return copy_elements(x.type(), x.data(), y.data(), x.size());
     constexpr TypeSet integers = (integer_types | packed_types) - packed_float_types;
-    // No two threads may write to one byte.
+    // Packed types have up to four elements per byte, and no two threads may write to one byte.
     constexpr Index together = 4;
     context.threads().for_ranges(
         divide_up(x.size(), together), 16 * together, [&](Index begin, Index end) {

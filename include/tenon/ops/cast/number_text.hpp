@@ -6,7 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// With the fewest digits that read back as the same number.
+// Prints element i with the fewest digits that read back as the same number.
 inline std::string number_as_text(In<Any> x, Index i) {
   if (x.type() == type_of<std::uint64_t>) return text(x.as<std::uint64_t>()[i]);
   if ((integer_types | types<bool>).contains(x.type())) return text(x.integer(i));
@@ -30,7 +30,7 @@ inline void write_wrapped(std::uint64_t value, Out<Any> y, Index i) {
   std::memcpy(y.at(i), &value, y.type().bits() / 8);
 }
 
-// For a number that is too large or too small for a double.
+// The signed infinity or zero for a number that overflows or underflows a double.
 inline double beyond_range(std::string_view spelling) {
   const std::size_t exponent = spelling.find_first_of("eE");
   const bool is_tiny = exponent == std::string_view::npos

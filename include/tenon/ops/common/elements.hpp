@@ -6,7 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Without a `value` they become zeros, or empty strings.
+// Fills with `*value`. If that is null, fills with zeros or empty strings.
 [[gnu::noinline]] inline void fill_elements(DataType type, const void* value, void* to,
                                             Index count) {
   if (count == 0) return;
@@ -20,7 +20,7 @@ namespace tenon::ops::inline TENON_ABI::detail {
   });
 }
 
-// The part of `whole` from `first` on along an axis, as a tensor of its own. It reuses `part`.
+// Copies a slice of `whole` along an axis into `part`, whose memory is reused.
 inline void copy_part(const Tensor& whole, Index axis, Index first, Index length, bool keeps_axis,
                       Tensor& part) {
   Shape shape = whole.shape();
@@ -42,7 +42,7 @@ inline Shape with_axis_inserted(const Shape& shape, Index axis, Index length) {
   return result;
 }
 
-// Joins one or more tensors of one type along an axis, which they have or which is new.
+// Concatenates one or more tensors of one type along an axis, or with `is_new` stacks them.
 inline void join_parts(std::span<const Tensor> parts, Index axis, bool is_new, Tensor& result) {
   const auto shape_of = [&](const Tensor& part) {
     return is_new ? with_axis_inserted(part.shape(), axis, 1) : part.shape();

@@ -8,8 +8,10 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// float, double and the integer types: the numbers that C++ can compute in directly.
 inline constexpr TypeSet native_numeric_types = native_float_types | integer_types;
 
+// The schema of an elementwise operator from X to Y, both of one of `types`.
 template <class... Parts>
 consteval auto unary_schema(std::string_view name, OpsetRange opsets, TypeSet types,
                             const Parts&... parts) {
@@ -17,6 +19,7 @@ consteval auto unary_schema(std::string_view name, OpsetRange opsets, TypeSet ty
                 constraint("T", types), Trait::elementwise, parts...);
 }
 
+// The schema of an elementwise operator from A and B to C, all of one of `types`.
 template <class... Parts>
 consteval auto binary_schema(std::string_view name, OpsetRange opsets, TypeSet types,
                              const Parts&... parts) {
@@ -30,7 +33,7 @@ struct FloatFunction {
   static constexpr auto built_for = kernel_types(native_float_types);
 };
 
-// The plan of any kernel that broadcasts up to three inputs.
+// A base that provides `plan` for a kernel that broadcasts two or three inputs.
 struct Broadcasting {
   static compute::StridedWalk plan(PlanContext& node) {
     return compute::StridedWalk::broadcasting(node.output_shape(0), node.shape(0), node.shape(1),
@@ -38,13 +41,13 @@ struct Broadcasting {
   }
 };
 
-// A row for `compute::zip` from a function of two plain values, whose types may differ.
+// Applies a function of two scalars, whose types may differ, as a routine for `compute::zip`.
 template <class Function, class A, class B, class Y>
 void zip_scalars(const A* a, Index a_step, const B* b, Index b_step, Y* y, Index count) {
   for (Index i = 0; i < count; ++i) y[i] = Function{}(a[i * a_step], b[i * b_step]);
 }
 
-// y = Function{}(x) on plain values, whose types may differ.
+// y[i] = Function{}(x[i]) on scalars, whose types may differ.
 template <class Function, class X, class Y>
 void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
   threads.for_ranges(count, 1, [x, y](Index begin, Index end) {
@@ -60,7 +63,7 @@ void map_scalars(const Threads& threads, const X* x, Y* y, Index count) {
   });
 }
 
-// A whole kernel for a function of one plain value, which has no state.
+// A complete kernel for a stateless function of one scalar.
 template <class T, class Function>
 struct ScalarKernel {
   void run(RunContext& context, In<T> x, Out<T> y) const {

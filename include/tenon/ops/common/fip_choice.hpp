@@ -7,6 +7,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// Decides whether a product with constant weights uses the fast inner product.
 class FipChoice {
  public:
   FipChoice() = default;
@@ -18,7 +19,7 @@ class FipChoice {
     });
   }
 
-  // Whether some processor would use it. A compiled model's scratch must serve them all.
+  // Whether any processor would use it, since a compiled model's scratch must suit them all.
   bool may_serve(Index depth, Index columns) const {
     return adopt_ != nullptr && (is_forced_ || compute::Fip::pays(depth, columns));
   }

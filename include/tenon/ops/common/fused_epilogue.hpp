@@ -12,13 +12,13 @@ namespace tenon::ops::inline TENON_ABI {
 
 namespace detail {
 
-// False in a compiled model that has no such attribute, so that their code is not linked.
+// False in a compiled model with no `activation` attribute, so that those functors are not linked.
 inline constexpr Option<bool> named_activations{"code.named_activations", true, ""};
 
 }  // namespace detail
 
-// A schema with Z as its last input, and the epilogue's attributes. A node that is written by hand
-// can name an `activation` in place of the steps.
+// A schema with the residual Z as its last input, and the epilogue's attributes. A hand-written
+// node can name an `activation` in place of the fused pointwise steps.
 template <class... Parts>
 consteval auto with_epilogue(std::string_view name, OpsetRange opsets, const Parts&... parts) {
   return schema(name, opsets, parts..., input<float>("Z", Arg::optional | Arg::reusable),
@@ -26,9 +26,10 @@ consteval auto with_epilogue(std::string_view name, OpsetRange opsets, const Par
                 attribute<std::string_view>("activation"), attribute<float>("slope"));
 }
 
+// Applies a node's fused bias, residual, clamp and activation to a product or a convolution.
 class FusedEpilogue {
  public:
-  // Where Z broadcasts, the steps from its addition on take passes of their own.
+  // If Z or the sums broadcast, the addition, the clamp and the activation are separate passes.
   struct Plan {
     std::optional<compute::StridedWalk> addition{};
     Scratch<float> sums{};
@@ -58,7 +59,7 @@ class FusedEpilogue {
         0, node.has_input(z_input) ? symbolic_broadcast(sums, node.symbolic_shape(z_input)) : sums);
   }
 
-  // Where Z broadcasts, a band's piece of it might not, and would then be added in another order.
+  // A Z that broadcasts might not do so within one band, which would reorder the additions.
   bool takes_bands(const PlanContext& node, const Shape& sums) const {
     return node.output_shape(0) == sums &&
            (!node.has_input(z_input_) || node.shape(z_input_) == sums);
@@ -73,8 +74,8 @@ class FusedEpilogue {
             node.scratch<float>(sums.count())};
   }
 
-  // `produce(output, epilogue)` computes the sums. Inline, since copying an epilogue that has just
-  // been written stalls the processor for as long as a small product takes.
+  // `produce(output, epilogue)` computes the sums. Always inlined, since copying a freshly written
+  // `Epilogue` stalls on store forwarding for as long as a small product takes.
   template <class Produce>
   [[gnu::always_inline]] void run(RunContext& context, const Plan& plan, OptionalIn<float> bias,
                                   OptionalIn<float> z, Out<float> y, const Produce& produce) const {

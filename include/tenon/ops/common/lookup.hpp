@@ -4,12 +4,12 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Finds the place of a number or a string in a list. NaN equals NaN.
+// A hash table from a number or a string to its index in a list. NaN equals NaN.
 class Lookup {
  public:
   Lookup() = default;
 
-  // Of equal keys, the last counts.
+  // Of duplicate keys, the last wins.
   explicit Lookup(const Tensor& keys) : keys_{keys} {
     slots_.assign(std::bit_ceil(static_cast<std::size_t>(2 * keys.size() + 1)), -1);
     for (Index i = 0; i < keys.size(); ++i) slots_[slot(keys.type(), keys.data(), i)] = i;
@@ -21,7 +21,7 @@ class Lookup {
     }
   }
 
-  // -1 if it is absent. Strings are found only among strings, and integers among integers.
+  // The index of `data[i]`, or -1. Strings match only strings, and integers only integers.
   Index find(DataType type, const void* data, Index i) const {
     const std::uint64_t key =
         type == type_of<Index> ? static_cast<const std::uint64_t*>(data)[i] : UINT64_MAX;
@@ -53,7 +53,7 @@ class Lookup {
 
   Tensor keys_;
   std::vector<Index> slots_{-1};
-  std::vector<Index> small_;  // the places of the integers from zero on, which need no hashing
+  std::vector<Index> small_;  // a direct table for small non-negative int64 keys
 };
 
 // An attribute that is a list of any kind, a single value or a tensor, as a tensor. It is undefined
@@ -75,7 +75,7 @@ class Lookup {
       attribute->value);
 }
 
-// The first of these attributes that is there and has elements, or else an undefined tensor.
+// The first of these attributes that is present and not empty, or else an undefined tensor.
 [[gnu::noinline]] inline Tensor first_list(const Attributes& attributes,
                                            std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {

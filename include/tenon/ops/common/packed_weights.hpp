@@ -26,7 +26,8 @@ compute::Gemm choose_gemm(const KernelInfo& info, bool constant_weights,
   return gemm;
 }
 
-// One or more matrices of one size.
+// The right-hand side of a float product: one or more matrices of one size, packed once if they are
+// constant, and otherwise in each run.
 class PackedWeights {
  public:
   PackedWeights() = default;
@@ -47,8 +48,8 @@ class PackedWeights {
     columns_ = first.columns;
   }
 
-  // Lets the packed matrices go to the routines for special cases, of which the fast inner product
-  // changes them. Only `multiply` can read them afterwards.
+  // Lets the fast inner product or `SmallRow` take over the packed matrices. The former rescales
+  // them in place, so afterwards only `multiply` can read them.
   void offer_to(const KernelInfo& info, const FipChoice& choice) {
     may_use_fip_ = choice.may_serve(depth_, columns_);
     bool is_used = false;
@@ -60,15 +61,15 @@ class PackedWeights {
       small_row_ = compute::resolve<compute::SmallRow>(info.cpu());
   }
 
-  // One row is multiplied sooner than B is packed. Across B's rows it keeps one running sum,
-  // though, where the packed product sums in blocks.
+  // For one row of A, multiplying takes less time than packing B. But a row-major B is summed in
+  // one accumulator, not in blocks, so for accuracy its depth is limited.
   bool is_better_unpacked(Index rows, const compute::Matrix<float>& b) const {
     constexpr Index longest_sum = 1 << 14;
     return !is_packed_ && rows == 1 && b.rows > 0 && gemm_.name() == "fp32" &&
            (b.row_stride == 1 || (b.column_stride == 1 && b.rows <= longest_sum));
   }
 
-  // All that `multiply` needs.
+  // The scratch that `multiply` needs.
   Index scratch_bytes(Index rows, Index depth, Index columns, int threads) const {
     return may_use_fip_ ? compute::Fip::scratch_floats(rows, depth, threads) * Index{sizeof(float)}
                         : scratch_bytes(depth, columns);

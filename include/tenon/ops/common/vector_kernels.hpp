@@ -7,8 +7,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// `Function` has a `V operator()(V) const` for any vector V. To read attributes, it takes a
-// `KernelInfo` in its constructor.
+// A complete kernel for a vectorised elementwise function. `Function` has a `V operator()(V) const`
+// for any vector V. To read attributes, it takes a `KernelInfo` in its constructor.
 template <class T, class Function>
 class UnaryKernel {
  public:
@@ -35,7 +35,8 @@ class UnaryKernel {
   compute::Map<T> map_;
 };
 
-// `Function` has a `V operator()(V, V) const` for any vector V, and no state.
+// A complete kernel for a vectorised function of two broadcast inputs. `Function` has a `V
+// operator()(V, V) const` for any vector V, and no state.
 template <class T, class Function>
 class BinaryKernel : public Broadcasting {
  public:

@@ -1,4 +1,4 @@
-// What Loop and Scan share: values that pass from one turn to the next, and values that pile up.
+// What Loop and Scan share: loop-carried values, and scan outputs.
 #pragma once
 
 #include <tenon/ops/common/elements.hpp>
@@ -11,15 +11,15 @@ inline void expect_ports(const Subgraph& body, Index inputs, Index outputs) {
          " and ", body.output_count());
 }
 
-// An optional list may be left out as a whole, but a body needs each of its inputs.
+// The schema lets an optional variadic input be omitted, but a body needs every one of its inputs.
 inline void expect_given(const NodeView& node, Index first, Index last) {
   for (Index i = first; i < last; ++i) {
     if (!node.has_input(i)) fail("body needs a value for input ", i, ", found it omitted");
   }
 }
 
-// Copies a value into memory that `to` may have already. A body may take as optional what it gives
-// as plain, so the value is wrapped or unwrapped to be of `type`.
+// Copies a loop-carried value, reusing the memory of `to`. A body's input may be optional where its
+// output is not, so the value is wrapped or unwrapped to match `type`.
 inline void carry(const Tensor& value, DataType type, Tensor& to) {
   if (type == value.type().in_optional()) {
     to = Tensor::container(type, {value.clone()});
@@ -32,7 +32,7 @@ inline void carry(const Tensor& value, DataType type, Tensor& to) {
   }
 }
 
-// One output of every turn.
+// Collects one scan output over the iterations, and stacks them.
 class Pile {
  public:
   explicit Pile(const Subgraph::Port& port) : item_{port} {}
@@ -56,7 +56,7 @@ class Pile {
                   value.size());
   }
 
-  // For when there will be no turn. Otherwise the other axes are then as the model declares them.
+  // Sets the item's shape for a loop with no iterations. Without it, the declared shape is used.
   void expect_like(const Tensor& value) { item_.shape = value.shape(); }
 
   void stack(Index axis, bool reversed, Tensor& result) const {

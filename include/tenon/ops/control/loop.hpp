@@ -5,7 +5,7 @@
 namespace tenon::ops::inline TENON_ABI {
 
 // The body's condition counts even if the node omits the input `cond`. The specification says
-// otherwise, but onnxscript writes `break` so, and ONNX Runtime obeys it.
+// otherwise, but that is how onnxscript writes `break`, and ONNX Runtime obeys it.
 struct Loop {
   static DataType body_input(DataTypes inputs, Index position) {
     if (position < 2) return position == 0 ? type_of<Index> : type_of<bool>;
@@ -39,7 +39,7 @@ struct Loop {
       Index turn = 0;
       bool goes_on = !condition || condition->value();
       const bool went_on = true;
-      // The body's outputs may be its inputs, so they go to a second set.
+      // The body's outputs may alias its inputs, so the carried values are double-buffered.
       std::vector<Tensor> fed{single(0, type_of<Index>, &turn), single(1, type_of<bool>, &went_on)};
       fed.resize(2 + carried_);
       std::vector<Tensor> next = fed;
@@ -66,7 +66,7 @@ struct Loop {
     }
 
    private:
-    // Copying what grows in every turn would take quadratic time.
+    // Moves or shares a value where it can: copying one that grows would take quadratic time.
     static void pass_on(const Tensor& value, Tensor* own, DataType type, Tensor& to) {
       const bool may_keep = value.type() == type && !value.borrowed();
       if (may_keep && own != nullptr) return std::swap(*own, to);
@@ -74,7 +74,7 @@ struct Loop {
       to = value;
     }
 
-    // Some exporters declare these as lists of one.
+    // Wraps the iteration number or the condition. Some exporters declare their shapes as [1].
     Tensor single(Index input, DataType type, const void* value) const {
       const Shape declared = body_->input(input).shape;
       return Tensor::adopt(type, declared.count() == 1 ? declared : Shape{}, value, nullptr);

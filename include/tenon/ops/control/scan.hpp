@@ -69,7 +69,7 @@ class Scanner {
     return slice;
   }
 
-  // A body may refuse made-up values, and then the declared shapes must do.
+  // Runs the body once on zeros, for its output shapes. If that fails, the declared ones are used.
   void learn_shapes(RunContext& context, std::span<const Tensor> fed, std::span<Pile> piles) const {
     try {
       body_->run(context, fed, [&](Index i, const Tensor& value) {
@@ -170,7 +170,7 @@ struct Scan8 {
     }
 
    private:
-    // Cuts the first axis short, or pads it.
+    // Truncates or zero-pads the first axis to `length`.
     static Tensor with_length(const Tensor& steps, Index length) {
       Shape shape = steps.shape();
       shape[0] = length;

@@ -4,8 +4,8 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// The places of a block in an image of any rank, by the attributes `dilations`, `pads` and
-// `strides`.
+// The positions of a sliding block in an image of any rank, from the attributes `dilations`, `pads`
+// and `strides`.
 class BlockGrid {
  public:
   BlockGrid(const NodeView& node, const Shape& image, const Shape& block)
@@ -25,7 +25,7 @@ class BlockGrid {
     }
   }
 
-  // The coordinates under one element of the block, at one of its places.
+  // The image coordinates of one element of the block, at one of its positions.
   Shape under(Index place, Index element) const {
     Shape point = image;
     for (Index i = image.rank(); i-- > 0; place /= places[i], element /= block[i])

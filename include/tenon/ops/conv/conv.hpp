@@ -16,8 +16,8 @@ inline Workload conv_workload(const Shape& x) {
 
 }  // namespace detail
 
-// It transposes its input and output. An engine that also holds FusedConv and Transpose does that
-// once for a whole run of convolutions.
+// The kernel transposes its input and output to and from channels-last. In an engine that also
+// holds FusedConv and Transpose, that is done once for a whole chain of convolutions.
 struct Conv {
   static constexpr auto schema =
       conv_schema("Conv", opsets(1, newest_opset), input("X", "T"), input("W", "T"),
@@ -99,7 +99,7 @@ struct FusedConv {
       const Index filters = node.shape(1)[0];
       Plan plan{core_.plan(node, sliding), epilogue_.plan(node, sliding.output_shape(filters)),
                 filters};
-      // Otherwise the sums go to scratch, and Z may give Y more channels than they have.
+      // With a separate addition the sums go to dense scratch, and Z may broadcast their channels.
       if (!plan.epilogue.addition) plan.pitch = detail::output_pitch(node);
       return plan;
     }

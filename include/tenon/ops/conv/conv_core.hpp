@@ -9,7 +9,7 @@ namespace tenon::ops::inline TENON_ABI {
 
 namespace detail {
 
-// False in a compiled model that has no such convolution, so that their code is not linked.
+// False in a compiled model with no narrow groups, so that the depthwise routines are not linked.
 inline constexpr Option<bool> narrow_groups{"code.narrow_groups", true, ""};
 
 // The side of the Winograd tile that should be fastest, or zero if none beats direct convolution.
@@ -21,7 +21,7 @@ inline Index best_winograd_side(const compute::FilterShape& filters, const std::
   if (!x || x->rank() != 4) return std::min(filters.filters, filters.channels()) >= 512 ? 2 : 4;
   const Index height = (*x)[layout == ImageLayout::channels_first ? 2 : 1];
   const Index width = (*x)[layout == ImageLayout::channels_first ? 3 : 2];
-  // Fetching a weight from memory takes about as long as multiplying it by so many tiles.
+  // Fetching a weight from memory takes about as long as multiplying it by this many tiles.
   constexpr double fetch = 10;
   const auto cost = [&](Index side) {
     const auto tiles =
@@ -32,7 +32,7 @@ inline Index best_winograd_side(const compute::FilterShape& filters, const std::
   return forced || cost(side) < 0.8 * cost(1) ? side : 0;
 }
 
-// Few filters, over windows whose rows are long runs of memory.
+// Whether `Gemm::dots` is better: few filters, over windows whose rows are long runs of memory.
 inline bool suits_dots(const NodeView& node, const compute::FilterShape& filters, Index width) {
   const auto dilations = node.attribute<Ints>("dilations");
   const bool joins_taps = filters.groups == 1 && (dilations.empty() || dilations.back() == 1);
@@ -43,7 +43,8 @@ inline bool suits_dots(const NodeView& node, const compute::FilterShape& filters
 
 }  // namespace detail
 
-// The input X is first, and W is second.
+// A channels-last float convolution, with its packed weights and its choice of algorithm. The
+// node's first input must be X, and its second W.
 class ConvCore {
  public:
   struct Plan {
@@ -110,7 +111,7 @@ class ConvCore {
     return plan;
   }
 
-  // Winograd's tiles would fall otherwise in a band of lines, and so round otherwise.
+  // A band of lines would shift Winograd's tiles, and so change the rounding.
   bool takes_bands(Index axis) const { return winograd_ ? axis == 0 : packed_.size() > 0; }
 
   void run(RunContext& context, const Plan& plan, const float* x, const float* w,

@@ -1,7 +1,7 @@
-// In a transposed convolution, the output pixels that lie a stride apart all meet the same few
-// taps. Each such phase is an ordinary convolution of the input, so no multiplication is spent on
-// the zeros in between. Neighbouring phases of one size read the same windows, and are one wider
-// convolution.
+// In a transposed convolution, the output pixels that lie a stride apart all use the same few taps.
+// Each such phase is an ordinary convolution of the input, so no multiplication is spent on the
+// zeros in between. Adjacent phases with equally many taps read the same windows, and are merged
+// into one convolution with more filters.
 #pragma once
 
 #include <algorithm>
@@ -33,11 +33,11 @@ struct TransposedFilters {
   compute::Window window;  // with no sizes or padding
 };
 
-// The same, phase by phase.
+// The filters of a transposed convolution, split into phases.
 class ConvPhases : public TransposedFilters {
  public:
-  // The taps `first`, `first + period`, ... of one axis, and as many from each of the next `phases
-  // - 1`.
+  // The `count` taps `first`, `first + period`, ... of one axis. Each further one of the `phases`
+  // starts one tap later.
   struct Taps {
     Index first = 0;
     Index period = 1;
@@ -91,7 +91,7 @@ class ConvPhases : public TransposedFilters {
   Index packed_bytes = 0;
 
  private:
-  // With its step in a plan.
+  // The memory that a phase takes, with its step in a plan.
   static constexpr Index phase_bytes =
       sizeof(Phase) + sizeof(compute::Convolution) + sizeof(compute::StridedCopy);
 
@@ -176,7 +176,7 @@ class PhaseStep {
   }
 
   compute::Window window;
-  Index pixels = 1;  // that it writes, in one image
+  Index pixels = 1;  // the output pixels that it writes, per image
 
  private:
   struct Axis {

@@ -93,9 +93,9 @@ struct ConvTransposeOperator {
     struct Plan {
       ConvPhases phases;
       LayoutAdapter adapter;
-      std::optional<compute::Window> overlapping{};  // in place of the steps
+      std::optional<compute::Window> overlapping{};  // set if `OverlapAdd` replaces the steps
       std::vector<Step> steps{};
-      std::optional<compute::StridedCopy> fill{};  // with the bias, if some pixels meet no tap
+      std::optional<compute::StridedCopy> fill{};  // writes the bias, if no tap reaches some pixels
       Scratch<T> padded{};
       Scratch<T> phase{};
       Scratch<T> biases{};

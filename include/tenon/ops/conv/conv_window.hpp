@@ -6,6 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// `window_schema` with the attributes `group` and `kernel_shape`.
 template <class... Parts>
 consteval auto conv_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
   return window_schema(name, opsets, attribute<Index>("group"), attribute<Ints>("kernel_shape"),
@@ -31,7 +32,7 @@ inline Shape kernel_of(const NodeView& node, const Shape& w) {
 
 }  // namespace detail
 
-// It checks X, which is the first input, against the weights and the bias.
+// A convolution's window over its first input, X, which is checked against the weights and bias.
 inline SlidingWindow conv_window(const ShapedNode& node, ImageLayout layout, Index w_input = 1,
                                  Index bias_input = 2) {
   const Shape& w = node.shape(w_input);
@@ -45,7 +46,7 @@ inline SlidingWindow conv_window(const ShapedNode& node, ImageLayout layout, Ind
   return sliding;
 }
 
-// It may hold symbols.
+// A convolution's output shape. For a symbolic node, it may hold symbols.
 inline Shape conv_output_shape(const ShapedNode& node, ImageLayout layout, Index w_input = 1,
                                Index bias_input = 2) {
   if (!node.is_symbolic())

@@ -7,7 +7,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// A transposed convolution meets the same pairs of pixels as an ordinary one, from the other side.
+// A transposed convolution connects the same pixels as an ordinary one, with X and Y swapped.
 template <class Op, bool Transposed>
 struct DoubleConvolution {
   static constexpr auto schema = Op::schema;

@@ -1,4 +1,4 @@
-// Scales and shifts by channel go into the weights of the convolution before them.
+// Folds per-channel scales and shifts into the weights and bias of the convolution before them.
 #pragma once
 
 #include <algorithm>
@@ -110,7 +110,7 @@ class ConvFolding {
     conv.outputs = {node.outputs[0]};
     graph_.remove(id);
     graph_.replace(source, std::move(conv));
-    // Freeing each as it is replaced keeps the weights from being held twice.
+    // Free the old weights at once, so that a model's weights are never all held twice.
     graph_.prune(weights);
     return true;
   }
@@ -130,7 +130,8 @@ class ConvFolding {
     return result;
   }
 
-  // As a convolution, it stays channels-last and absorbs the activation after it.
+  // Turns a BatchNormalization into a depthwise Conv, which stays channels-last and fuses the
+  // activation after it.
   void make_depthwise(NodeId id) {
     Node node = graph_.node(id);
     const Index rank = graph_.rank(node.inputs[0]).value_or(0);

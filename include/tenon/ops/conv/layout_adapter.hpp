@@ -5,7 +5,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Lets a channels-last routine serve a node of either layout, by way of scratch.
+// Lets a channels-last routine serve a channels-first node, by transposing through scratch.
 class LayoutAdapter {
  public:
   LayoutAdapter(PlanContext& node, ImageLayout layout)

@@ -5,7 +5,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// The p-th root of what `sum` makes of the p-th powers of the magnitudes.
+// sum(|x|^p)^(1/p), where `sum` adds up each window.
 inline void expand_lp_norm(FunctionBuilder& f,
                            FunctionRef<FunctionBuilder::Value(FunctionBuilder::Value)> sum) {
   const auto x = f.input(0);

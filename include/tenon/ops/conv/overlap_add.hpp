@@ -36,7 +36,7 @@ struct OverlapAdd {
     const compute::WindowAxis& height = window.height();
     const compute::WindowAxis& width = window.width();
     const Index pitch = window.taps() * filters;
-    // The input position that a tap takes to an output position, or -1.
+    // The input position that reaches an output position through a tap, or -1.
     const auto source = [](const compute::WindowAxis& axis, Index position, Index tap) {
       const Index scaled = position + axis.pad_begin - tap * axis.dilation;
       return scaled >= 0 && scaled % axis.stride == 0 && scaled / axis.stride < axis.input

@@ -59,7 +59,7 @@ struct PoolOperator {
       const auto average = Averages && node.lenient().attribute("count_include_pad", false)
                                ? pixels_and_padding
                                : pixels;
-      // Vectors across several channels are worth two transposes, unless they can run along a line.
+      // Vectorising across channels is worth two transposes, unless vectors can run along a line.
       const bool by_lines =
           std::same_as<T, float> && sliding.window.width().input >= 32 &&
           Separable::takes({sliding.window, 1, none}) &&
@@ -71,7 +71,7 @@ struct PoolOperator {
     }
 
     static std::optional<Reach> reach(const BandContext& node) {
-      // A band has `pads` in place of `auto_pad`, and only with those does `ceil_mode` count.
+      // A band replaces `auto_pad` with explicit `pads`, which would make `ceil_mode` apply.
       const auto padding = node.attribute<std::string_view>("auto_pad");
       if (node.attribute("ceil_mode", false) && !padding.empty() && padding != "NOTSET") return {};
       return sliding_window(node).reach(node.axis, {0});
@@ -91,8 +91,8 @@ struct PoolOperator {
     }
 
    private:
-    // Two passes save little here. And means of few quantised values often tie, which then round
-    // as in ONNX Runtime only if the taps are summed in order.
+    // Two passes save little for these. Also, the mean of a few quantised values is often a tie,
+    // which rounds as in ONNX Runtime only if the taps are summed in order.
     static bool is_small_mean(const compute::Window& window) {
       return Averages && window.taps() <= 9;
     }
@@ -113,7 +113,7 @@ void locate_maxima(const compute::Window& window, bool column_major, In<T> x, Ou
     if (i % 64 == 0) throw_if_cancelled();
     if (position == 0) line_of_outputs.emplace(window, i / width.output);
     const compute::IndexRange taps = width.taps(position);
-    // The first has the least position. Taking the least needs no guess at which that is.
+    // The first max has the lowest position, and a running min finds that without a branch.
     std::uint64_t least = UINT64_MAX;
     line_of_outputs->for_each_input_line([&, peak = y[i]](Index first, Index) {
       for (Index tap = taps.begin; tap < taps.end; ++tap) {

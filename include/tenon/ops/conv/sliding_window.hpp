@@ -6,15 +6,17 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
+// Whether images are [batch, channels, ...] or [batch, ..., channels].
 enum class ImageLayout : std::uint8_t { channels_first, channels_last };
 
+// A schema with the attributes `auto_pad`, `dilations`, `pads` and `strides`.
 template <class... Parts>
 consteval auto window_schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
   return schema(name, opsets, attribute<std::string_view>("auto_pad"), attribute<Ints>("dilations"),
                 attribute<Ints>("pads"), attribute<Ints>("strides"), parts...);
 }
 
-// A window laid over the node's first input.
+// The window that a node's attributes slide over its first input, and the output size it gives.
 class SlidingWindow {
  public:
   SlidingWindow(const ShapedNode& node, ImageLayout layout, Ints kernel)
@@ -47,7 +49,7 @@ class SlidingWindow {
       // An empty image is all padding, so that no window walks along its other axes.
       if (x.count() == 0) axis.pad_end += std::exchange(axis.input, 0);
     }
-    // The routines work out offsets up to some pixels beyond the padding.
+    // The routines compute offsets a few pixels beyond the padding, which must not overflow.
     Index room = INT64_MAX / 64;
     for (const Index dim : padded) room /= std::max<Index>(dim, 1);
     if (room == 0) fail("X of shape ", x, " has too many elements once it is padded");
@@ -88,7 +90,7 @@ class SlidingWindow {
         node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
   }
 
-  // The least value is also the default.
+  // Reads a list of `size` integers. `least` is both their min and their default.
   static Shape list(const NodeView& node, std::string_view name, Index size, Index least) {
     const auto values = node.attribute<Ints>(name);
     if (values.empty()) return Shape::filled(size, least);
@@ -127,7 +129,7 @@ class SlidingWindow {
 
 namespace detail {
 
-// How far apart the pixels of a channels-last output are, which `Arg::strided` lets a plan choose.
+// The pixel stride of a channels-last output, which `Arg::strided` lets the planner choose.
 inline Index output_pitch(const PlanContext& node) {
   const Shape strides = node.output_strides(0);
   return strides[strides.rank() - 2];
@@ -135,8 +137,8 @@ inline Index output_pitch(const PlanContext& node) {
 
 }  // namespace detail
 
-// The output for a symbolic node: it has the first input's batch, and its channels unless others
-// are given.
+// The output shape of a symbolic convolution or pool: the first input's batch, its channels unless
+// others are given, and unknown spatial sizes.
 inline Shape symbolic_image(const ShapedNode& node, ImageLayout layout, Index rank,
                             std::optional<Index> channels = {}) {
   const Shape x = node.symbolic_shape(0, rank);

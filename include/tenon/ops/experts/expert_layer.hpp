@@ -6,7 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Where a node has a layer's inputs. Only quantised weights have scales.
+// The input positions of one layer's tensors. Only quantised weights have scales.
 struct ExpertInputs {
   std::string_view name;
   Index weights;
@@ -63,7 +63,7 @@ struct ExpertSizes {
   Index experts;
   Index columns;
   Index depth;
-  Index bits = 0;  // for floats
+  Index bits = 0;  // 0 for float weights
   bool has_blocks = false;
   Index blocks = 1;
   Index block = 0;  // the last one may be shorter
@@ -133,7 +133,7 @@ class ExpertProduct {
   std::optional<compute::NBitsGemm> codes_;
 };
 
-// Constant weights are packed once, and others for each use.
+// Constant weights are packed once. Others are packed at each use.
 class ExpertLayer {
  public:
   struct Plan {

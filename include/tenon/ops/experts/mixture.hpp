@@ -1,4 +1,4 @@
-// Sends each token to its best few experts, and adds up their answers.
+// Routes each token to its top k experts, and sums their weighted outputs.
 #pragma once
 
 #include <numeric>
@@ -98,7 +98,7 @@ class Mixture {
             node.scratch<float>(rows * last.depth)};
   }
 
-  // With `weights`, the scores only choose the experts.
+  // If `weights` is given, it weighs the experts, and the scores only choose them.
   void mix(RunContext& context, const Plan& plan, In<float> x, In<float> scores,
            OptionalIn<float> weights, const std::array<ExpertArguments, 3>& given,
            Out<float> y) const {
@@ -123,7 +123,7 @@ class Mixture {
   }
 
  private:
-  // An expert takes so many tokens at a time.
+  // The max tokens in one product of an expert.
   static constexpr Index most_rows = 264;
 
   struct Swish {
@@ -140,7 +140,7 @@ class Mixture {
   void route(std::span<const float> scores, const float* weights, Index* order,
              Route* routes) const {
     std::iota(order, order + scores.size(), 0);
-    // A NaN is chosen, so that it shows. Of equal scores, ONNX Runtime takes the last.
+    // A NaN ranks first, so that it reaches the output. Ties go to the last, as in ONNX Runtime.
     const auto rank = [&](Index i) {
       return std::pair{std::isnan(scores[i]) ? INFINITY : scores[i], i};
     };

@@ -6,8 +6,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Attention in the spellings that exporters give it. K is transposed already, as MatMul takes it.
-// The inputs are read where they lie, so the nodes that split them into heads cost nothing.
+// Attention, in the forms that exporters decompose it into. K is already transposed, as for MatMul.
+// The inputs are read with their strides, so the nodes that split them into heads cost nothing.
 struct FusedAttention {
   static constexpr Arg matrix_if_any = Arg::optional | Arg::strided;
   static constexpr auto schema = tenon::schema(
@@ -83,7 +83,7 @@ struct FusedAttention {
       std::array<Shape, matrices> shapes;
       std::array<Shape, matrices> strides{};
       Shape batch{};
-      Index part_queries = 0;  // a task is so many queries of one head
+      Index part_queries = 0;  // the queries of one head that make up a task
       Index lane_bytes = 0;
       int lanes = 1;
       Scratch<std::byte> scratch{};
@@ -129,7 +129,7 @@ struct FusedAttention {
                              static_cast<double>(keys) * static_cast<double>(depth + y.back()));
       plan.lanes = static_cast<int>(
           std::clamp<Index>(Shape{y.count(), keys}.count() >> 14, 1, node.threads()));
-      // Each part packs the keys again, so heads are divided only to keep the threads even.
+      // Each part packs the keys again, so a head is split only to balance the threads.
       const bool is_even = heads % plan.lanes == 0 || heads >= Index{4} * plan.lanes;
       plan.part_queries =
           is_even ? queries : std::min(queries, round_up(divide_up(queries, plan.lanes), 24));

@@ -14,7 +14,7 @@ struct Range {
       output("output", "T"), constraint("T", native | float_types), attribute<Index>("stash_type"));
   static constexpr auto built_for = kernel_types(native);
 
-  // Unsigned arithmetic spans any two integers.
+  // The distance between any two integers fits in a uint64.
   template <class T>
   using Wide = std::conditional_t<std::integral<T>, std::uint64_t, double>;
 

@@ -22,7 +22,7 @@ class ResizeKernel {
   struct Plan {
     std::vector<Pass> passes;
     std::array<Scratch<T>, 2> between;
-    std::vector<compute::StridedCopy> fills;  // of what lies outside a crop's image
+    std::vector<compute::StridedCopy> fills;  // for where a crop leaves the image
   };
 
   explicit ResizeKernel(const KernelInfo& info)
@@ -37,7 +37,7 @@ class ResizeKernel {
     Shape shape = node.shape(0);
     Plan plan;
     Index largest = 0;
-    // The inner axes are the slowest, so they go when the tensor is smallest.
+    // Inner axes are the slowest to resize, so do them while the tensor is smallest.
     const bool grows = node.output_shape(0).count() > shape.count();
     for (Index i = 0; i < shape.rank(); ++i) {
       const Index axis = grows ? shape.rank() - 1 - i : i;
@@ -125,7 +125,7 @@ struct ResizeOperator {
   }
 
   static bool channels_last(const ChannelsLastForm& form) {
-    // A network's last Resize enlarges, so its input is the cheaper to transpose.
+    // With no convolution after it, a Resize tends to enlarge: its input is cheaper to transpose.
     if (!form.meets_filters) return false;
     if (form.node.has("axes")) return form.move_axes(std::ssize(form.node.inputs));
     return form.move_list(1) && form.move_list(2) && form.move_list(3);

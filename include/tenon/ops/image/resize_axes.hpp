@@ -1,5 +1,5 @@
-// Resize's attributes, and what they make of each axis: its size, and the inputs that each output
-// position draws on.
+// Resize's attributes, and what follows from them for each axis: its output size, and the input
+// positions and weights of each output position.
 #pragma once
 
 #include <cmath>
@@ -14,14 +14,14 @@ struct ResizedAxis {
   double exact_output = 0;  // before rounding
   double crop_begin = 0;
   double crop_end = 1;
-  bool has_rounded_scale = false;  // as a float, which cannot hold 0.2 or 1/3
+  bool has_rounded_scale = false;  // given as a float, which cannot hold 0.2 or 1/3 exactly
 };
 
 using ResizedAxes = std::array<ResizedAxis, max_rank>;
 
 class ResizeSettings {
  public:
-  // Opset 10 has only `mode`, and its scales second.
+  // In opset 10 the only attribute is `mode`, and the scales are the second input.
   ResizeSettings(const NodeView& node, bool is_opset_10)
       : mode_{static_cast<Mode>(node.choice("mode", {"nearest", "linear", "cubic"}))},
         mapping_{is_opset_10 ? Mapping::asymmetric
@@ -96,7 +96,7 @@ class ResizeSettings {
             rounding_ == Rounding::floor || rounding_ == Rounding::prefer_floor);
   }
 
-  // Where an output position lies in the input. There is no such place outside a crop's image.
+  // An output position's coordinate in the input, or nothing where a crop leaves the image.
   std::optional<double> source(const ResizedAxis& axis, Index position) const {
     const auto x = static_cast<double>(position);
     const auto last = static_cast<double>(axis.input - 1);
@@ -108,7 +108,7 @@ class ResizeSettings {
         return centred +
                (last + 1) / 2 * (1 - static_cast<double>(axis.output) / axis.exact_output);
       case Mapping::pytorch: return axis.output == 1 ? 0 : centred;
-      // The last pixels meet, as in PyTorch and ONNX Runtime. ONNX's tests use `exact_output`.
+      // The last pixels align, as in PyTorch and ONNX Runtime. ONNX's tests use `exact_output`.
       case Mapping::corners:
         return axis.output == 1 ? 0 : x * last / static_cast<double>(axis.output - 1);
       case Mapping::asymmetric: return x / axis.scale;
@@ -124,7 +124,7 @@ class ResizeSettings {
 
   Index taps(const ResizedAxis& axis) const {
     if (mode_ == Mode::nearest) return 1;
-    // Only a crop far wider than the image leaves an output at such a scale.
+    // So small a scale gives an empty output, unless the crop is far wider than the image.
     if (reach(axis) > 32 * static_cast<double>(axis.input))
       fail("a scale of ", axis.scale, " is too small to antialias an axis of ", axis.input);
     return static_cast<Index>(std::ceil(2 * reach(axis)));
@@ -148,8 +148,8 @@ class ResizeSettings {
     }
     for (double& one : weights) one /= total;
     if (!antialias_) return;
-    // A NaN just outside the filter must not get in by a weight of zero. The positions still
-    // ascend.
+    // Point the zero-weight taps at either end to their neighbours, so that a NaN just outside the
+    // filter does not get in. The positions still ascend.
     const Index last = std::ssize(weights) - 1;
     Index low = 0;
     Index high = last;
@@ -172,7 +172,7 @@ class ResizeSettings {
   };
   enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
 
-  // A position that should be whole, halfway or on the image's edge may miss by a rounding.
+  // Tolerance for rounding, where a position should be whole, halfway or on the image's edge.
   static constexpr double slack = 1e-9;
 
   static Floats floats(const ShapedNode& node, Index input) {

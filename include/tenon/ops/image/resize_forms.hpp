@@ -68,7 +68,7 @@ struct ResizeOthers11 {
     const bool only_picks =
         f.attribute<std::string_view>("mode", "nearest") == "nearest" &&
         f.attribute<std::string_view>("coordinate_transformation_mode") != "tf_crop_and_resize";
-    // What no float can hold is picked by its position.
+    // A double cannot hold these elements, so resize their indices and gather by those.
     if (only_picks && f.type(x).bits() >= 64) {
       const auto positions =
           f.reshape(f.cast(f.count_to(f("Size", {x})), type_of<double>), f.dims(x));

@@ -39,7 +39,7 @@ struct ElementIndexing {
   }
 };
 
-// Of updates to one element, the last wins.
+// If several updates go to one element, the last wins.
 struct ElementScatter {
   template <class... Parts>
   static consteval auto schema_for(std::string_view name, OpsetRange opsets,
@@ -95,7 +95,7 @@ struct GatherElements {
         compute::with_element_size(data.type(), [&]<class Element>(Element*) {
           const auto* from = reinterpret_cast<const Element*>(data.data());
           auto* to = reinterpret_cast<Element*>(result.data()) + row.output;
-          // A store might change any of these, as far as the compiler knows.
+          // Copied to locals, since the compiler must assume that each store may alias them.
           const auto [size, stride, step] = std::tuple{plan.size, plan.stride, plan.walk.step(0)};
           Index at = row.inputs[0];
           for (const Index index :

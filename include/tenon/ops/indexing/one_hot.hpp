@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// An index that is out of range turns nothing on. Before opset 11, so does a negative one.
+// An out-of-range index gives all off values. Before opset 11, so does a negative one.
 template <bool CountsBack>
 struct OneHotOperator {
   static constexpr auto schema = tenon::schema(

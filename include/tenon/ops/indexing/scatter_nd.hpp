@@ -4,7 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Of updates to one element, the last wins.
+// If several updates go to one element, the last wins.
 struct ScatterND {
   static constexpr auto schema =
       tenon::schema("ScatterND", opsets(11, newest_opset), input("data", "T", Arg::reusable),

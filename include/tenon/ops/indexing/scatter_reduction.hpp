@@ -6,7 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// How an update meets the element that is there.
+// Combines an update with the existing element, as the attribute `reduction` says.
 class ScatterReduction {
  public:
   explicit ScatterReduction(const KernelInfo& info)

@@ -1,4 +1,4 @@
-// The work of Pad, Tile and CenterCropPad: along each axis, every output position has its source.
+// The work of Pad, Tile and CenterCropPad: a copy that maps output to input positions per axis.
 #pragma once
 
 #include <tenon/ops/common/elements.hpp>
@@ -32,7 +32,7 @@ class Remap {
     }
   }
 
-  // A null `fill` is zero.
+  // A null `fill` means zeros.
   void operator()(const Threads& threads, In<Any> x, const void* fill, Out<Any> y) const {
     compute::with_element_size(y.type(), [&]<class T>(T*) {
       const T filler = fill == nullptr ? T{} : T{*static_cast<const T*>(fill)};

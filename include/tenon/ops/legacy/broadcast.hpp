@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// B with so many trailing axes of size one that its first lies at A's `axis`.
+// Appends axes of size one to B, so that its first axis lines up with A's `axis`.
 inline FunctionBuilder::Value aligned_at(FunctionBuilder& f, Index axis) {
   const auto rank = [&](Index input) { return f.dims(f.dims(f.input(input))); };
   const auto missing =

@@ -74,7 +74,7 @@ struct LegacyImageScaler {
   }
 };
 
-// `border` is left, top, right and bottom. With `scale`, that is the height and the width to keep.
+// `border` is left, top, right and bottom. `scale`, if given, is the height and the width to keep.
 struct LegacyCrop {
   static constexpr auto schema =
       detail::experimental_schema("Crop", 9, attribute<Ints>("border"), attribute<Ints>("scale"));

@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// Its terms are spelled as Relabel's.
+// An Einsum equation, parsed into terms in Relabel's notation.
 struct Equation {
   explicit Equation(std::string_view spelling) {
     std::string plain;
@@ -79,7 +79,7 @@ class Contraction {
       return reduced(
           {f_("Mul", {arranged(a, kept + depth), arranged(b, kept + depth)}), "." + kept + depth},
           kept);
-    // MatMul sees only the product of the summed axes, so Expand matches them one by one.
+    // MatMul sees the summed axes flattened into one, so Expand first broadcasts each of them.
     Value right = arranged(b, batch + depth + columns);
     const Value left =
         f_("Expand", {arranged(a, batch + rows + depth), last_dims(right, depth, columns)});
@@ -106,18 +106,18 @@ class Contraction {
     return found;
   }
 
-  // Weights that cannot are left constant, for MatMul to pack.
+  // Weights with no axis of size one need no Expand, and so stay constant for MatMul to pack.
   bool may_broadcast(Value x) const {
     const Tensor weights = f_.known(x);
     return !weights.defined() || std::ranges::count(weights.shape(), 1) > 0;
   }
 
-  // The unnamed axes go first, where they broadcast.
+  // Reorders the axes. Those of the ellipsis go first, where they broadcast.
   Value arranged(const Term& term, const std::string& order) const {
     return Relabel::of(f_, term.value, term.labels, "." + order);
   }
 
-  // The sizes of the axes `labels`, which only those of `after` follow.
+  // The sizes of the axes `labels`, given that x's axes end with `labels` and then `after`.
   Value last_dims(Value x, const std::string& labels, const std::string& after) const {
     if (labels.empty()) return f_.ints({});
     return f_.dims(x, -std::ssize(labels + after), after.empty() ? max_rank : -std::ssize(after));

@@ -78,7 +78,7 @@ class FloatGemm {
   }
 
   std::optional<Reach> reach(const BandContext& node) const {
-    // Whether C is taken as a bias, which rounds otherwise, must not turn on a band's height.
+    // Adding C as a bias rounds differently, so that choice must not depend on a band's height.
     if (settings_.transposes_a || (node.has_input(2) && node.shape(2).rank() != 1)) return {};
     return rows_reach(node, weights_.is_packed(), {0});
   }

@@ -4,7 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// With a factor that the type cannot hold, the terms are added as doubles and the sum is truncated.
+// If the type cannot hold alpha or beta, the terms are added as doubles and the sum is truncated.
 struct IntegerGemm {
   static constexpr auto schema = Gemm::schema;
   static constexpr auto built_for = kernel_types(index_types | types<std::uint32_t, std::uint64_t>);

@@ -47,7 +47,7 @@ struct MatMulShapes {
     }
   }
 
-  // One product of the batch, with the numbers of its matrices in A and B.
+  // One product of the batch, with the indices of its matrices in A and B.
   template <class T>
   struct Product {
     Index number;
@@ -86,7 +86,7 @@ struct MatMulShapes {
   Shape b_strides;
 };
 
-// The same for a B that is one matrix, which the attribute `transB` may transpose.
+// The shapes of a product whose B is one matrix, which the attribute `transB` may transpose.
 inline MatMulShapes linear_shapes(const ShapedNode& node, Index b_input,
                                   bool transposes_a = false) {
   const Shape& b = node.shape(b_input);
@@ -123,7 +123,7 @@ inline std::optional<Reach> rows_reach(const BandContext& node, bool is_packed,
   return Reach{.inputs = inputs};
 }
 
-// Zero unless the second input is a constant matrix.
+// The product's output columns if its second input is a constant matrix, and otherwise zero.
 inline Index constant_columns(const GraphEditor& graph, const Node& product) {
   const Tensor* b = graph.constant(product.inputs[1]);
   if (b == nullptr || b->shape().rank() != 2) return 0;

@@ -47,7 +47,7 @@ struct Relabel {
         }
         if (shape.back() != x[axis])
           fail("the axes named ", std::string(1, label), " must have one size, found shape ", x);
-        // The stride of an axis of one is never taken, and may be too large to add.
+        // The stride of an axis of size one is never used, and adding it could overflow.
         if (x[axis] > 1 || steps.back() == 0) steps[steps.rank() - 1] += strides[axis];
       }
       if (label == '.' || shape.rank() > first) continue;

@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// Signs make no difference to bits, so there is one loop for each size.
+// Signedness does not matter to these operators, so there is one loop for each element size.
 class BitwiseKernel : public Broadcasting {
  public:
   void run(RunContext& context, const compute::StridedWalk& walk, In<Any> a, In<Any> b,

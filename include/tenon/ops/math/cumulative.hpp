@@ -75,7 +75,7 @@ struct Cumulative {
     }
 
    private:
-    // Floats run on as doubles, as in PyTorch, or a long sum would drift.
+    // Floats accumulate in double, as in PyTorch, or a long sum would drift.
     using Running = std::conditional_t<std::same_as<T, float>, double, T>;
 
     static T advance(Running& total, T value, bool is_exclusive) {

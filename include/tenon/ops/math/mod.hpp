@@ -16,7 +16,7 @@ struct Mod {
 
   template <class T>
   static T truncated_remainder(T a, T b) {
-    // Doubles hold a float's product with so small a quotient exactly, and std::fmod is slow.
+    // std::fmod is slow. For a quotient below 2^28, its product with a float is exact in double.
     const double quotient = static_cast<double>(a) / b;
     if (!std::same_as<T, float> || !(std::fabs(quotient) < 0x1p28) || std::isinf(b))
       return std::fmod(a, b);

@@ -28,7 +28,7 @@ struct Ceil : FloatFunction {
   using Kernel = UnaryKernel<T, Function>;
 };
 
-// A half goes to the even neighbour.
+// Ties round to even.
 struct Round : FloatFunction {
   static constexpr auto schema =
       unary_schema("Round", opsets(11, newest_opset), float_types, Trait::discontinuous);
@@ -40,7 +40,7 @@ struct Round : FloatFunction {
   using Kernel = UnaryKernel<T, Function>;
 };
 
-// NaN stays.
+// The sign of NaN is NaN.
 struct Sign {
   static constexpr auto schema = unary_schema("Sign", opsets(9, newest_opset), numeric_types,
                                               Trait::widens, Trait::discontinuous);

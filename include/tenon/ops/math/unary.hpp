@@ -35,7 +35,7 @@ struct Sqrt : FloatFunction {
     auto operator()(auto x) const { return sqrt(x); }
   };
 
-  // The compiler leaves std::sqrt scalar, for the sake of errno.
+  // The compiler does not vectorise std::sqrt, since it may set errno.
   struct DoubleRoots {
     template <class V>
     static void run(const double* x, double* y, Index count) {

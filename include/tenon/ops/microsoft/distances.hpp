@@ -18,8 +18,8 @@ struct MsCDist {
     node.set_output(0, {node.shape(0)[0], node.shape(1)[0]});
   }
 
-  // It sums the differences themselves. A matrix product would be faster, but would lose the digits
-  // of just the near pairs that matter.
+  // Sums the squared differences directly. A matrix product would be faster, but cancellation would
+  // lose the digits of the nearest pairs, which matter most.
   template <class T>
   struct Kernel {
     static bool plan(PlanContext& node) {

@@ -28,7 +28,7 @@ struct MsFusedMatMul {
   }
 };
 
-// Its name in older releases of ONNX Runtime.
+// FusedMatMul's name in older releases of ONNX Runtime.
 struct MsTransposeMatMul : MsFusedMatMul {
   static constexpr auto schema = detail::ms_schema(
       "TransposeMatMul", input("A", "T"), input("B", "T"), output("Y", "T"),

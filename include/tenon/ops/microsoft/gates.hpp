@@ -5,7 +5,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// It normalises each stretch of the last axis that is as long as the scale.
+// Normalises the last axis in groups, each as long as `scale`.
 struct MsGatedRMSNorm {
   static constexpr auto schema = detail::ms_schema(
       "GatedRMSNorm", input("X", "T"), input("scale", "T"), input("gate", "T"), output("Y", "T"),

@@ -92,7 +92,7 @@ struct MsGatherBlockQuantized {
                                          : 0;
               for (Index i = 0; i < rows.inner && !exists; ++i)
                 y.set_number(row * rows.inner + i, 0);
-              // Each turn takes the elements that share a scale.
+              // Each iteration handles the elements that share a scale.
               for (Index i = 0; i < rows.inner && exists;) {
                 const Index line = (first + i) / along.inner;
                 const Index place = line % along.length;

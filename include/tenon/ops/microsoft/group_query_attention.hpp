@@ -5,8 +5,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Nearly every node is one CachedAttention. Those of doubles, without a past, with a sliding cache
-// or with output_qk are spelled out. Built-in norms are refused.
+// Nearly every node becomes one CachedAttention. A node in double, without a past, with a sliding
+// cache or with output_qk expands to simpler operators. The Q and K norm inputs are refused.
 struct MsGroupQueryAttention {
   static constexpr Arg if_any = Arg::optional;
   static constexpr TypeSet cache_types = float_types | types<std::int8_t, std::uint8_t>;
@@ -54,8 +54,8 @@ struct MsGroupQueryAttention {
     return f.reshape(f.cast(f.input(input), type_of<Index>), f.ints({-1}));
   }
 
-  // For each item, how many steps come before the new ones. An item of a first prompt that is
-  // padded is shorter than its steps.
+  // For each batch item, how many steps come before the new ones. In a padded first prompt, an item
+  // is shorter than the new steps, hence the Max.
   static Value steps_before(FunctionBuilder& f, Value lengths, Value x) {
     return f("Max",
              {f("Sub", {lengths, f.has_input(16) ? list(f, 16) : f.dims(x, 2, 3)}), f.ints({0})});
@@ -66,13 +66,13 @@ struct MsGroupQueryAttention {
     if (!f.has_input(9))
       return f("Add", {f("Unsqueeze", {starts, f.ints({1})}), f.count_to(steps)});
     if (f.has_input(16)) return f.input(9);
-    // A first prompt counts on from the first of position_ids, and ignores the rest.
+    // For a first prompt, positions count up from position_ids[0], and the other ids are ignored.
     const Value first = f("Slice", {f.reshape(f.input(9), f.ints({-1})), f.ints({0}), f.ints({1})});
     return f("Where",
              {f("Equal", {steps, list(f, 6)}), f("Add", {first, f.count_to(steps)}), f.input(9)});
   }
 
-  // The keys are empty in a layer that shares another's cache.
+  // The positions are cut to x's length, since a layer that shares another's cache has no keys.
   static void rotate(FunctionBuilder& f, Value places, Value& x) {
     x = f("com.microsoft.RotaryEmbedding",
           {x, f("Slice", {places, f.ints({0}), f.dims(x, 2, 3), f.ints({-1})}), wide(f, 7),
@@ -94,13 +94,14 @@ struct MsGroupQueryAttention {
         x = f("tenon.UpdateCache",
               {wide(f, 3 + which), x, steps_before(f, lengths, x), list(f, 6)});
       f.output(1 + which, x);
-      // A cache may be far longer than what it holds.
+      // A cache's capacity may be far greater than its filled length.
       x = f("Slice", {x, f.ints({0}), list(f, 6), f.ints({2})});
     }
     hide(f, body, wide(f, 10), starts, lengths);
   }
 
-  // Along `axis`, `count` elements from each item's own `first`. The last stands in for any beyond.
+  // Slices `count` elements along `axis`, from each batch item's own `first`. Indices past the end
+  // are clamped.
   static Value stretch_of(FunctionBuilder& f, Value x, Index axis, Value first, Value count) {
     const Value last = f("Sub", {f.dims(x, axis, axis + 1), f.ints({1})});
     const Value places =

@@ -12,7 +12,7 @@ consteval auto ms_schema(std::string_view name, const Parts&... parts) {
                 parts...);
 }
 
-// For a feature that tenon lacks. A file may still spell out the attribute's default.
+// Refuses an attribute for a feature that tenon lacks, unless it has its default value.
 template <class T = Index>
 void refuse_attribute(const NodeView& node, std::string_view name, T usual = {}) {
   if (const T found = node.lenient().attribute<T>(name, usual); found != usual)

@@ -12,7 +12,7 @@ struct PaddingBias {
       input("K", "T", Arg::shape_only), output<float>("Y"), constraint("T", float_types),
       attribute<float>("mask_filter_value"));
 
-  // A list is the items' lengths, then perhaps their starts or, if longer, what only a GPU uses.
+  // A 1-D mask is the items' lengths, then either their starts or data that only a GPU uses.
   static void shape(ShapeContext& node) {
     expect_rank("K", node.shape(1), 4);
     const Shape& mask = node.shape(0);
@@ -57,8 +57,8 @@ consteval auto multi_head_schema(std::string_view name, const Parts&... parts) {
                    attribute<bool>("unidirectional"), parts...);
 }
 
-// `past_length` is the first query's position. Where there are more keys than that and the queries
-// account for, ONNX Runtime lets the last query see them all.
+// `past_length` is the first query's position. If there are more keys than past steps plus queries,
+// ONNX Runtime lets the last query see them all.
 inline void hide_padding(FunctionBuilder& f, AttentionBody& body, FunctionBuilder::Value mask,
                          FunctionBuilder::Value bias, FunctionBuilder::Value past_length) {
   if (mask)
@@ -122,7 +122,7 @@ struct MsMultiHeadAttention {
     };
     Value bias = f("Slice", {body.input(3), start(input),
                              input == 2 ? f.ints({INT64_MAX}) : start(input + 1)});
-    // Keys and values that come with their heads split are from a cache, and have had their bias.
+    // Keys and values of rank 4 come from a cache, and already include their bias.
     if (input > 0)
       bias = f("Where", {f("Equal", {f.dims(f.dims(body.input(input))), f.ints({4})}),
                          f.number(0, bias), bias});
@@ -133,7 +133,7 @@ struct MsMultiHeadAttention {
     detail::refuse_inputs<MsMultiHeadAttention>(f, {9});
     detail::AttentionBody body{f};
     body.q = projected(f, body, 0);
-    // With past_sequence_length, the past is a longer buffer, and only so much of it is filled.
+    // With past_sequence_length, the past is a longer buffer, filled up to that length.
     const bool has_buffer = f.has_input(6) && f.has_input(8);
     const Value filled = has_buffer ? f.reshape(f.cast(f.input(8), type_of<Index>), f.ints({1}))
                                     : body.length_of(body.past(6));

@@ -47,8 +47,8 @@ struct SkipNormalization {
   }
 };
 
-// The outputs that both embedding operators have. `look_up` takes the position of a table among the
-// inputs. Returns the sum of the embeddings.
+// Sets the outputs that both embedding operators have, and returns the sum of the embeddings.
+// `look_up(i, ids)` gathers from the table that is input i.
 inline FunctionBuilder::Value embed(
     FunctionBuilder& f, FunctionRef<FunctionBuilder::Value(Index, FunctionBuilder::Value)> look_up,
     FunctionBuilder::Value places, FunctionBuilder::Value gamma, FunctionBuilder::Value beta) {
@@ -120,7 +120,7 @@ struct MsEmbedLayerNormalization {
   }
 };
 
-// The five tables are bytes. Their scales follow the mask, and then their zero points.
+// The five tables are bytes. After the mask come their scales, and then their zero points.
 struct MsQEmbedLayerNormalization {
   using Id = std::int32_t;
 

@@ -8,7 +8,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// These two take the position of the first of their inputs.
+// These two read consecutive inputs, from the given position on.
 inline FunctionBuilder::Value dequantized(FunctionBuilder& f, Index bytes) {
   return f("DequantizeLinear", {f.input(bytes), f.input(bytes + 1), f.input(bytes + 2)});
 }
@@ -53,7 +53,7 @@ struct QLinearLeakyRelu : detail::QLinearUnary {
   }
 };
 
-// `opset` is that of the Softmax that it stands for.
+// `opset` is the opset of the Softmax that this node replaces.
 struct QLinearSoftmax : detail::QLinearUnary {
   static constexpr auto schema =
       schema_for("QLinearSoftmax", attribute<Index>("axis"), required_attribute<Index>("opset"));
@@ -64,7 +64,7 @@ struct QLinearSoftmax : detail::QLinearUnary {
     const auto y = f.attribute<Index>("opset") >= 13
                        ? f("Softmax", {x}, "axis", axis)
                        : f.reshape(f("Softmax", {f("Flatten", {x}, "axis", axis)}), f.dims(x));
-    // ONNX Runtime rounds the number of steps from 0 to 1 down.
+    // ONNX Runtime multiplies by floor(1 / scale), instead of dividing by the scale.
     const auto steps = f("Floor", {f("Div", {f.number(1, x), f.input(3)})});
     f.output(0, f("QuantizeLinear", {f("Mul", {y, steps}), f.number(1, x), f.input(4)},
                   {{"output_dtype", f.output_type(0)}}));
@@ -141,7 +141,7 @@ struct QLinearConcat {
   }
 };
 
-// The optimiser writes these two when it moves a quantised network to channels-last layout.
+// ONNX Runtime's optimiser writes these two when it makes a quantised network channels-last.
 struct MsQLinearConv {
   static constexpr auto schema = conv_schema(
       "QLinearConv", opsets(1, 1), domain(detail::microsoft_domain), input("x", "T1"),

@@ -45,7 +45,7 @@ class LabelKernel {
   Tensor fallback_;
 };
 
-// It maps strings to integers, or integers to strings.
+// The base of the operators that map strings to integers, or integers to strings.
 struct TwoWayMapping {
   static constexpr auto shape = same_shape_as_input;
 
@@ -62,7 +62,7 @@ struct TwoWayMapping {
                   parts...);
   }
 
-  // Without a list of integers, a string's is its position.
+  // The keys or values of this type. Without a list of integers, a string maps to its index.
   static Tensor list_of(const KernelInfo& info, DataType type) {
     Tensor words = needed_list(info.attributes(), {"cats_strings", "classes_strings"});
     if (!type.is_plain()) return words;

@@ -85,7 +85,7 @@ struct ArrayFeatureExtractor {
       "ArrayFeatureExtractor", input("X", "T"), input<Index>("Y"), output("Z", "T"),
       constraint("T", detail::feature_types | types<std::string>));
 
-  // A list gives a matrix of one row.
+  // A 1-D X gives a matrix of one row.
   static void expand(FunctionBuilder& f) {
     const auto rows = f("Expand", {f.input(0), f.ints({1, 1})});
     f.output(0, f("Gather", {rows, f.reshape(f.input(1), f.ints({-1}))}, "axis", -1));

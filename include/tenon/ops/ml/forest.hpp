@@ -7,11 +7,11 @@ namespace tenon::ops::inline TENON_ABI::detail {
 
 class Forest {
  public:
-  // In the order of TreeEnsemble's numbers.
+  // In the order of TreeEnsemble's attribute values.
   enum class Test : std::uint8_t { at_most, below, at_least, above, equal, unequal, member };
   enum class Aggregate : std::uint8_t { average, sum, min, max };
 
-  // A branch's position, or the complement of a leaf's.
+  // A branch's index, or the bitwise complement of a leaf's.
   using Link = std::int32_t;
 
   struct Branch {
@@ -27,7 +27,7 @@ class Forest {
     double value;
   };
 
-  // Call it once the lists are filled. It returns how many features a row needs.
+  // Call this once the lists are filled. It returns how many features a row needs.
   Index check(Index targets) {
     expect_targets(targets);
     for (const std::vector<Weight>& leaf : leaves) {
@@ -85,7 +85,7 @@ class Forest {
   Aggregate aggregate = Aggregate::sum;
 
  private:
-  // Whether it leads to a branch.
+  // Checks that the link is in range, and returns whether it leads to a branch.
   bool check_link(Link link) const {
     if (link >= std::ssize(branches) || ~link >= std::ssize(leaves))
       fail("a tree refers to ", link < 0 ? "leaf " : "node ", link < 0 ? ~link : link,
@@ -121,8 +121,8 @@ class Forest {
     return std::binary_search(set.begin(), set.end(), x);
   }
 
-  // The rows go down a level at a time, so that their loads overlap, and those that have reached a
-  // leaf drop out without a jump to mispredict.
+  // All the rows descend one level at a time, so that their loads overlap. Those that have reached
+  // a leaf drop out without a branch to mispredict.
   template <bool IsPlain>
   void descend(const Rows& rows, std::array<Link, RowModel::block>& places) const {
     std::array<Index, RowModel::block> moving;

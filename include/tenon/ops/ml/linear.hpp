@@ -5,7 +5,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// The sum of `term(weight, x)`, which takes pairs of doubles as well as single ones.
+// The sum of `term(weights[i], x[i])`. `term` must accept both doubles and vectors of two.
 template <class Term>
 [[gnu::always_inline]] inline double sum_terms(const float* weights, const double* x, Index count,
                                                Term term) {
@@ -57,7 +57,7 @@ class LinearModel : public RowModel {
                (offsets_.empty() ? 0 : offsets_[offsets_.size() == 1 ? 0 : i]);
       if (rows.score_count > scores_) rows.y(row)[0] = -y[0];
     }
-    // Apart from the sums, so that the exponentials of several rows overlap.
+    // A separate loop, so that the exponentials of several rows overlap.
     for (Index row = 0; row < rows.count; ++row) rows.finish(row, transform_);
   }
 

@@ -33,7 +33,7 @@ struct ZipMap {
     explicit Kernel(const KernelInfo& info) : labels_{detail::class_labels(info.attributes())} {}
 
     void run(RunContext& /*context*/, In<float> x, LateOut<Any> z) const {
-      // A map is three tensors and their blocks, which outweigh a short row many times.
+      // Each map costs three tensors and their allocations, far more than a short row's data.
       check_memory(x.size() / labels_.size(), 4 * sizeof(Tensor));
       std::vector<Tensor> maps;
       for (Index first = 0; first < x.size(); first += labels_.size())
@@ -91,7 +91,7 @@ struct DictVectorizer {
   };
 };
 
-// A map's values in the order of its keys, or at the places that they name.
+// Splits a map into a tensor of its keys and a tensor of its values, for CastMap.
 struct MapValues {
   static constexpr auto schema = tenon::schema(
       "MapValues", opsets(1, 1), domain(internal_domain), input("X", "T1"),

@@ -6,7 +6,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// In the order of TreeEnsemble's numbers.
+// In the order of TreeEnsemble's attribute values.
 enum class Transform : std::uint8_t { none, softmax, logistic, softmax_zero, probit };
 
 inline Transform named_transform(const NodeView& node) {
@@ -30,7 +30,7 @@ inline void apply(Transform transform, std::span<double> scores) {
   if (transform == none) return;
   double greatest = scores[0];
   for (const double score : scores) greatest = score > greatest ? score : greatest;
-  // The common factor cancels. Without it, `exp` would branch for the greatest, unpredictably.
+  // The shift cancels out. Without it, `exp(0)` for the max would take an unpredictable branch.
   constexpr double shift = 1;
   double total = 0;
   for (double& score : scores) {
@@ -61,9 +61,9 @@ struct Rows {
     return {scores + row * score_count, scores + (row + 1) * score_count};
   }
 
-  // The best score's class, and then the scores transformed.
+  // Records the class with the highest score, and then transforms the scores.
   void finish(Index row, Transform transform) const {
-    // In arithmetic, since which score is the best cannot be guessed.
+    // A branchless argmax, since the winner is unpredictable.
     Index best = 0;
     for (Index i = 1; i < score_count; ++i) best += (i - best) * Index{y(row)[i] > y(row)[best]};
     classes[row] = best;
@@ -73,7 +73,7 @@ struct Rows {
 
 class RowModel {
  public:
-  // A block of rows lets a model take each of its parts from memory once for all of them.
+  // Rows are scored in blocks, so that each part of a model is fetched once per block.
   static constexpr Index block = 64;
 
   struct Plan {

@@ -9,7 +9,8 @@ namespace detail {
 
 class SupportVectorModel : public RowModel {
  protected:
-  // Without support vectors, each of `linear_rows` rows of coefficients stands for one.
+  // Without support vectors the model is linear, and its `linear_rows` rows of coefficients take
+  // their place.
   SupportVectorModel(const NodeView& node, Index vectors, Index linear_rows)
       : coefficients_{node.attribute<Floats>("coefficients")},
         rho_{node.attribute<Floats>("rho")},
@@ -34,7 +35,7 @@ class SupportVectorModel : public RowModel {
            coefficients_.size(), " and ", rho_.size());
   }
 
-  // The kernel function of a row with each vector, in `rows.work`.
+  // Writes to `rows.work` the kernel function of one row with each support vector.
   void compare(const Rows& rows, Index row) const {
     const auto [gamma, offset, degree] = parameters_;
     for (Index i = 0; i < count_; ++i) {
@@ -64,8 +65,8 @@ class SupportVectorModel : public RowModel {
   std::array<double, 3> parameters_{};
 };
 
-// One probability for each class from those of the pairs, by the second method of Wu, Lin and Weng
-// (2004). `beats` is square, and `work` has room for one more row than that.
+// Class probabilities from pairwise ones, by the second method of Wu, Lin and Weng (2004). For n
+// classes, `beats` is n by n, and `work` has room for n * (n + 1) values.
 inline void couple_pairs(const double* beats, double* work, std::span<double> p) {
   const Index n = std::ssize(p);
   double* q = work + n;

@@ -16,7 +16,7 @@ class Columns {
 
   Index rows() const { return rows_; }
 
-  // An optional one that is absent is all zeros.
+  // An optional attribute that is absent gives all zeros.
   std::vector<std::int32_t> integers(std::string_view name, bool optional = false) const {
     const auto given = node_.attribute<Ints>(name);
     if (!optional || !given.empty()) expect_length(name, std::ssize(given));
@@ -35,7 +35,7 @@ class Columns {
     return column;
   }
 
-  // From the attribute, or from its twin that holds a tensor.
+  // From the attribute `name`, or from `name_as_tensor`.
   static std::vector<double> doubles(const NodeView& node, std::string_view name) {
     const Tensor list = first_list(node.attributes(), {name, text(name, "_as_tensor")});
     return list.defined() ? converted(list, type_of<double>).to_vector<double>()
@@ -141,8 +141,8 @@ class ForestModel : public RowModel {
     }
   }
 
-  // A vote such as 1/10 is stored as a float, so a tie can miss by the votes' rounding. Making the
-  // scores equal gives it to the first class, as scikit-learn does.
+  // A vote such as 1/10 is stored as a float, so rounding can break a tie. Making near-equal scores
+  // equal gives the tie to the first class, as scikit-learn does.
   static void even_out_ties(std::span<double> scores) {
     const double best = *std::max_element(scores.begin(), scores.end());
     for (double& score : scores) {
@@ -218,8 +218,8 @@ struct TreeEnsembleRegressor {
   };
 };
 
-// Converters give two classes a single score, which is the second's. It is a probability if no
-// weight is negative and there is no transform, and otherwise a margin.
+// For two classes, converters emit only the second class's score. It is a probability if no weight
+// is negative and there is no transform, and otherwise a margin.
 struct TreeEnsembleClassifier {
   static constexpr auto schema = detail::trees_schema<true>(
       attribute<Ints>("class_ids"), attribute<Ints>("class_nodeids"),

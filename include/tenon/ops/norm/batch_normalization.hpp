@@ -53,7 +53,7 @@ struct BatchNormalization {
     auto operator()(auto x) const { return fma(x - mean, factor, bias); }
   };
 
-  // The same for whole images, given a row of means, one of factors and one of biases.
+  // The same for whole images. `by` holds a row of means, one of factors and one of biases.
   struct NormalizeImages {
     template <class V>
     static void run(const compute::Lane<V>* by, const compute::Lane<V>* x, compute::Lane<V>* y,
@@ -99,7 +99,7 @@ struct BatchNormalization {
              In<T> bias, In<T> mean, In<T> variance, Out<T> y, OptionalOut<T> running_mean,
              OptionalOut<T> running_variance, OptionalOut<T> saved_mean,
              OptionalOut<T> saved_variance) const {
-      // Empty images are all alike, and there may be any number of them.
+      // An empty X may have a huge batch, so visit at most one of its images.
       const Index batch = x.size() > 0 ? x.shape()[0] : std::min<Index>(x.shape()[0], 1);
       const Index count = scale.size();
       const Index length = x.size() / std::max<Index>(batch * count, 1);

@@ -12,7 +12,7 @@ consteval auto normalization_schema(std::string_view name, int since, const Part
                 constraint("T", float_types), parts...);
 }
 
-// Where the norm is zero, x stays.
+// x / norm, or x where the norm is zero.
 inline FunctionBuilder::Value over_norm(FunctionBuilder& f, FunctionBuilder::Value x,
                                         FunctionBuilder::Value norm) {
   return f("Div", {x, f("Where", {f("Equal", {norm, f.number(0, x)}), f.number(1, x), norm})});
@@ -54,7 +54,7 @@ struct LRN {
       detail::normalization_schema("LRN", 1, attribute<float>("alpha"), attribute<float>("beta"),
                                    attribute<float>("bias"), required_attribute<Index>("size"));
 
-  // The channels become the first axis of an image, whose own channels are the pixels.
+  // Transposing makes the channels the spatial axis of a 1-D AveragePool.
   static void expand(FunctionBuilder& f) {
     const auto x = f.input(0);
     const auto size = f.attribute<Index>("size");
@@ -70,7 +70,7 @@ struct LRN {
     const auto base = f("Add", {f.times(local, f.attribute("alpha", 1e-4F)),
                                 f.number(f.attribute("bias", 1.0F), x)});
     const float beta = f.attribute("beta", 0.75F);
-    // Two roots are many times quicker than a power.
+    // Two square roots are many times faster than Pow.
     f.output(0, f("Div", {x, beta == 0.75F ? f("Sqrt", {f("Mul", {base, f("Sqrt", {base})})})
                                            : f("Pow", {base, f.number(beta, x)})}));
   }

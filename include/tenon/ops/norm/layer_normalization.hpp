@@ -4,7 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// ONNX Runtime's optimiser writes it into models of any opset, and X may then have another type.
+// ONNX Runtime's optimiser writes this into models of any opset, and X's type may then differ.
 struct LayerNormalization {
   static constexpr auto schema = tenon::schema(
       "LayerNormalization", opsets(1, newest_opset),
@@ -33,7 +33,7 @@ struct LayerNormalization {
     using Base = detail::RowNorm<T, true>;
     using Base::Base;
 
-    // Files also have a `stash_type` of float64, which ONNX does not allow the statistics.
+    // Some files have a `stash_type` of float64, which ONNX does not allow for Mean and InvStdDev.
     void run(RunContext& context, const typename Base::Plan& plan, In<T> x, In<T> scale,
              OptionalIn<T> bias, Out<T> y, OptionalOut<U> mean,
              OptionalOut<U> inverse_deviation) const {

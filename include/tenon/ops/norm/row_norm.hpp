@@ -1,4 +1,4 @@
-// What the operators share that normalise the trailing axes of X, and then scale and shift them.
+// Shared by the operators that normalise the trailing axes of X, and then scale and shift them.
 #pragma once
 
 #include <tenon/compute/math/normalize.hpp>
@@ -69,8 +69,8 @@ class RowNorm {
   }
 
   static std::optional<Reach> reach(const BandContext& node) {
-    // In a band of one row, a scale would be taken as that row's own, and short rows go otherwise
-    // then.
+    // In a band of one row, a shared scale looks like a per-row one, which takes short rows off
+    // their usual path and changes their rounding.
     if (node.output_shape(0).back() <= compute::longest_short_row) return {};
     if (node.axis >= first_normalized_axis(node, node.output_shape(0).rank())) return {};
     return Reach{.inputs = {0, 1, 2}};

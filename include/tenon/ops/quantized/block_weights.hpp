@@ -14,7 +14,7 @@ struct BlockWeights {
         read_code(zeros->data(), bits, column * round_up(blocks, 8 / bits) + block));
   }
 
-  // As [columns, depth]. With `groups`, each row of the depth names its own block.
+  // Dequantizes to [columns, depth]. `groups`, if given, is the block of each row of the depth.
   void unpack(Index depth, const OptionalIn<std::int32_t>& groups, float* to) const {
     const Index blocks = scales.size() / columns;
     const Index stored_depth = codes.size() / columns * (8 / bits);

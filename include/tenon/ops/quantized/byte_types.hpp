@@ -1,4 +1,4 @@
-// What the operators on bytes share with the functions that expand to them. It has no vector code.
+// Shared by the byte operators and the functions that expand to them. It has no vector code.
 #pragma once
 
 #include <tenon/ops/microsoft/ms_schema.hpp>

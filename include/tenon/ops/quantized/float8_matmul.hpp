@@ -6,7 +6,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// `First` is the first of the three matrices to be such.
+// `First` says which of A, B and Y is the first to have a float8 type.
 template <int First>
 struct Float8MatMul {
   static constexpr TypeSet types_of(int matrix) {

@@ -24,9 +24,9 @@ class IntegerConv {
     LayoutAdapter adapter;
     Scratch<std::byte> packed{};
     Scratch<std::byte> spare{};
-    bool copies_x = false;  // to pad it, make it unsigned, or give it a readable end
+    bool copies_x = false;  // to pad it, make it unsigned, or allow reads past its end
     Scratch<std::uint8_t> padded{};
-    // For groups that go by way of floats.
+    // For narrow groups, which are convolved as floats.
     compute::Convolution narrow{};
     Scratch<float> real_x{};
     Scratch<float> real_y{};
@@ -92,7 +92,7 @@ class IntegerConv {
     return conv_window(node, layout(node), inputs_.w, inputs_.bias).reach(node.axis, {0});
   }
 
-  // `output.a` goes with X, and `output.b` with W. Its sizes are filled in here.
+  // `output.a` is X's quantization, and `output.b` is W's. The output's sizes are filled in here.
   void convolve(RunContext& context, const Plan& plan, In<Any> x, In<Any> w,
                 compute::IntegerOutput output) const {
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
@@ -110,7 +110,7 @@ class IntegerConv {
   }
 
  private:
-  // So few products of bytes add up exactly in a float.
+  // A float holds the sum of up to 256 products of bytes exactly.
   static bool is_narrow(const compute::FilterShape& filters) {
     return filters.has_narrow_groups() && filters.taps * filters.group_channels <= 256;
   }
@@ -172,7 +172,7 @@ class IntegerConv {
         std::for_each_n(padded, rows.padded_size(), [](std::uint8_t& byte) { byte ^= 0x80U; });
       x = padded;
     }
-    // Without channels, the taps may be far too many to multiply by the rows.
+    // Multiply taps by channels first: with no channels, taps times rows could overflow.
     const Index depth = filters.taps * filters.group_channels;
     const Index cost = rows.count() * depth * filters.group_filters() / 4;
     compute::for_each_product(

@@ -28,7 +28,7 @@ class IntegerProduct {
     MatMulShapes shapes;
     Index a_rows;  // of one matrix in A's own shape
     bool transposes_a;
-    bool copies_a;  // to transpose it, to make it unsigned, or to give it a readable end
+    bool copies_a;  // to transpose it, make it unsigned, or allow reads past its end
     Scratch<std::uint8_t> a;
     Index lane_bytes;
     Scratch<std::byte> packed;
@@ -74,8 +74,8 @@ class IntegerProduct {
                 lane_bytes, std::min<Index>(node.threads(), shapes.batch.count())))};
   }
 
-  // `output` needs only its kind, its data and what follows the sums. Its integer bias is one row,
-  // or with `has_bias_rows`, one for each of A's.
+  // `output` needs only its kind, data, bias, epilogue and Y's quantization. Its integer bias is
+  // one row, or with `has_bias_rows` one for each row of A.
   void multiply(RunContext& context, const Plan& plan, const Factor& a, const Factor& b,
                 compute::IntegerOutput output, bool has_bias_rows = false) const {
     const MatMulShapes& shapes = plan.shapes;
@@ -92,7 +92,7 @@ class IntegerProduct {
         copy[i] = left[i % shapes.depth * shapes.rows + i / shapes.depth] ^ flip;
       left = copy;
     }
-    // Where A's matrices make one product, their rows' scales may have to start again with each.
+    // Where A's matrices are merged into one product, per-row scales may restart with each.
     const bool by_row = (a.scale && a.scale->size() > 1) || (a.zero && a.zero->size() > 1);
     const Index stretch = has_bias_rows ? 1 : by_row ? plan.a_rows : shapes.rows;
     shapes.for_each_product(

@@ -5,8 +5,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// A product with bitsandbytes' weights: codes of 4 bits for the levels of a table, with a scale for
-// each block. They are held as floats.
+// A product with bitsandbytes' weights: 4-bit indices into a table of levels, with a scale for each
+// block. The kernel dequantizes them to floats.
 struct MsMatMulBnb4 {
   static constexpr auto schema = detail::ms_schema(
       "MatMulBnb4", input("A", "T"), input<std::uint8_t>("B"), input("absmax", "T"),

@@ -6,8 +6,8 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// A product with weights of a few bits. They stay so small, and an `accuracy_level` of 4 allows A
-// to be rounded to bytes. Only those with `g_idx` become floats.
+// A product with weights of 2, 4 or 8 bits. They stay quantized in memory, unless there is a
+// `g_idx`. An `accuracy_level` of 4 allows A to be quantized to bytes.
 struct MatMulNBits {
   static constexpr auto schema = tenon::schema(
       "MatMulNBits", opsets(1, 1), domain(detail::microsoft_domain), input("A", "T1"),
@@ -39,7 +39,7 @@ struct MatMulNBits {
     return shape;
   }
 
-  // For the inputs from B to g_idx, which files give in several shapes.
+  // Checks only the element count of B, scales, zero_points or g_idx, since their shapes vary.
   static void expect_size(const NodeView& node, Index input, const Shape& found) {
     const compute::NBitsShape shape = weights_shape(node);
     const Index per_byte = node.input_type(input) == type_of<std::uint8_t> ? 8 / bits_of(node) : 1;

@@ -4,8 +4,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// Gemm on bytes, as ONNX Runtime's quantiser writes it. Without a scale and a zero point for it, Y
-// is float.
+// Gemm on bytes, from ONNX Runtime's quantiser. Without y_scale and y_zero_point, Y is float.
 struct QGemm {
   static constexpr auto schema = tenon::schema(
       "QGemm", opsets(1, 1), domain(detail::microsoft_domain), input("A", "TA"),
@@ -45,7 +44,7 @@ struct QGemm {
     struct Plan {
       IntegerProduct::Plan product;
       Shape c_strides;
-      Index c_rows;  // if C must be spread out, how many rows that makes
+      Index c_rows;  // the rows of C's broadcast copy, or zero if none is needed
       Scratch<std::int32_t> c;
     };
 

@@ -7,7 +7,7 @@
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// `Function` takes vectors of A and B less their zero points, and gives C's unsigned bytes.
+// `Function` takes vectors of A and B minus their zero points, and gives C's unsigned bytes.
 template <class Op, class Function>
 struct QLinearBinary {
   static consteval auto schema_for(std::string_view name) {

@@ -75,7 +75,7 @@ struct QLinearGlobalAveragePool {
     }
 
    private:
-    // So few bytes add up in 16 bits, which the compiler can do eight at a time.
+    // Up to 256 bytes sum without overflow in 16 bits, which the compiler does eight at a time.
     static void add_columns(const std::uint8_t* bytes, Index rows, Index columns, std::uint8_t flip,
                             Index* sums) {
       if (columns == 1) {

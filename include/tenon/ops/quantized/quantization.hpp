@@ -10,7 +10,7 @@ inline const std::uint8_t* bytes_in(In<Any> input) {
   return reinterpret_cast<const std::uint8_t*>(input.data());
 }
 
-// Each of `scale` and `zero` is one for all, or one each.
+// Each of `scale` and `zero` has a single element, or one per row, column or channel.
 inline compute::Quantization quantization_of(DataType type, const OptionalIn<float>& scale,
                                              const OptionalIn<Any>& zero) {
   compute::Quantization q{.is_signed = type == type_of<std::int8_t>};

@@ -30,8 +30,8 @@ class ScaleLayout {
     expect_shape("the scale", scale, block_ == 0 ? Shape{length_} : blocks);
   }
 
-  // Calls `visit(first element, count, first scale, step)` for stretches that cover X. The step
-  // between their elements' scales is zero or one.
+  // Calls `visit(first element, count, first scale, step)` for ranges that cover X. `step` is the
+  // stride of the scales within a range, 0 or 1.
   void for_each_stretch(const Threads& threads,
                         FunctionRef<void(Index, Index, Index, Index)> visit) const {
     threads.for_ranges(count_, 1, [&](Index begin, Index end) {
@@ -111,7 +111,7 @@ struct LinearQuantization {
 
 }  // namespace detail
 
-// In an integer type, NaN becomes the least value.
+// For an integer output type, NaN becomes the lowest value.
 struct QuantizeLinear : detail::LinearQuantization {
   static constexpr auto schema = tenon::schema(
       "QuantizeLinear", opsets(10, newest_opset), input("x", "T1"), input("y_scale", "T2"),
@@ -139,7 +139,7 @@ struct QuantizeLinear : detail::LinearQuantization {
 
     void run(RunContext& context, const detail::ScaleLayout& layout, In<Any> x, In<Any> scale,
              OptionalIn<Any> zero, Out<Any> y) const {
-      // Packed elements share bytes.
+      // Packed elements share bytes, so they are written on one thread.
       const Threads threads = y.type().bits() < 8 ? Threads{} : context.threads();
       layout.for_each_stretch(threads, [&](Index at, Index count, Index first, Index step) {
         if (row_ != nullptr) {
@@ -156,7 +156,7 @@ struct QuantizeLinear : detail::LinearQuantization {
     }
 
    private:
-    // The type in which x is divided.
+    // The type in which x is divided by the scale.
     static DataType precision_of(const NodeView& node) {
       const auto stated = node.attribute<Index>("precision");
       const DataType type = stated == 0 ? node.input_type(1) : element_type_from_onnx(stated);

@@ -10,7 +10,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Whether both nodes have one and the same positive scale, and the same zero point.
+// Whether both nodes have the same single positive scale, and the same zero point.
 inline bool quantize_alike(const GraphEditor& graph, const Node& a, const Node& b) {
   const auto is_same = [&](Index input) {
     if (!graph.is_single_constant(a.input(input)) || !graph.is_single_constant(b.input(input)))

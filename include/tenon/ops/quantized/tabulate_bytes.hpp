@@ -24,14 +24,14 @@ class ByteTabulation {
   }
 
  private:
-  // Each chain is copied, so chains without end would take quadratic time.
+  // The max chain length. Each chain is copied, so without a limit the pass would be quadratic.
   static constexpr Index most_nodes = 64;
 
   // What a value is computed from, element by element.
   struct Origin {
-    ValueId bytes = no_value;  // none, for a single number that is the same in every run
-    Index rank = 0;            // the greatest among the numbers that are broadcast with them
-    Index nodes = 0;           // at most
+    ValueId bytes = no_value;  // `no_value` for a scalar that is the same in every run
+    Index rank = 0;            // the max rank of the scalars that are broadcast with it
+    Index nodes = 0;           // an upper bound on the chain's length
   };
 
   bool is_bytes(ValueId id) const { return byte_types.contains(graph_.value(id).type); }
@@ -50,7 +50,7 @@ class ByteTabulation {
     if (node.outputs.size() != 1 || node.outputs[0] == no_value ||
         !(converts || graph_.is(id, Trait::elementwise)))
       return;
-    // Arithmetic on integers could fail for a byte that never comes.
+    // Integer arithmetic could fail, as by dividing by zero, for a byte that never occurs.
     if (graph_.is(id, Trait::random) || !(graph_.value(node.outputs[0]).type == type_of<float> ||
                                           (converts && is_bytes(node.outputs[0]))))
       return;
@@ -82,7 +82,7 @@ class ByteTabulation {
     lookup.set_operator("tenon.ByteLookup");
     if (!graph_.can_run(lookup)) return;
 
-    // Some operators, such as PRelu, do not let a constant add axes.
+    // The bytes get the full rank, since operators such as PRelu do not let a constant add axes.
     Shape shape;
     for (Index axis = 1; axis < origin.rank; ++axis) shape.push_back(1);
     shape.push_back(256);

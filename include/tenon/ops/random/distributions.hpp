@@ -15,7 +15,7 @@ class DistributionKernel {
 
   void run(RunContext& context, Out<Any> y) const {
     const RandomSource::Run numbers = source_.next_run();
-    // No more digits than the type has, or rounding would reach the upper limit.
+    // Draw no more mantissa bits than the type has, or rounding could reach the upper limit.
     const int digits = y.type() == type_of<double>    ? 53
                        : y.type() == type_of<float>   ? 24
                        : y.type() == type_of<Float16> ? 11

@@ -7,7 +7,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// Each number is a hash of the seed, the run's count and the element's position. So with a seed, a
+// Each number is a hash of the seed, the run's number and the element's position. So with a seed, a
 // new session repeats the same series of runs, on any number of threads.
 class RandomSource {
  public:
@@ -15,7 +15,7 @@ class RandomSource {
    public:
     explicit Run(std::uint64_t key) : key_{key} {}
 
-    // In [0, 1), with so many binary digits.
+    // In [0, 1), with `digits` random bits.
     double uniform(Index position, int digits = 53) const {
       const std::uint64_t kept = hash(key_, position) >> 11 & UINT64_MAX << (53 - digits);
       return static_cast<double>(static_cast<Index>(kept)) * 0x1p-53;
@@ -24,7 +24,7 @@ class RandomSource {
     // Two at once, by the Box-Muller transform.
     std::array<double, 2> normals(Index pair) const {
       const double radius = std::sqrt(-2 * std::log(1 - uniform(2 * pair)));
-      // A series for a quarter of the angle, doubled twice, is far quicker than the library.
+      // A series for a quarter of the angle, doubled twice, is far faster than std::sin and cos.
       const compute::Scalar<double> x = M_PI / 2 * (uniform(2 * pair + 1) - 0.5);
       const double sine = (x * compute::polynomial(x * x, 1, -1.0 / 6, 1.0 / 120, -1.0 / 5040,
                                                    1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800))

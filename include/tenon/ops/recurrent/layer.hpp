@@ -44,7 +44,7 @@ class RecurrentLayer {
 
   struct Plan {
     RecurrentSizes sizes;
-    bool side_by_side;  // each direction has a thread, and scratch of its own
+    bool side_by_side;  // each direction has its own thread and scratch
     std::array<Memory, 2> memory{};
   };
 
@@ -86,13 +86,13 @@ class RecurrentLayer {
 
   using CellWork = FunctionRef<void(const Cell&)>;
 
-  // The last `late_gates` gates multiply `Cell::c` in place of H, after a first pass over the
-  // cells.
+  // The last `late_gates` gates multiply R by `Cell::c` instead of H, after a first pass over the
+  // cells. GRU needs that without `linear_before_reset`.
   template <class Pinned>
   RecurrentLayer(const KernelInfo& info, Pinned /*pins*/, Index gates,
                  std::span<const std::string_view> default_functions, Index late_gates = 0)
       : RecurrentLayer{info, gates, default_functions, late_gates} {
-    // R is multiplied by few rows at a time, and waits for the cache.
+    // Only W may use the fast inner product: R meets few rows at a time, and is cache-bound.
     if (w_.is_packed()) w_.offer_to(info, {info, Pinned{}});
     Pinned::template select<options::activations>(info.config(), [&](auto mode) {
       gate_row_ = compute::resolve<GateRow<mode()>>(info.cpu());
@@ -107,7 +107,7 @@ class RecurrentLayer {
         static_cast<double>(
             Shape{sizes.directions, sizes.steps, sizes.batch, sizes.width}.count()) *
         static_cast<double>(sizes.inputs + sizes.hidden));
-    // Threads that share a step must meet at its end, which only a large step repays.
+    // Threads that share a step must synchronise at its end, which only a large step repays.
     const bool is_small = Shape{sizes.batch, sizes.width, sizes.hidden}.count() < Index{1} << 20;
     Plan plan{sizes,
               sizes.directions == 2 && (node.threads() == 2 || (node.threads() > 2 && is_small))};
@@ -250,7 +250,7 @@ class RecurrentLayer {
     }
   }
 
-  // Going through R forwards and backwards in turn starts each step on what is still in the cache.
+  // Alternate steps go through R forwards and backwards, to start on the part still in the cache.
   void multiply_state(const Threads& threads, const compute::Matrix<float>& h, const std::byte* r,
                       const compute::GemmOutput& gates, bool backwards) const {
     constexpr Index part = 128;

@@ -39,7 +39,7 @@ struct LSTM {
                      cell.c + i);
         access.store(compute::sigmoid<Mode>(gate(1)), cell.h + i);
       });
-      // Apart, so that the processor can overlap several vectors' long chains.
+      // A separate loop, so that the processor can overlap several vectors' dependency chains.
       compute::for_each_vector<V>(hidden, [&](Index i, auto access) {
         access.store(access.load(cell.h + i) * compute::tanh<Mode>(access.load(cell.c + i)),
                      cell.h + i);

@@ -1,4 +1,4 @@
-// Reductions that are a sum between elementwise steps. Those apply even where no axis is reduced.
+// Reductions that are a sum between elementwise steps, which apply even if no axis is reduced.
 #pragma once
 
 #include <tenon/ops/reduce/reduce_schemas.hpp>
@@ -62,7 +62,7 @@ struct LogSumKind : CompositeKind {
 
 struct LogSumExpKind : CompositeKind {
   static constexpr std::string_view name = "ReduceLogSumExp";
-  // Taking out the greatest term, if it is finite, keeps the sum in range.
+  // Subtracting the max, if it is finite, keeps the exponentials from overflowing.
   static void expand(FunctionBuilder& f) {
     const Summation sum{f};
     const auto x = sum.real_input();

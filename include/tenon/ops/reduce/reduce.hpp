@@ -43,7 +43,7 @@ struct ReduceKernel : Reducer<T, typename Kind::Functor, Kind::averages> {
   static ReductionPlan plan(PlanContext& node) {
     const AxisSet axes = reduced_axes(node);
     const ReductionPlan plan{node, axes};
-    // A language model sums its mask, which is longer in every step.
+    // A language model sums its attention mask, which grows with every generated token.
     const Shape& x = node.shape(0);
     if (x.rank() == 2 && axes.contains(1) && !plan.gather) node.accept_any_shape({0});
     return plan;

@@ -9,7 +9,7 @@ namespace tenon::ops::inline TENON_ABI::detail {
 inline constexpr TypeSet summable_types =
     float_types | index_types | types<std::uint32_t, std::uint64_t>;
 
-// The last axis alone becomes -1.
+// Drops default attributes, and rewrites `axes` that name only the last axis as -1.
 inline void normalize_reduction(GraphEditor& graph, NodeId id) {
   drop_defaults(graph, id, {{"keepdims", 1}, {"noop_with_empty_axes", 0}});
   Node node = graph.node(id);

@@ -4,14 +4,14 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// A point between pixels, as the pixels around it with their weights. It is built axis by axis.
+// The interpolation taps of one point: the pixels around it and their weights, built axis by axis.
 template <class T>
 class Blend {
  public:
   static constexpr Index most_pixels = 256;
 
   struct Tap {
-    Index position;  // negative for one that reads zero
+    Index position;  // negative for a tap in the zero padding
     T weight;
   };
 
@@ -57,8 +57,8 @@ class Blend {
   Index count_ = 1;
 };
 
-// Some points, which go through the channels together, so that each plane is read while it is in
-// the cache.
+// The taps of several points, which are applied to one plane after another, so that each plane is
+// read while it is in the cache.
 template <class T>
 class Blends {
  public:
@@ -66,7 +66,7 @@ class Blends {
   static constexpr Index most_points = 256;
 
   Index size() const { return size_; }
-  // For points of at most so many taps each.
+  // Whether this many more points fit, with at most `taps` taps each.
   bool has_room(Index points, Index taps) const {
     return size_ + points <= most_points && starts_[size_] + points * taps <= std::ssize(taps_);
   }
@@ -82,7 +82,7 @@ class Blends {
     return Blend<T>::sum({taps_.data() + starts_[point], taps_.data() + starts_[point + 1]}, image);
   }
 
-  // All the points of some planes, which share the reading of each tap.
+  // Interpolates every point in `Planes` planes at once, which share each tap's load.
   template <int Planes>
   void blend_planes(const T* images, Index area, T* to, Index step) const {
     for (Index point = 0; point < size_; ++point) {

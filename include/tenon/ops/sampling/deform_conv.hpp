@@ -21,7 +21,8 @@ inline Workload deform_workload() {
 
 }  // namespace detail
 
-// What a deformable convolution's filters meet: [batch, groups, a group's channels * taps, places].
+// The im2col matrix of a deformable convolution, as [batch, groups, channels per group * taps,
+// output positions].
 struct DeformedColumns {
   static constexpr auto schema = detail::deform_schema(
       "DeformedColumns", opsets(1, 1), domain(internal_domain), input("X", "T"),

@@ -8,7 +8,7 @@ namespace detail {
 
 class GridSettings {
  public:
-  // Opset 16 has the last two names for the modes.
+  // "bilinear" and "bicubic" are opset 16's names for the first two modes.
   explicit GridSettings(const NodeView& node)
       : mode_{static_cast<Mode>(
             node.choice("mode", {"linear", "cubic", "nearest", "bilinear", "bicubic"}) % 3)},
@@ -42,14 +42,14 @@ class GridSettings {
            x[3] < 1 << 15;
   }
 
-  // The commonest points are blended from four pixels inside a plane. `other(i)` gives the rest.
+  // Interpolates the points whose four pixels are all inside the plane. `other(i)` gives the rest.
   template <class T>
   void sample_plane(const T* image, Index height, Index width, const T* grid, T* to, Index count,
                     const auto& other) const {
     constexpr Index block = 64;
     const auto rows = static_cast<T>(height);
     const auto columns = static_cast<T>(width);
-    // As `place` has it.
+    // The same mapping as in `place`.
     const T inset = aligned_ ? 1 : 0;
     for (Index first = 0; first < count; first += block) {
       std::array<std::int32_t, block> lefts;
@@ -102,7 +102,7 @@ class GridSettings {
     if (position >= 0 && position < size) return position;
     if (padding_ == Padding::zeros) return -1;
     if (padding_ == Padding::border || size == 1) return position < 0 ? 0 : size - 1;
-    // The mirrors stand on the outer pixels' centres, or on their edges.
+    // Reflection is about the outer pixels' centres with align_corners, and otherwise their edges.
     const Index period = aligned_ ? 2 * size - 2 : 2 * size;
     const Index phase = (position % period + period) % period;
     return phase < size ? phase : period - phase - (aligned_ ? 0 : 1);
@@ -151,13 +151,14 @@ struct GridSample {
       context.threads().for_ranges(
           grid.size() / axes, 32 + 4 * channels, [&](Index begin, Index end) {
             const auto blend_of = [&](Index point, detail::Blend<T>& blend) {
-              // The grid lists the innermost axis first. An empty image's others may be any size.
+              // The grid lists the innermost axis first. An empty image counts as empty on every
+              // axis, since its other sizes may be huge.
               for (Index axis = 0; axis < axes; ++axis)
                 settings_.extend(blend, area == 0 ? 0 : x.shape()[2 + axis],
                                  grid[(point + 1) * axes - 1 - axis]);
             };
-            // A few planes go in turn, to stay in the cache. More would repeat too much of the
-            // work.
+            // A few planes are sampled one by one, to stay in the cache. With more, recomputing the
+            // coordinates for each would cost too much.
             const bool by_planes = settings_.is_bilinear(x.shape()) && channels <= 16;
             detail::Blends<T> some;
             for (Index point = begin, next = begin; point < end; point = next) {

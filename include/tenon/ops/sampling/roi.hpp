@@ -126,7 +126,7 @@ struct RoiAlignOperator {
       return {start + static_cast<T>(bin) * length, length, samples};
     }
 
-    // Some bins of one region, which all have as many samples.
+    // Averages several bins of one region, which all have the same number of samples.
     void average_bins(In<T> x, const T* image, const T* corners, const Shape& y, Index first,
                       Index bins, T* to) const {
       Blends<T> samples;

@@ -55,7 +55,7 @@ struct ArgExtreme {
     }
 
    private:
-    // Neighbouring lines go together, a row at a time.
+    // Scans adjacent lines together, a row at a time, so that the loop vectorises.
     void by_columns(const AxisLayout& layout, const T* x, Index begin, Index end, Index* y) const {
       constexpr Index widest = 256;
       std::array<T, widest> best;

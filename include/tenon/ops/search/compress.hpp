@@ -28,8 +28,7 @@ struct Compress {
       shape[layout.axis] = std::count(condition.begin(), condition.end(), true);
       std::byte* to = y.allocate(shape);
       if (layout.outer == 1 && layout.inner == 1 && x.type().is_plain() && x.type().bits() == 32) {
-        // Each element is stored, and the next overwrites it unless it is kept, which needs no
-        // guess.
+        // Branchless: each element is stored, and the next overwrites it unless it is kept.
         const std::byte* from = x.data();
         const bool* keeps = condition.data();
         for (const std::byte* end = to + 4 * shape[layout.axis]; to != end;

@@ -7,8 +7,8 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// The place of the first greatest or least of adjacent floats, with no branch on their values.
-// Nothing, if they are too few to repay it or too many to number in a float, or may hold a NaN.
+// A branchless argmax or argmin of contiguous floats, giving the first of equals. Returns nothing
+// if they are too few to gain, too many to index in a float, or may hold a NaN.
 template <bool Greatest>
 std::optional<Index> first_extreme(const float* x, Index length) {
   if (length < 16 || length > Index{1} << 24) return {};

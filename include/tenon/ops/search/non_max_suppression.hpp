@@ -48,7 +48,7 @@ struct NonMaxSuppression {
         kept.clear();
         for (Index i = 0, sorted = 0; i < std::ssize(order) && kept.size() < limit; ++i) {
           context.throw_if_cancelled();
-          // The limit is often reached early, so the order is found a stretch at a time.
+          // The limit is often reached early, so the candidates are sorted one batch at a time.
           if (i == sorted) {
             sorted = std::min(std::ssize(order), 4 * i + std::min(limit, count) * 3 / 2 + 16);
             detail::bring_least(std::span{order}.subspan(i), sorted - i);
@@ -90,7 +90,7 @@ struct NonMaxSuppression {
         block.area[i] = box.area();
       }
 
-      // Whether any one's intersection over union with this box is above the limit.
+      // Whether any kept box's intersection over union with this box is above the limit.
       bool suppress(const Box& box, float limit) const {
         const float area = box.area();
         return std::any_of(blocks_.begin(), blocks_.end(), [&](const Block& block) {
@@ -113,7 +113,7 @@ struct NonMaxSuppression {
 
      private:
       static constexpr Index width = 16;
-      // An unused place is a box of no size.
+      // An unused slot is an empty box.
       struct Block {
         float low[2][width];
         float high[2][width];

@@ -27,7 +27,7 @@ struct Ranked {
   }
 };
 
-// An order for the standard algorithms that lets a cancelled run stop them.
+// Wraps a comparator so that a cancelled run stops the standard algorithm that uses it.
 template <class Less = std::less<>>
 auto stoppable(Index& comparisons, Less less = {}) {
   return [&comparisons, less](const auto& a, const auto& b) {
@@ -36,7 +36,7 @@ auto stoppable(Index& comparisons, Less less = {}) {
   };
 }
 
-// Moves the `count` least to the front, in order if `sorts`.
+// Moves the `count` smallest to the front, in order if `sorts`.
 [[gnu::noinline]] inline void bring_least(std::span<Ranked> all, Index count, bool sorts = true) {
   Index comparisons = 0;
   if (count < std::ssize(all))

@@ -66,8 +66,8 @@ struct TopKOperator {
     }
 
    private:
-    // Puts the best k in order. Whenever it has enough candidates it drops all but the best, and
-    // from then on passes over what is no better than the last of those. A few are kept sorted.
+    // Puts the best k in `found`, in order. At 2k candidates it keeps only the best k, and from
+    // then on skips whatever is no better than the kth. A small k uses an insertion sort instead.
     template <class T>
     void find_best(const T* x, Index step, Index length, Index k, Ranked* found) const {
       if constexpr (std::same_as<T, float>) {

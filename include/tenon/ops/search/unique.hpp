@@ -31,7 +31,7 @@ struct Unique {
              List counts) const {
       Shape shape = flattens_ ? Shape{x.size()} : x.shape();
       const detail::AxisLayout layout{shape, axis_};
-      // A key for each element, and some lists of slices, which may be many though empty.
+      // A key per element, and several lists with an entry per slice. Empty slices may be many.
       check_memory(x.size(), sizeof(detail::Ranked));
       check_memory(layout.length, 8 * sizeof(Index));
       std::vector<Index> group(layout.length);
@@ -109,7 +109,7 @@ struct Unique {
       const bool are_numbers = lines == 1 && layout.inner == 1 && !is_text;
       for (Index slice = 0; slice < layout.length; ++slice) {
         if (slice % 4096 == 0) throw_if_cancelled();
-        // A few recent slices are quicker to try than the set.
+        // A small cache of recent slices is faster to probe than the set.
         Index& recent =
             recents[are_numbers ? keys[slice].key * mixer >> 56 : hash(slice) % recents.size()];
         if (slice == 0 || (are_numbers ? keys[recent].key != keys[slice].key

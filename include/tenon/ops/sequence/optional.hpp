@@ -12,7 +12,7 @@ inline constexpr TypeSet optional_types =
 
 }  // namespace detail
 
-// ONNX's Optional. The plain name belongs to the type.
+// ONNX's Optional. `tenon::Optional` is the value type, hence this name.
 struct MakeOptional {
   static DataType output_type(DataTypes inputs, const Attributes& attributes) {
     const bool has_item = !inputs.empty() && inputs[0].defined();

@@ -5,7 +5,7 @@
 
 namespace tenon::ops::inline TENON_ABI {
 
-// ONNX's Shape. The plain name belongs to the class.
+// ONNX's Shape. `tenon::Shape` is the class of shapes, hence this name.
 struct ShapeOf {
   static constexpr auto schema = tenon::schema(
       "Shape", opsets(1, newest_opset), input("data", "T", Arg::shape_only), output<Index>("shape"),

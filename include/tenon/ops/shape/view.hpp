@@ -1,4 +1,4 @@
-// What the operators share that give the same elements a new shape.
+// Shared by the operators that give the same elements a new shape.
 #pragma once
 
 #include <tenon/compute/movement/strided_copy.hpp>

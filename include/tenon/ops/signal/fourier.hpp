@@ -165,7 +165,7 @@ struct STFT {
                                : node.shape(0)[1];
   }
 
-  // Exporters also give a real signal without its last axis.
+  // Exporters also omit the last axis of a real signal.
   static void shape(ShapeContext& node) {
     const Shape& x = node.shape(0);
     if (x.rank() != 2) {

@@ -23,7 +23,7 @@ struct MelWeightMatrix {
   }
 
   struct Kernel {
-    // Each band is a triangle, from its neighbour's centre to the other's.
+    // Each band is a triangle, whose feet are the centres of its two neighbours.
     static void run(RunContext& /*context*/, In<Any> /*bands*/, In<Any> length, In<Any> rate,
                     In<Any> low, In<Any> high, Out<Any> y) {
       const Index bands = y.shape()[1];

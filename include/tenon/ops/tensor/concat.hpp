@@ -19,8 +19,8 @@ struct Concat {
 
   static constexpr auto built_for = kernel_types(addressable_types);
 
-  // PyTorch and ONNX Runtime let an empty input have another shape, as a cache does at its start.
-  // This is the shape that the others must go with.
+  // PyTorch and ONNX Runtime let an empty input have any shape, as a cache does at its start.
+  // Returns the shape that the other inputs must match.
   static const Shape& leading_shape(const ShapedNode& node) {
     const Shape* found = &node.shape(0);
     for (Index i = 1; i < node.input_count() && found->count() == 0; ++i) {
@@ -90,12 +90,12 @@ struct Concat {
     struct Part {
       Index offset = 0;                            // in the result, in elements
       Index length = 0;                            // of its piece of each row
-      std::optional<compute::StridedCopy> copy{};  // unless it goes with the others, row by row
+      std::optional<compute::StridedCopy> copy{};  // absent if it is copied row by row
     };
     struct Plan {
       std::vector<Part> parts;
       Index rows;
-      Index growing_axis = -1;  // of a cache, which is not planned for one length
+      Index growing_axis = -1;  // set for a growing cache, whose plan must suit any length
     };
 
     static Plan plan(PlanContext& node) {
@@ -156,7 +156,7 @@ struct Concat {
         has_pieces = has_pieces || !copy;
       }
       if (!has_pieces) return;
-      // A few rows take all their pieces while they are in the cache.
+      // Copy all the inputs' pieces for a few rows at a time, while those rows are in the cache.
       const Index width = result.size() / plan.rows;
       const Index element = result.type().bits() / 8;
       const Index together = divide_up(8192, width * element);

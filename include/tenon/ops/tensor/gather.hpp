@@ -44,7 +44,7 @@ struct Gather {
     static void run(RunContext& context, const Plan& plan, In<T> data, In<Tind> indices,
                     Out<T> result) {
       const Index count = indices.size();
-      // Many slabs share one check of the indices.
+      // With several outer slices, the indices are checked once for all of them.
       const bool are_plain =
           plan.outer > 1 && std::all_of(indices.data(), indices.data() + count, [&](Index index) {
             return index >= 0 && index < plan.size;
@@ -55,7 +55,7 @@ struct Gather {
               const Element* slab = reinterpret_cast<const Element*>(data.data()) +
                                     begin / count * plan.size * plan.inner;
               Element* to = reinterpret_cast<Element*>(result.data()) + begin * plan.inner;
-              // A store might change any of these, as far as the compiler knows.
+              // Copied to locals, since the compiler must assume that each store may alias them.
               const auto [size, inner, list] = std::tuple{plan.size, plan.inner, indices.data()};
               for (Index left = end - begin, first = begin % count; left > 0;
                    first = 0, slab += size * inner) {

@@ -19,7 +19,7 @@ struct GatherND {
     if (!node.is_symbolic())
       expect_shape("the batch axes of indices", Shape{indices.dims(0, batch)},
                    Shape{data.dims(0, batch)});
-    // While a session is built, a symbol ends the rule here.
+    // A symbolic size is negative, so it fails here, and the output's shape stays unknown.
     if (indices.back() < 1 || indices.back() > data.rank() - batch) {
       fail("the last axis of indices must have size 1 to ", data.rank() - batch, ", found ",
            indices.back());

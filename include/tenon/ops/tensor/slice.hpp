@@ -53,7 +53,7 @@ class SliceView {
     step = std::clamp(step, -size, size);
     const Index distance = std::max<Index>(step > 0 ? end - start : start - end, 0);
     shape[axis] = divide_up(distance, step > 0 ? step : -step);
-    // An empty cut may start past the end, and the sum of such starts could overflow.
+    // An empty slice may start past the end, and the sum of such starts could overflow.
     if (distance > 0) first += start * strides[axis];
     strides[axis] *= step;
   }

@@ -50,7 +50,7 @@ struct Splitting {
   static Workload workload() { return {.attributes = {{"axis", 1}}, .outputs = 2}; }
 
   static StridedView view(const PlanContext& node, Index output) {
-    // The views of all the outputs take quadratic time.
+    // Finding the views of all the outputs takes quadratic time.
     throw_if_cancelled();
     const Index cut = axis(node);
     StridedView part{node.strides(0)};
@@ -61,7 +61,7 @@ struct Splitting {
   struct Kernel {
     struct Plan {
       Index rows;
-      std::vector<compute::StridedCopy> copies{};  // none, if all the parts go together, row by row
+      std::vector<compute::StridedCopy> copies{};  // empty if the parts are copied row by row
     };
 
     static Plan plan(PlanContext& node) {
@@ -81,7 +81,7 @@ struct Splitting {
       for (Index i = 0; i < std::ssize(plan.copies); ++i)
         plan.copies[i](context.threads(), data.data(), parts[i].data());
       if (!plan.copies.empty()) return;
-      // A few rows give up all their pieces while they are in the cache.
+      // Copy all the outputs' pieces for a few rows at a time, while those rows are in the cache.
       const Index width = data.type().bytes(data.size() / plan.rows);
       const Index together = divide_up(8192, width);
       context.threads().for_ranges(plan.rows, width / 4, [&](Index begin, Index end) {

@@ -15,7 +15,7 @@ struct Transpose {
     if (graph.rank(graph.node(id).inputs[0]) == 2) drop_defaults(graph, id, {{"perm", {1, 0}}});
   }
 
-  // A product can pack large weights as they are stored.
+  // Large weights are folded only after the patterns, since a product can pack them untransposed.
   static Folding folding(const GraphEditor& graph, const Node& node) {
     constexpr Index large = Index{1} << 20;
     return graph.value(node.inputs[0]).initializer.bytes() >= large ? Folding::after_patterns

@@ -71,7 +71,7 @@ struct StringSplit {
         const std::size_t end = count == most_cuts_  ? std::string_view::npos
                                 : delimiter_.empty() ? rest.find_first_of(blanks)
                                                      : find_delimiter(rest);
-        // Each part becomes a string, so the list need not grow once those cannot fit.
+        // Each part will become a string, so fail as soon as those would exceed the memory limit.
         if (parts.size() == parts.capacity()) check_memory(std::ssize(parts), sizeof(std::string));
         parts.push_back(rest.substr(0, end));
         if (end == std::string_view::npos) return count + 1;
@@ -79,7 +79,7 @@ struct StringSplit {
       }
     }
 
-    // A stretch at a time, since a search may take the product of the two lengths.
+    // Searches in chunks, so that it can be cancelled: its time is the product of the two lengths.
     std::size_t find_delimiter(std::string_view rest) const {
       constexpr std::size_t stretch = 1024;
       for (std::size_t first = 0;; first += stretch) {

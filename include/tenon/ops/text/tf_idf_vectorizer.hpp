@@ -108,7 +108,7 @@ struct TfIdfVectorizer {
 
     Index edge(Index prefix, Index word) const { return prefix * std::ssize(firsts_) + word; }
 
-    // Zero if no gram starts so.
+    // The trie node for `prefix` followed by `word`, or zero if no n-gram starts that way.
     Index extended(Index prefix, Index word) const {
       if (word < 0 || prefix == 0) return word < 0 ? 0 : firsts_[word];
       const auto found = longer_.find(edge(prefix, word));
@@ -138,7 +138,7 @@ struct TfIdfVectorizer {
     Mode mode_;
     std::map<Index, float> weights_;  // by output column
     detail::Lookup words_;
-    // A tree of the grams' prefixes: each with one more word, and each one's output column, or -1.
+    // A trie of the n-grams: the root's children, the other edges, and each node's column or -1.
     std::vector<Index> firsts_;
     std::unordered_map<Index, Index> longer_;
     std::vector<Index> columns_{-1};

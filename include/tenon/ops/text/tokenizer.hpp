@@ -82,8 +82,8 @@ struct MsTokenizer {
       return characters >= least_;
     }
 
-    // Without a match, it is the empty end of the text. RE2 can find one between a character's
-    // bytes.
+    // The first match from `from` on, or else an empty view at the end of the text. Matches that
+    // RE2 finds inside a multi-byte character are skipped.
     static std::string_view search(const re2::RE2& pattern, std::string_view text,
                                    std::size_t from) {
       for (re2::StringPiece found; pattern.Match({text.data(), text.size()}, from, text.size(),
