@@ -104,9 +104,7 @@ struct HalfMatMul {
     bool is_packed() const { return packed_.size() > 0; }
 
     compute::Matrix<std::uint16_t> matrix(const void* data, const Shape& shape) const {
-      const compute::Matrix<std::uint16_t> stored{static_cast<const std::uint16_t*>(data), shape[0],
-                                                  shape[1]};
-      return transposes_ ? stored.transposed() : stored;
+      return detail::as_matrix(static_cast<const std::uint16_t*>(data), shape, transposes_);
     }
 
     compute::Gemm pack(const KernelInfo& info) {

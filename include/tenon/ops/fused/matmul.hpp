@@ -99,8 +99,7 @@ struct FusedMatMul {
     }
 
     compute::Matrix<float> matrix(In<float> b) const {
-      const compute::Matrix<float> stored{b.data(), b.shape()[0], b.shape()[1]};
-      return transposes_ ? stored.transposed() : stored;
+      return detail::as_matrix(b.data(), b.shape(), transposes_);
     }
 
     float alpha_;

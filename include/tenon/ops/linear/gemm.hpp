@@ -18,12 +18,6 @@ class GemmSettings {
         transposes_a{node.attribute("transA", false)},
         transposes_b{node.attribute("transB", false)} {}
 
-  template <class T>
-  static compute::Matrix<T> matrix(const T* data, const Shape& shape, bool transposed) {
-    const compute::Matrix<T> stored{data, shape[0], shape[1]};
-    return transposed ? stored.transposed() : stored;
-  }
-
   // y += beta * c, with c broadcast. A beta of zero ignores c, even a NaN.
   template <class T>
   void add_c(const OptionalIn<T>& c, Out<T> y) const {
@@ -57,7 +51,7 @@ class FloatGemm {
         row_product_{compute::resolve<compute::RowProduct>(info.cpu())} {
     const OptionalIn<float> b = info.constant<float>(1);
     if (!b || b->shape().rank() != 2) return;
-    weights_.pack(GemmSettings::matrix(b->data(), b->shape(), settings_.transposes_b));
+    weights_.pack(as_matrix(b->data(), b->shape(), settings_.transposes_b));
     weights_.offer_to(info, fip);
     info.report_variant("packed");
     info.release(1);
@@ -86,8 +80,7 @@ class FloatGemm {
   void run(RunContext& context, const Plan& plan, In<float> a, In<float> b, OptionalIn<float> c,
            Out<float> y) const {
     const Threads& threads = context.threads();
-    const compute::Matrix<float> right =
-        GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b);
+    const compute::Matrix<float> right = as_matrix(b.data(), b.shape(), settings_.transposes_b);
     compute::Matrix<float> left{a.data(), y.shape()[0], right.rows};
     if (settings_.transposes_a) {
       plan.transpose_a(threads, a.data(), context.scratch(plan.a));
@@ -138,10 +131,8 @@ struct Gemm {
                                  node.symbolic_shape(1, 2)[settings.transposes_b ? 0 : 1]});
     expect_rank("A", node.shape(0), 2);
     expect_rank("B", node.shape(1), 2);
-    const auto a =
-        detail::GemmSettings::matrix<float>(nullptr, node.shape(0), settings.transposes_a);
-    const auto b =
-        detail::GemmSettings::matrix<float>(nullptr, node.shape(1), settings.transposes_b);
+    const auto a = detail::as_matrix<float>(nullptr, node.shape(0), settings.transposes_a);
+    const auto b = detail::as_matrix<float>(nullptr, node.shape(1), settings.transposes_b);
     if (a.columns != b.rows) {
       fail("cannot multiply shapes ", Shape{a.rows, a.columns}, " and ", Shape{b.rows, b.columns},
            ": the inner dimensions differ");
@@ -164,10 +155,8 @@ struct Gemm {
     }
 
     void run(RunContext& context, In<T> a, In<T> b, OptionalIn<T> c, Out<T> y) const {
-      multiply_(context.threads(),
-                detail::GemmSettings::matrix(a.data(), a.shape(), settings_.transposes_a),
-                detail::GemmSettings::matrix(b.data(), b.shape(), settings_.transposes_b),
-                y.data());
+      multiply_(context.threads(), detail::as_matrix(a.data(), a.shape(), settings_.transposes_a),
+                detail::as_matrix(b.data(), b.shape(), settings_.transposes_b), y.data());
       for (T& value : y) value *= settings_.alpha;
       settings_.add_c(c, y);
     }

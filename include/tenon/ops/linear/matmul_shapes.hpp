@@ -6,6 +6,13 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
+// A dense tensor of rank 2 as a matrix, or as its transpose.
+template <class T>
+compute::Matrix<T> as_matrix(const T* data, const Shape& shape, bool transposed) {
+  const compute::Matrix<T> stored{data, shape[0], shape[1]};
+  return transposed ? stored.transposed() : stored;
+}
+
 // Where one matrix of a batch starts, given a stride for each of the batch's axes.
 inline Index matrix_offset(const Shape& batch, const Shape& strides, Index number) {
   Index offset = 0;

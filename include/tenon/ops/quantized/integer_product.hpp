@@ -44,8 +44,8 @@ class IntegerProduct {
   IntegerProduct(const KernelInfo& info, Index b_input) : gemm_{info.cpu()}, b_input_{b_input} {
     const std::optional<Shape> shape = info.fixed_shape(b_input);
     if (const OptionalIn<Any> b = info.constant<Any>(b_input); b && shape && shape->rank() == 2) {
-      const compute::Matrix<std::uint8_t> stored{bytes_in(*b), (*shape)[0], (*shape)[1]};
-      const auto matrix = info.lenient().attribute("transB", false) ? stored.transposed() : stored;
+      const auto matrix =
+          as_matrix(bytes_in(*b), *shape, info.lenient().attribute("transB", false));
       packed_ = Buffer{compute::IntegerGemm::packed_bytes(1, matrix.rows, matrix.columns)};
       gemm_.pack(matrix, b->type() == type_of<std::int8_t>, matrix.rows, packed_.data());
       info.release(b_input);
