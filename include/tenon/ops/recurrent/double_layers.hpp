@@ -48,8 +48,7 @@ class DoubleLayer {
       const Index way = task / sizes.batch;
       const Index item = task % sizes.batch;
       const Index length = lengths ? (*lengths)[item] : sizes.steps;
-      if (length < 0 || length > sizes.steps)
-        fail("sequence_lens must be from 0 to ", sizes.steps, ", found ", length);
+      sizes.check_length(length);
       const Cell cell{hidden,
                       &functions_[way * per_direction_],
                       r.data() + way * sizes.width * hidden,

@@ -133,11 +133,8 @@ class RecurrentLayer {
       RunContext& context, const Plan& plan, const Tensors& tensors, CellWork finish,
       CellWork prepare = [](const Cell&) {}) const {
     const RecurrentSizes& sizes = plan.sizes;
-    for (Index item = 0; item < sizes.batch && tensors.lengths != nullptr; ++item) {
-      const Index length = tensors.lengths[item];
-      if (length < 0 || length > sizes.steps)
-        fail("sequence_lens must be from 0 to ", sizes.steps, ", found ", length);
-    }
+    for (Index item = 0; item < sizes.batch && tensors.lengths != nullptr; ++item)
+      sizes.check_length(tensors.lengths[item]);
     if (tensors.y != nullptr && tensors.lengths != nullptr) {
       std::fill_n(tensors.y, sizes.steps * sizes.state_shape().count(), 0.0F);
     }

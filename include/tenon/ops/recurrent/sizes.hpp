@@ -45,6 +45,11 @@ struct RecurrentSizes {
     for (Index i = 1; i < node.output_count(); ++i) node.set_output(i, state_shape());
   }
 
+  void check_length(Index length) const {
+    if (length < 0 || length > steps)
+      fail("sequence_lens must be from 0 to ", steps, ", found ", length);
+  }
+
   Index x_row(Index time, Index item) const {
     return batch_first ? item * steps + time : time * batch + item;
   }
