@@ -35,9 +35,10 @@ inline Index best_winograd_side(const compute::FilterShape& filters, const std::
 // Whether `Gemm::dots` is better: few filters, over windows whose rows are long runs of memory.
 inline bool suits_dots(const NodeView& node, const compute::FilterShape& filters, Index width) {
   const auto dilations = node.attribute<Ints>("dilations");
-  const bool joins_taps = filters.groups == 1 && (dilations.empty() || dilations.back() == 1);
+  const bool joins_taps =
+      compute::WindowRows::takes_whole_lines(filters, dilations.empty() ? 1 : dilations.back());
   const Index run = filters.group_channels * (joins_taps ? width : 1);
-  const Index columns = filters.filters / filters.groups;
+  const Index columns = filters.group_filters();
   return columns <= 4 && run >= 16 && filters.group_channels * filters.taps >= 32 * columns;
 }
 

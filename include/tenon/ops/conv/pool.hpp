@@ -158,9 +158,7 @@ struct MaxPool {
   static constexpr auto built_for =
       kernel_types(native_float_types | types<std::int8_t, std::uint8_t>);
 
-  static Workload workload() {
-    return detail::PoolOperator<ImageLayout::channels_first, compute::Maximum>::workload();
-  }
+  static Workload workload() { return Values::workload(); }
 
   template <class T>
   class Kernel : public Values::Kernel<T> {

@@ -19,6 +19,8 @@ struct QLinearBinary {
                   constraint("T", byte_types), Trait::elementwise);
   }
 
+  static bool accepts(const KernelInfo& info) { return are_single(info, {1, 2, 4, 5, 6, 7}); }
+
   static void shape(ShapeContext& node) {
     expect_one_or<Op>(node, {1, 2, 4, 5, 6, 7});
     node.set_output(0, broadcast(node.shape(0), node.shape(3)));
@@ -132,10 +134,6 @@ struct QLinearAdd : detail::QLinearBinary<QLinearAdd, detail::ByteSum> {
       a = shared DequantizeLinear(A, A_scale, A_zero_point);
       b = shared DequantizeLinear(B, B_scale, B_zero_point);
       QuantizeLinear(Add(a, b), C_scale, C_zero_point))");
-
-  static bool accepts(const KernelInfo& info) {
-    return detail::are_single(info, {1, 2, 4, 5, 6, 7});
-  }
 };
 
 struct QLinearMul : detail::QLinearBinary<QLinearMul, detail::ByteProduct> {
@@ -145,10 +143,6 @@ struct QLinearMul : detail::QLinearBinary<QLinearMul, detail::ByteProduct> {
       a = shared DequantizeLinear(A, A_scale, A_zero_point);
       b = shared DequantizeLinear(B, B_scale, B_zero_point);
       QuantizeLinear(Mul(a, b), C_scale, C_zero_point))");
-
-  static bool accepts(const KernelInfo& info) {
-    return detail::are_single(info, {1, 2, 4, 5, 6, 7});
-  }
 };
 
 }  // namespace tenon::ops::inline TENON_ABI
