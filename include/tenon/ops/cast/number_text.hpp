@@ -7,7 +7,7 @@
 
 namespace tenon::ops::inline TENON_ABI::detail {
 
-// With the fewest digits that read back as the same number.
+// Prints element i with the fewest digits that read back as the same number.
 inline std::string number_as_text(In<Any> x, Index i) {
   if (x.type() == type_of<std::uint64_t>) return text(x.as<std::uint64_t>()[i]);
   if ((integer_types | types<bool>).contains(x.type())) return text(x.integer(i));
