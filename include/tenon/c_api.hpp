@@ -9,7 +9,7 @@ struct OrtApiBase;
 
 namespace tenon::detail {
 
-// A library has one engine, which is that of the first call.
+// A library has one engine: the arguments of every call after the first are ignored.
 const OrtApiBase* ort_api_base(KernelTable (*table)(), std::vector<ProviderKind> (*providers)());
 
 }  // namespace tenon::detail

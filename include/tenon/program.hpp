@@ -31,8 +31,8 @@ int run_program(int argc, char** argv, std::initializer_list<ProgramEngine> engi
 
 }  // namespace detail
 
-// Returns the exit status. Further engines add their operators and providers to the first, whose
-// pins apply.
+// Runs the `tenon` command line on the engine `Kernels`, and returns the exit status. The engines
+// in `More` add their operators and providers, but only the first engine's pinned options apply.
 template <class Kernels, class... More>
 int run_program(int argc, char** argv) noexcept {
   return detail::run_program(

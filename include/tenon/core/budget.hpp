@@ -1,5 +1,5 @@
-// The memory and time that a load, a build or a run may take. The budget in force is the thread's,
-// so that every tensor and every parallel loop is under it, those of custom kernels too.
+// The memory and time that a load, a build or a run may take. The current budget is thread-local,
+// so it covers every tensor and every parallel loop, including those of custom kernels.
 #pragma once
 
 #include <atomic>
@@ -10,13 +10,13 @@
 
 namespace tenon {
 
-// Any thread may set it, to stop the runs that were given it.
+// A flag that any thread may set, to stop the runs that were given it.
 using CancelFlag = std::atomic<bool>;
 
-// Either one ends the work with `Cancelled`.
+// Ways to stop a load, a build or a run early. Either one makes it throw `Cancelled`.
 struct RunOptions {
-  const CancelFlag* cancel = nullptr;
-  std::optional<std::chrono::steady_clock::time_point> deadline{};
+  const CancelFlag* cancel = nullptr;  // stops the work once it is true
+  std::optional<std::chrono::steady_clock::time_point> deadline{};  // stops the work at this time
 };
 
 namespace detail {
@@ -35,14 +35,14 @@ class Budget {
     Budget* outer_;
   };
 
-  // It is in force for as long as it lives.
+  // The budget is in force on this thread until it is destroyed.
   explicit Budget(Index memory_limit, const RunOptions& options = {})
       : limit_{memory_limit},
         options_{options},
         can_stop_{options.cancel != nullptr || options.deadline} {}
 
-  // A plug-in has its own copy of this class, which is told to use its host's. It can have only
-  // one.
+  // A plug-in has its own copy of this class, which is redirected to the host's thread-local slot.
+  // A plug-in can serve only one host.
   using Slot = Budget*& (*)();
   static Budget*& own_slot() { return own_; }
   static bool use_slot(Slot hosts) {
@@ -68,7 +68,7 @@ class Budget {
     } while (!in_force()->used_.compare_exchange_weak(used, used + bytes));
   }
 
-  // What was taken under an earlier budget earns no credit beyond zero.
+  // The count stops at zero, since the memory may have been taken under an earlier budget.
   [[gnu::noinline]] static void give_back(Index bytes) {
     if (in_force() == nullptr) return;
     Index used = in_force()->used_.load(std::memory_order_relaxed);
@@ -98,8 +98,8 @@ class Budget {
 
 }  // namespace detail
 
-// Ends the work with `Cancelled` if its flag is set or its deadline has passed. Call it in any loop
-// that can be long.
+// Throws `Cancelled` if the current run's flag is set or its deadline has passed. Call it in any
+// loop that can be long.
 inline void throw_if_cancelled() { detail::Budget::throw_if_stopped(); }
 
 // Counts the characters of strings that a kernel is about to write to an output toward

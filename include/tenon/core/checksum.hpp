@@ -9,8 +9,8 @@
 
 namespace tenon::detail {
 
-// Four independent lanes keep it near memory speed. Each step can be undone, so any change within
-// one 8-byte word changes the result. Stored files depend on every constant here.
+// Four independent lanes keep the checksum near memory speed. Each step is invertible, so any
+// change within one 8-byte word changes the result. Stored files depend on every constant here.
 class Checksum {
  public:
   void add(std::string_view bytes) {

@@ -8,6 +8,7 @@ namespace tenon {
 // The values of a session's options. Kernels read them in their constructors, never in a run.
 class ConfigOptions {
  public:
+  // Sets an option to a value of its own type.
   template <class T, ValueFor<T> Value>
   ConfigOptions& set(const Option<T>& option, Value value) {
     if constexpr (std::same_as<T, std::string_view>) {
@@ -18,7 +19,8 @@ class ConfigOptions {
     return *this;
   }
 
-  // Sets the option among `known` that has this key or alias.
+  // Parses `value` for the option among `known` that has this key or alias. Throws if there is no
+  // such option, or if the value does not suit it.
   ConfigOptions& set_text(std::string_view key, std::string_view value,
                           std::span<const OptionInfo* const> known) {
     std::vector<std::string_view> keys;
@@ -38,7 +40,7 @@ class ConfigOptions {
          "?");
   }
 
-  // Text is a view into this object.
+  // The option's value, or its default if it is not set. A text value is a view into this object.
   template <class T>
   T operator[](const Option<T>& option) const {
     const detail::OptionValue* value = find(option);
@@ -52,6 +54,7 @@ class ConfigOptions {
     }
   }
 
+  // Whether the option has been given a value, even one equal to its default.
   bool is_set(const OptionInfo& option) const { return find(option) != nullptr; }
 
   // The value as `set_text` would take it.

@@ -8,13 +8,14 @@
 
 namespace tenon {
 
+// Either of the two 16-bit floats.
 template <class T>
 concept HalfFloat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
-// Converts as ONNX's Cast does. That leaves open what becomes of a float outside an integer's
-// range. For the types that `wraps`, PyTorch and ONNX Runtime go through a wider integer and keep
-// its low bits. For the others they depend on the processor, and here it saturates. NaN becomes
-// zero.
+// A functor that converts a number to `To` as ONNX's Cast does. ONNX does not define the result for
+// a float outside an integer's range. For 8- and 16-bit integers and uint32, this keeps the low
+// bits of a wider integer, as PyTorch and ONNX Runtime do. For other integers their result depends
+// on the processor, and this saturates. NaN becomes zero.
 template <class To>
 struct ConvertTo {
   template <class From>

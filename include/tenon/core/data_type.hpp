@@ -10,7 +10,7 @@
 
 namespace tenon {
 
-// Numbered as in ONNX's TensorProto.
+// The type of a tensor's elements, numbered as in ONNX's TensorProto.
 enum class ElementType : std::uint8_t {
   undefined,
   float32,
@@ -43,6 +43,7 @@ enum class ElementType : std::uint8_t {
   float6e3m2,
 };
 
+// What kind of value holds the elements. Maps have int64 or string keys.
 enum class Container : std::uint8_t {
   tensor,
   sequence,
@@ -76,6 +77,7 @@ inline constexpr std::array<ElementFacts, 29> element_facts{{
 
 }  // namespace detail
 
+// The type of a value: an element type and a container. The default one is undefined.
 struct DataType {
   ElementType element = ElementType::undefined;
   Container container = Container::tensor;
@@ -95,9 +97,10 @@ struct DataType {
   constexpr bool is_sequence() const { return !is_tensor() && !is_optional() && !is_map(); }
   // Whether a value is just bytes. Strings and containers are C++ objects.
   constexpr bool is_plain() const { return is_tensor() && element != ElementType::string; }
+  // The size of one element in memory.
   constexpr int bits() const { return detail::element_facts[static_cast<int>(element)].bits; }
 
-  // Of a map.
+  // The type of a map's keys.
   constexpr DataType key() const {
     return container == Container::int_map ? ElementType::int64 : ElementType::string;
   }
@@ -112,7 +115,7 @@ struct DataType {
     }
   }
 
-  // These two are undefined where tenon has no such type.
+  // A sequence of this type, or an undefined type if tenon has no such sequence.
   constexpr DataType in_sequence() const {
     switch (container) {
       case Container::tensor: return {element, Container::sequence};
@@ -121,13 +124,15 @@ struct DataType {
       default: return {};
     }
   }
+  // An optional of this type, or an undefined type if tenon has no such optional.
   constexpr DataType in_optional() const {
     if (is_tensor()) return {element, Container::optional};
     return container == Container::sequence ? DataType{element, Container::optional_sequence}
                                             : DataType{};
   }
 
-  // Types narrower than a byte are packed, first element in the low bits.
+  // The size of `count` elements. Types narrower than a byte are packed, with the first element in
+  // the low bits.
   Index bytes(Index count) const {
     if (bits() >= 8) return checked_multiply(count, bits() / 8);
     return count / 8 * bits() + divide_up(count % 8 * bits(), 8);
@@ -136,6 +141,7 @@ struct DataType {
   friend constexpr bool operator==(DataType, DataType) = default;
 };
 
+// Appends the type's name, such as "float32" or "sequence(int64)".
 inline void append_text(std::string& out, DataType type) {
   const std::string_view name = detail::element_facts[static_cast<int>(type.element)].name;
   if (type.is_tensor()) {
@@ -160,12 +166,14 @@ inline ElementType element_type_from_onnx(Index code) {
 template <ElementType Element>
 struct Encoded {};
 
-// Stand for containers. A kernel sees one as a scalar whose element is a `std::vector<Tensor>`:
-// a sequence's items, an optional's one item or none, or a map's list of keys and list of values.
+// Stands for a sequence of T. A kernel sees any container as a scalar whose element is a
+// `std::vector<Tensor>`, which here holds the sequence's items.
 template <class T>
 struct Sequence {};
+// Stands for an optional T. A kernel sees a `std::vector<Tensor>` with one item or none.
 template <class T>
 struct Optional {};
+// Stands for a map. A kernel sees a `std::vector<Tensor>` of two lists: the keys and the values.
 template <class Key, class T>
 struct MapOf {};
 
@@ -227,9 +235,11 @@ using CppType = Contained<typename CppElement<Element>::type, In>;
 
 }  // namespace detail
 
+// A C++ type that stands for a `DataType`, such as `float` or `Sequence<float>`.
 template <class T>
 concept ValueType = detail::data_type_of<std::remove_const_t<T>>.defined();
 
+// The `DataType` that the C++ type T stands for.
 template <ValueType T>
 inline constexpr DataType type_of = detail::data_type_of<std::remove_const_t<T>>;
 

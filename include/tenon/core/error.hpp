@@ -1,4 +1,4 @@
-// Every refusal is a `tenon::Error`. A kernel says only what is wrong; its caller adds the node.
+// Every failure is a `tenon::Error`. A kernel says only what is wrong; its caller adds the node.
 #pragma once
 
 #include <new>
@@ -8,30 +8,32 @@
 
 namespace tenon {
 
-// The kind of a fault, for a program that treats some kinds in their own way.
+// The kind of an `Error`, for a program that handles some kinds differently.
 enum class ErrorCode : std::uint8_t {
   invalid_argument,  // an input, an option or a call is wrong
-  invalid_model,
-  unsupported,  // the model needs an operator or a type that this engine lacks
-  file,         // one cannot be read or written
-  out_of_memory,
-  cancelled,
+  invalid_model,     // the model is malformed or inconsistent
+  unsupported,       // the model needs an operator or a type that this engine lacks
+  file,              // a file cannot be read or written
+  out_of_memory,     // an allocation failed, or would pass the memory limit
+  cancelled,         // the work was cancelled, or passed its deadline
   provider,          // a device or its driver has failed
   invalid_operator,  // an operator's or a pass's own code has broken a rule
 };
 
+// The exception that tenon throws: a message and an `ErrorCode`.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
   Error(ErrorCode code, const std::string& message) : runtime_error{message}, code_{code} {}
 
+  // The kind of error. It is `invalid_argument` if none was given.
   ErrorCode code() const { return code_.value_or(ErrorCode::invalid_argument); }
 
   // Gives a code to an error that was thrown without one. The same check may fail on a model or on
   // an input, and only a caller knows which it was.
   void classify(ErrorCode code) { code_ = code_.value_or(code); }
 
-  // The same fault, with `place` in front of the message.
+  // A copy of this error, with `place` in front of the message.
   Error in(const std::string& place) const {
     Error located{place + ": " + what()};
     located.code_ = code_;
@@ -42,7 +44,7 @@ class Error : public std::runtime_error {
   std::optional<ErrorCode> code_;
 };
 
-// Work was stopped on request, or at its deadline.
+// Thrown when work is stopped on request, or at its deadline.
 class Cancelled : public Error {
  public:
   explicit Cancelled(const std::string& message) : Error{ErrorCode::cancelled, message} {}
@@ -60,7 +62,7 @@ namespace detail {
   throw Error{code, concatenate(parts)};
 }
 
-// For use in a `catch (...)`: throws the same fault again, saying where it happened.
+// For use in a `catch (...)`: rethrows the exception as an `Error` that says where it happened.
 [[noreturn, gnu::cold, gnu::noinline]] inline void rethrow_in(const std::string& place) {
   try {
     throw;
@@ -86,7 +88,8 @@ auto classified_as(ErrorCode code, const Work& work) {
   }
 }
 
-// For the library's entry points, where no node or file is there to take the blame.
+// Turns `std::bad_alloc` into an `Error` at the library's entry points, where there is no node or
+// file to name.
 template <class Work>
 auto reporting_out_of_memory(const Work& work) {
   try {
@@ -104,27 +107,30 @@ template <class... Parts>
   detail::throw_error({detail::TextPart{parts}...});
 }
 
+// Throws an `Error` with this code, whose message is the parts joined as by `text`.
 template <class... Parts>
 [[noreturn]] void fail(ErrorCode code, const Parts&... parts) {
   detail::throw_error(code, {detail::TextPart{parts}...});
 }
 
-// Arithmetic on sizes that come from a model or a feed.
+// Adds sizes that come from a model or an input, and throws on overflow.
 inline Index checked_add(Index a, Index b) {
   Index sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) fail("a size overflows: ", a, " + ", b);
   return sum;
 }
 
+// Multiplies sizes that come from a model or an input, and throws on overflow.
 inline Index checked_multiply(Index a, Index b) {
   Index product = 0;
   if (__builtin_mul_overflow(a, b, &product)) fail("a size overflows: ", a, " * ", b);
   return product;
 }
 
-// For a >= 0 and b > 0.
+// a / b, rounded up, for a >= 0 and b > 0.
 constexpr Index divide_up(Index a, Index b) { return a / b + (a % b == 0 ? 0 : 1); }
 
+// The least multiple of `multiple` that is at least `a`. Throws on overflow.
 inline Index round_up(Index a, Index multiple) {
   return checked_multiply(divide_up(a, multiple), multiple);
 }

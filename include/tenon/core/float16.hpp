@@ -1,4 +1,4 @@
-// The two 16-bit floats. They only store: arithmetic widens to float.
+// The two 16-bit floats. They are for storage only: convert them to float for arithmetic.
 #pragma once
 
 #include <bit>
@@ -42,7 +42,7 @@ struct Float16 {
   }
 };
 
-// The upper half of a float. Narrowing rounds to nearest, ties to even.
+// bfloat16: the upper 16 bits of a float. Narrowing rounds to nearest, ties to even.
 struct BFloat16 {
   std::uint16_t bits = 0;
 

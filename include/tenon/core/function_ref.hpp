@@ -5,6 +5,7 @@
 
 namespace tenon {
 
+// A non-owning reference to a callable, for use as a parameter.
 template <class Signature>
 class FunctionRef;
 

@@ -8,7 +8,8 @@
 
 namespace tenon {
 
-// Calls `visit` with a value of the type, and returns true, if C++ has such a number.
+// If `type` is a C++ arithmetic type or a 16-bit float, calls `visit` with a value of that type and
+// returns true. Otherwise returns false.
 template <class Visit>
 bool with_number_type(DataType type, const Visit& visit) {
   return [&]<class... Ts>(Ts... values) {
@@ -25,7 +26,8 @@ constexpr bool is_packed_integer(DataType type) {
 
 }  // namespace detail
 
-// The bits of an element of at most a byte. One of six bits may lie across two bytes.
+// Reads the raw bits of element `i` of a packed array, whose elements have at most 8 bits. A 6-bit
+// element may lie across two bytes.
 inline unsigned read_code(const void* data, int bits, Index i) {
   const std::uint8_t* bytes = static_cast<const std::uint8_t*>(data) + i * bits / 8;
   const auto shift = static_cast<int>(i * bits % 8);
@@ -33,7 +35,8 @@ inline unsigned read_code(const void* data, int bits, Index i) {
   return both >> shift & ((1U << bits) - 1);
 }
 
-// Packed elements must be written in order. A byte's first clears the rest, and so the padding.
+// Writes the raw bits of element `i` of a packed array. Elements must be written in order, since
+// writing the first one in a byte clears the rest of that byte, padding included.
 inline void write_code(void* data, int bits, Index i, unsigned code) {
   std::uint8_t* bytes = static_cast<std::uint8_t*>(data) + i * bits / 8;
   const auto shift = static_cast<int>(i * bits % 8);
@@ -42,7 +45,7 @@ inline void write_code(void* data, int bits, Index i, unsigned code) {
   if (shift + bits > 8) bytes[1] = placed >> 8;
 }
 
-// The type is neither string nor complex.
+// Reads element `i` as a double. The type must be neither string nor complex.
 [[gnu::noinline]] inline double read_number(DataType type, const void* data, Index i) {
   double value = 0;
   if (with_number_type(
@@ -56,14 +59,14 @@ inline void write_code(void* data, int bits, Index i, unsigned code) {
   return static_cast<int>(code) - (is_signed && 2 * static_cast<int>(code) >= range ? range : 0);
 }
 
-// The same, and exact for 64-bit integers.
+// Reads element `i` as an integer. Unlike `read_number`, it is exact for 64-bit integers.
 inline Index read_integer(DataType type, const void* data, Index i) {
   if (type == type_of<Index> || type == type_of<std::uint64_t>)
     return static_cast<const Index*>(data)[i];
   return ConvertTo<Index>{}(read_number(type, data, i));
 }
 
-// Converts as ONNX's Cast does.
+// Writes `value` to element `i`, converting it as ONNX's Cast does.
 [[gnu::noinline]] inline void write_number(DataType type, void* data, Index i, double value,
                                            Narrowing narrowing = {}) {
   if (with_number_type(type, [&]<class T>(T) { static_cast<T*>(data)[i] = ConvertTo<T>{}(value); }))
@@ -75,7 +78,7 @@ inline Index read_integer(DataType type, const void* data, Index i) {
                  : detail::SmallFloat::of(type.element).encode(value, narrowing.saturates));
 }
 
-// The nearest number that the type holds.
+// The value after a round trip through `type`, converted as by ONNX's Cast.
 inline double rounded_to(DataType type, double value) {
   alignas(8) std::array<std::byte, 8> element{};
   write_number(type, element.data(), 0, value);
@@ -91,6 +94,8 @@ inline bool holds_numbers(DataType type) {
 
 }  // namespace detail
 
+// A copy of a tensor of real numbers, converted to `type` through double. A tensor that already has
+// the type is returned as it is.
 inline Tensor converted(const Tensor& tensor, DataType type) {
   if (tensor.type() == type) return tensor;
   if (!detail::holds_numbers(tensor.type()) || !detail::holds_numbers(type))

@@ -10,7 +10,8 @@
 
 namespace tenon {
 
-// Another engine's on/off key for the same setting, and the value that each state stands for.
+// ONNX Runtime's key for the same setting. If that key is a switch and the option is not, `off` and
+// `on` are the option's values for the two states.
 struct OptionAlias {
   std::string_view key{};
   std::string_view off{};
@@ -19,6 +20,7 @@ struct OptionAlias {
 
 // The part of an option that does not depend on its C++ type.
 struct OptionInfo {
+  // What the option holds. A `choice` is an enumeration, and a `size` is `Bytes`.
   enum class Kind : std::uint8_t { flag, choice, count, size, real, text };
 
   std::string_view key;
@@ -63,16 +65,19 @@ constexpr auto erase_option_value(T value) {
 
 }  // namespace detail
 
+// The C++ types that an `Option` may have.
 template <class T>
 concept OptionType =
     std::is_enum_v<T> || std::same_as<T, bool> || std::same_as<T, int> || std::same_as<T, Bytes> ||
     std::same_as<T, double> || std::same_as<T, std::string_view>;
 
-// Declare one as `inline constexpr`. An `int` option is a count, never negative.
+// A setting of type T, with its key, its default and a line of help. Declare one as `inline
+// constexpr`. An `int` option is a count, and is never negative.
 template <OptionType T>
 struct Option : OptionInfo {
   using Type = T;
 
+  // An option of any type but an enumeration.
   constexpr Option(std::string_view key, T default_value, std::string_view help,
                    OptionAlias alias = {})
     requires(!std::is_enum_v<T>)
@@ -115,7 +120,7 @@ inline std::string_view nearest(std::string_view word,
   std::string_view best;
   Index least = INT64_MAX;
   for (const std::string_view candidate : candidates) {
-    // A longer candidate is not blamed for the letters that an abbreviation leaves out.
+    // An abbreviation counts as one edit, however many letters it leaves out.
     const bool contains = candidate.find(word) != std::string_view::npos;
     const Index distance = contains ? 1 : edit_distance(word, candidate);
     if (distance < least) {

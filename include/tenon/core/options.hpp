@@ -6,10 +6,16 @@
 
 namespace tenon {
 
+// Values of `options::activations`: whether activation functions favour speed or accuracy.
 enum class Activations : std::uint8_t { fast, exact };
+// Values of `options::gemm_precision`: the precision of the factors in matrix products.
 enum class Precision : std::uint8_t { fp32, bf16 };
+// Values of `options::gemm_algorithm`. `fip` is the fast inner product, which trades
+// multiplications for additions.
 enum class GemmAlgorithm : std::uint8_t { automatic, plain, fip };
+// Values of `options::conv_algorithm`: how 3x3 convolutions are computed.
 enum class ConvAlgorithm : std::uint8_t { automatic, direct, winograd };
+// Values of `options::optimize`. `basic` leaves out layout changes and fusions.
 enum class Optimize : std::uint8_t { all, basic, none };
 
 namespace detail {
@@ -104,6 +110,7 @@ inline constexpr Option<bool> context_enable{
 inline constexpr Option<std::string_view> context_file_path{
     "ep.context_file_path", "", "That file; the command line's default is MODEL.ctx"};
 
+// Every option in this namespace.
 inline constexpr std::array<const OptionInfo*, 20> built_in{
     &activations,      &flush_denormals,  &gemm_precision,
     &gemm_algorithm,   &conv_algorithm,   &isa,

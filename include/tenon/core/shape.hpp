@@ -12,11 +12,12 @@
 
 namespace tenon {
 
-// Dimensions are stored inline, so that planning and running never allocate for a shape. All of a
-// program must agree on the number.
+// The most dimensions that a tensor may have. They are stored inline, so that a shape never
+// allocates. Every translation unit of a program must have the same TENON_MAX_RANK.
 inline constexpr Index max_rank = TENON_MAX_RANK;
 static_assert(max_rank >= 12 && max_rank <= 32, "TENON_MAX_RANK must be from 12 to 32");
 
+// A view of a list of integers, such as dimensions or axes.
 using Ints = std::span<const Index>;
 
 // The dimensions of a dense, row-major tensor. A scalar has none.
@@ -26,6 +27,7 @@ class Shape {
   Shape(std::initializer_list<Index> dims) { append({dims.begin(), dims.size()}); }
   explicit Shape(Ints dims) { append(dims); }
 
+  // A shape of `rank` dimensions that all equal `dim`.
   static Shape filled(Index rank, Index dim) {
     Shape shape;
     for (Index axis = 0; axis < rank; ++axis) shape.push_back(dim);
@@ -39,8 +41,10 @@ class Shape {
   const Index* begin() const { return dims_.data(); }
   const Index* end() const { return dims_.data() + rank_; }
   Ints dims() const { return {begin(), end()}; }
+  // The dimensions of the axes in [first, last).
   Ints dims(Index first, Index last) const { return {begin() + first, begin() + last}; }
 
+  // Adds a last dimension. Throws if that would pass `max_rank`.
   void push_back(Index dim) {
     if (rank_ == max_rank) fail("a tensor may have at most ", max_rank, " dimensions");
     dims_[rank_++] = dim;
@@ -49,9 +53,10 @@ class Shape {
     for (const Index dim : dims) push_back(dim);
   }
 
-  // The number of elements. It refuses negative dimensions, and an overflow even beside a zero, so
-  // a shape that has passed is safe to multiply out in any part.
+  // The number of elements. Throws if a dimension is negative or the product of the nonzero ones
+  // overflows, so once it has succeeded, any of the dimensions can be multiplied safely.
   Index count() const { return count(0, rank_); }
+  // The product of the dimensions of the axes in [first, last), with the same checks.
   Index count(Index first, Index last) const {
     Index product = 1;
     bool empty = false;
@@ -86,9 +91,10 @@ class Shape {
   std::array<Index, max_rank> dims_{};
 };
 
+// Appends the dimensions, as in "[2, 3]".
 inline void append_text(std::string& out, const Shape& shape) { append_text(out, shape.dims()); }
 
-// Turns an axis in [-rank, rank) into one in [0, rank).
+// Turns an axis in [-rank, rank) into one in [0, rank). Throws for any other.
 inline Index checked_axis(Index axis, Index rank) {
   if (axis < -rank || axis >= rank) {
     fail("expected an axis in [", -rank, ", ", rank - 1, "], found ", axis);
@@ -96,7 +102,7 @@ inline Index checked_axis(Index axis, Index rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
-// Turns an index in [-size, size) into one in [0, size).
+// Turns an index in [-size, size) into one in [0, size). Throws for any other.
 inline Index checked_index(Index index, Index size) {
   if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size)) [[likely]]
     return index;
@@ -109,6 +115,7 @@ inline Index checked_index(Index index, Index size) {
 class AxisSet {
  public:
   AxisSet() = default;
+  // Resolves negative axes. Throws if an axis is out of range or named twice.
   AxisSet(Ints axes, Index rank) {
     if (rank > max_rank) fail("a tensor may have at most ", max_rank, " dimensions");
     for (const Index axis : axes) {
@@ -125,7 +132,7 @@ class AxisSet {
   unsigned bits_ = 0;
 };
 
-// NumPy's broadcasting rule.
+// The shape that `a` and `b` broadcast to, by NumPy's rule. Throws if there is none.
 inline Shape broadcast(const Shape& a, const Shape& b) {
   const Shape& shorter = a.rank() < b.rank() ? a : b;
   Shape result = a.rank() < b.rank() ? b : a;
@@ -149,6 +156,7 @@ inline Shape broadcast_strides(const Shape& source, const Shape& strides, const 
   return result;
 }
 
+// The strides that read a dense `source` as if it had been broadcast to `target`.
 inline Shape broadcast_strides(const Shape& source, const Shape& target) {
   return broadcast_strides(source, source.strides(), target);
 }

@@ -12,7 +12,7 @@ namespace tenon {
 struct Narrowing {
   enum class Rounding : std::uint8_t { up, down, nearest };
 
-  bool saturates = true;
+  bool saturates = true;             // gives the largest finite number in place of infinity or NaN
   Rounding rounding = Rounding::up;  // for float8e8m0 alone
 };
 
@@ -23,7 +23,7 @@ struct SmallFloat {
   int mantissa_bits;
   int bias;
   unsigned largest;   // the code of the largest finite number
-  unsigned nan;       // the sign's code where there is no negative zero
+  unsigned nan;       // equal to `sign` in the formats that have no negative zero
   unsigned overflow;  // infinity, or else NaN
 
   static constexpr SmallFloat of(ElementType type) {

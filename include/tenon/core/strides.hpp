@@ -1,4 +1,4 @@
-// Elements that lie in memory at any distances along their axes.
+// Helpers for tensors whose elements are not contiguous.
 #pragma once
 
 #include <optional>
@@ -6,13 +6,13 @@
 
 namespace tenon {
 
-// Where a tensor's elements are among another's. Both count elements, and a stride may be zero or
-// negative.
+// Describes a tensor as a view of another's elements.
 struct StridedView {
-  Shape strides;
-  Index first = 0;
+  Shape strides;    // in elements; a stride may be zero or negative
+  Index first = 0;  // the position of the view's first element in the source
 };
 
+// Whether the strides are those of a contiguous row-major tensor. Axes of size 1 are ignored.
 inline bool is_dense(const Shape& shape, const Shape& strides) {
   Index expected = 1;
   for (Index axis = shape.rank(); axis-- > 0; expected *= shape[axis]) {
@@ -23,8 +23,8 @@ inline bool is_dense(const Shape& shape, const Shape& strides) {
 
 namespace detail {
 
-// The strides that give a strided tensor, which is not empty, another shape. There are none if a
-// new axis would cross a gap.
+// The strides that reshape a non-empty strided tensor without a copy. There are none if a new axis
+// would span elements that are not evenly spaced.
 inline std::optional<Shape> reshaped_strides(const Shape& source, const Shape& strides,
                                              const Shape& target) {
   Shape result = target;

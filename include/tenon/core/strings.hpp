@@ -31,7 +31,8 @@ class StringArray {
 
 }  // namespace detail
 
-// For wherever one long string could become many.
+// Copies a string element, and counts its characters toward `memory.limit_bytes`. Use it wherever
+// one long string could be copied many times.
 inline void copy_string(const std::string& from, std::string& to) {
   detail::Budget::give_back(std::ssize(to));
   detail::Budget::take(std::ssize(from));

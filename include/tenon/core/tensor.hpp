@@ -29,13 +29,16 @@ struct Storage<Any> : std::type_identity<std::byte> {};
 
 }  // namespace detail
 
-// What memory holds for a value of type T: T itself, but for the stand-ins in data_type.hpp.
+// The C++ type in memory for a value of type T: `std::byte` for `Any` and `Encoded`,
+// `std::vector<Tensor>` for a container, and otherwise T itself.
 template <class T>
 using Stored = typename detail::Storage<T>::type;
 
-// A value whose type is known at run time. Copies share their elements; `clone` duplicates them.
+// A tensor, sequence, optional or map whose type is known at run time. Copies share their elements;
+// `clone` duplicates them.
 class Tensor {
  public:
+  // An undefined tensor, with no type and no elements.
   Tensor() = default;
   Tensor(const Tensor&) = default;
   Tensor& operator=(const Tensor&) = default;
@@ -54,7 +57,7 @@ class Tensor {
     return *this;
   }
 
-  // Allocates. Plain elements are left uninitialised.
+  // Allocates a tensor. Numeric elements are left uninitialised.
   Tensor(DataType type, const Shape& shape) { reset(type, shape); }
 
   // Borrows the view's memory, which must outlive every copy of the tensor.
@@ -64,7 +67,7 @@ class Tensor {
     read_only_ = std::is_const_v<T>;
   }
 
-  // Reads `data`, which `owner` keeps alive.
+  // A read-only tensor over `data`, which `owner` keeps alive. With a null owner, it borrows.
   static Tensor adopt(DataType type, const Shape& shape, const void* data,
                       std::shared_ptr<const void> owner) {
     Tensor tensor;
@@ -75,14 +78,15 @@ class Tensor {
     return tensor;
   }
 
-  // The same for memory that may also be written.
+  // A writable tensor over `data`, which `owner` keeps alive. With a null owner, it borrows.
   static Tensor wrap(DataType type, const Shape& shape, void* data, std::shared_ptr<void> owner) {
     Tensor tensor = adopt(type, shape, data, std::move(owner));
     tensor.read_only_ = false;
     return tensor;
   }
 
-  // A sequence, an optional with one item or none, or a map from a list of keys and one of values.
+  // Makes a sequence of the items, an optional with one item or none, or a map from two items: a
+  // list of keys and a list of values. Borrowed items are copied.
   static Tensor container(DataType type, std::vector<Tensor> items) {
     if (type.is_tensor()) fail("expected a sequence, optional or map type, found ", type);
     if (type.is_optional() && items.size() > 1)
@@ -100,6 +104,7 @@ class Tensor {
     return tensor;
   }
 
+  // A tensor with a copy of `values`, in row-major order.
   template <ValueType T>
   static Tensor of(const Shape& shape, const std::vector<T>& values) {
     if (std::ssize(values) != shape.count()) {
@@ -115,28 +120,36 @@ class Tensor {
     return tensor;
   }
 
+  // A tensor of rank 0.
   template <ValueType T>
   static Tensor scalar(const T& value) {
     return of<T>({}, {value});
   }
 
+  // Whether the tensor has a type. One that is default-constructed or cleared has none.
   bool defined() const { return type_.defined(); }
+  // Whether the tensor refers to memory that it does not keep alive.
   bool borrowed() const { return defined() && owner_ == nullptr; }
   // Whether the tensor owns its memory, and no other shares it.
   bool exclusive() const { return owner_.use_count() == 1; }
+  // What keeps the elements alive; null if they are borrowed.
   const std::shared_ptr<const void>& owner() const { return owner_; }
   bool read_only() const { return read_only_; }
   DataType type() const { return type_; }
   const Shape& shape() const { return shape_; }
+  // The number of elements.
   Index size() const { return size_; }
+  // The size of the elements in bytes. It is meaningful only if the type is plain.
   Index bytes() const { return defined() ? type_.bytes(size_) : 0; }
 
   const void* data() const { return data_; }
+  // The elements, for writing. Throws if the tensor is read-only.
   void* mutable_data() {
     if (read_only_) fail("the tensor is read-only");
     return data_;
   }
 
+  // A typed view of the elements. Throws unless T is the tensor's type.
   template <ValueType T>
   TensorView<const Stored<T>> view() const& {
     expect(type_of<T>);
@@ -147,27 +160,30 @@ class Tensor {
   template <ValueType T>
   void view() const&& = delete;
 
+  // A typed view for writing. Throws unless T is the tensor's type and the tensor is writable.
   template <ValueType T>
   TensorView<Stored<T>> mutable_view() & {
     expect(type_of<T>);
     return {static_cast<Stored<T>*>(mutable_data()), shape_};
   }
 
+  // A copy of the elements. Throws unless T is the tensor's type.
   template <ValueType T>
   std::vector<T> to_vector() const {
     const auto values = view<T>();
     return {values.begin(), values.end()};
   }
 
-  // What a container holds.
+  // The items of a sequence or an optional, or a map's keys and values. Throws for a tensor.
   const std::vector<Tensor>& items() const {
     if (type_.is_tensor()) fail("expected a sequence, an optional or a map, found ", type_);
     return *static_cast<const std::vector<Tensor>*>(data_);
   }
 
+  // A copy with elements of its own. A container's items are still shared.
   Tensor clone() const;
 
-  // The same memory, which must be large enough, under another shape.
+  // A tensor that shares this one's memory under another shape. Throws if that is too small.
   Tensor with_shape(const Shape& shape) const {
     Tensor result = *this;
     result.describe(type_, shape);
@@ -254,6 +270,7 @@ inline void append_text(std::string& out, const Tensor& tensor) {
   if (tensor.type().is_tensor()) append_text(out, tensor.shape());
 }
 
+// A tensor with the name of the input or output that it is for.
 struct NamedTensor {
   std::string name;
   Tensor tensor;

@@ -25,26 +25,31 @@ class Executor {
   virtual void run(int lanes, FunctionRef<void(int)> job) = 0;
 };
 
-// A cheap handle. The default one runs everything on the caller's thread.
+// Runs parallel loops on an `Executor`. It is cheap to copy, and the default one runs everything on
+// the caller's thread.
 class Threads {
  public:
   Threads() = default;
+  // Borrows `executor`, which may be null. With `flush_denormals`, loops that run on the executor
+  // treat denormal floats as zero.
   explicit Threads(Executor* executor, bool flush_denormals = false)
       : executor_{executor},
         count_{executor == nullptr ? 1 : std::max(1, executor->concurrency())},
         flush_denormals_{flush_denormals} {}
 
+  // The most threads that a loop uses, including the caller's.
   int count() const { return count_; }
 
+  // A copy that uses no more than `count` threads.
   Threads at_most(int count) const {
     Threads fewer = *this;
     fewer.count_ = std::clamp(count, 1, count_);
     return fewer;
   }
 
-  // Calls `body(task, lane)` for each task in [0, tasks). No two calls with the same lane, which
-  // is below `count()`, overlap, so it can index per-thread scratch. If a task throws, the first
-  // exception reaches the caller. A run that is cancelled stops between tasks.
+  // Calls `body(task, lane)` for each task in [0, tasks). The lane is below `count()`, and calls
+  // with the same lane never overlap, so it can index per-thread scratch. If a task throws, the
+  // first exception reaches the caller. A run that is cancelled stops between tasks.
   void for_each(Index tasks, FunctionRef<void(Index, int)> body) const {
     if (count_ > 1 && tasks > 1) return share(tasks, body);
     for (Index task = 0; task < tasks; ++task) {
@@ -54,7 +59,7 @@ class Threads {
   }
 
   // Calls `body(begin, end)` on ranges that cover [0, items). Each item costs about `cost` simple
-  // operations; work too small to repay a hand-over stays on the caller's thread.
+  // operations; work that is too small to be worth sharing stays on the caller's thread.
   void for_ranges(Index items, Index cost, FunctionRef<void(Index, Index)> body) const {
     if (items == 0) return;
     Index total = 0;
@@ -70,7 +75,7 @@ class Threads {
 
  private:
   static constexpr Index least_cost = 16384;
-  // Of one range, so that even one thread soon notices that its run is cancelled.
+  // Limits the cost of one range, so that even one thread soon notices that its run is cancelled.
   static constexpr Index most_cost = Index{1} << 28;
 
   // Each lane starts on its own stretch of tasks, so that it tends to read what it wrote for the

@@ -11,13 +11,13 @@ class Shape;
 
 // What one run of a node did.
 struct NodeWork {
-  const Shape* shape;  // of its first output; null if only the run decided that
-  std::string_view variant;
-  double operations;  // zero unless the kernel reports them
-  double bytes;       // of its inputs and outputs
+  const Shape* shape;        // of its first output; null if only the run decided that
+  std::string_view variant;  // as the kernel reports it
+  double operations;         // zero unless the kernel reports them
+  double bytes;              // of its inputs and outputs
 };
 
-// The text is valid only during the call to `Tracer::record`.
+// One timed piece of work. Its strings are valid only during the call to `Tracer::record`.
 struct TraceSpan {
   using Clock = std::chrono::steady_clock;
 
@@ -29,6 +29,7 @@ struct TraceSpan {
   const NodeWork* work = nullptr;  // for a node on the CPU
 };
 
+// Receives timing spans. Implement it and pass it to `SessionBuilder::tracer` to profile a session.
 class Tracer {
  public:
   virtual ~Tracer() = default;
@@ -50,6 +51,7 @@ void traced(Tracer* tracer, std::string_view category, std::string_view name, co
 
 }  // namespace detail
 
+// The severity of a message to the callback of `SessionBuilder::log`.
 enum class LogLevel : std::uint8_t { info, warning };
 
 }  // namespace tenon

@@ -5,12 +5,13 @@
 
 namespace tenon {
 
+// A character decoded from UTF-8.
 struct Character {
-  char32_t code = 0;
-  std::size_t bytes = 0;  // zero if it is malformed
+  char32_t code = 0;      // the Unicode code point
+  std::size_t bytes = 0;  // the length of its encoding; zero if that is malformed
 };
 
-// Of text that is not empty.
+// Decodes the first UTF-8 character of `text`, which must not be empty.
 constexpr Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return {lead, 1};
@@ -26,6 +27,7 @@ constexpr Character first_character(std::string_view text) {
   return {code, bytes};
 }
 
+// Appends a code point, encoded as UTF-8.
 inline void append_character(std::string& text, char32_t code) {
   const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
@@ -34,8 +36,8 @@ inline void append_character(std::string& text, char32_t code) {
 
 namespace detail {
 
-// Whether a terminal or an editor would act on it: a control, a line break, or a change of
-// direction.
+// Whether a terminal or an editor would act on the character: a control code, a line break, or a
+// change of text direction.
 constexpr bool is_control(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);

@@ -46,6 +46,7 @@ struct Slots {
 
 }  // namespace detail
 
+// One input or output of a kernel's `run`, usually written as `In<T>` or `Out<T>`.
 template <class T, bool Writable>
 class Argument {
  public:
@@ -55,8 +56,10 @@ class Argument {
 
   DataType type() const { return slot_->type; }
   const Shape& shape() const { return *slot_->shape; }
-  // For a kernel that accepts any shape. Others take strides once, in `plan`.
+  // The strides in elements. This is for a kernel that has no `plan`, or that calls
+  // `PlanContext::accept_any_shape`; other kernels read the strides once, in `plan`.
   Shape strides() const { return slot_->strides != nullptr ? *slot_->strides : shape().strides(); }
+  // The number of elements.
   Index size() const { return slot_->size; }
   Element* data() const { return static_cast<Element*>(slot_->data); }
 
@@ -68,15 +71,18 @@ class Argument {
   Element* end() const { return begin() + size(); }
   Element& operator[](Index position) const { return begin()[position]; }
 
-  // The only element, as of a scalar or a container.
+  // The only element of a scalar or a container. Throws unless there is exactly one.
   Element& value() const { return begin()[only_position()]; }
 
-  // An element of any real type, converted. These are slow, so keep them out of hot loops.
+  // An element of any real type, as a double. This is slow, so keep it out of hot loops.
   double number(Index position) const { return read_number(type(), data(), position); }
+  // An element of any real type, as an integer. This is slow too.
   Index integer(Index position) const { return read_integer(type(), data(), position); }
+  // The only element, as a double.
   double number() const { return number(only_position()); }
+  // The only element, as an integer.
   Index integer() const { return integer(only_position()); }
-  // Packed elements must be set in order.
+  // Converts `value` to the argument's type and stores it. Packed elements must be set in order.
   void set_number(Index position, double value) const
     requires Writable
   {
@@ -90,6 +96,7 @@ class Argument {
     return data() + position * (type().bits() / 8);
   }
 
+  // The same argument with the element type U. Throws unless U is its type, or `Any`.
   template <class U>
   Argument<U, Writable> as() const {
     if constexpr (!std::same_as<U, Any>) {
@@ -100,7 +107,7 @@ class Argument {
 
   // A copy that outlives the call.
   Tensor clone() const { return borrow().clone(); }
-  // The same elements, valid during the call.
+  // A read-only tensor over the same elements, valid during the call.
   Tensor borrow() const { return slot_->borrow(); }
 
  private:
@@ -112,9 +119,11 @@ class Argument {
   const detail::Slot* slot_;
 };
 
+// An input of a kernel's `run`.
 template <class T>
 using In = Argument<T, false>;
 
+// An output of a kernel's `run`. It is already allocated, with the shape from the shape rule.
 template <class T>
 using Out = Argument<T, true>;
 
@@ -126,14 +135,17 @@ class LateOut {
 
   DataType type() const { return slot_->type; }
 
+  // Gives the output its shape, and returns its elements for the kernel to fill.
   Stored<T>* allocate(const Shape& shape) const {
     tensor().reset(type(), shape);
     return static_cast<Stored<T>*>(tensor().mutable_data());
   }
 
-  // For a kernel that sets the whole value itself. It must be of `type()`, and own its elements.
+  // The output itself, for a kernel that assigns a whole tensor. That tensor must have `type()`,
+  // and must own its elements.
   Tensor& tensor() const { return *static_cast<Tensor*>(slot_->data); }
 
+  // Allocates the output as a copy of `source`.
   void copy_from(const Tensor& source) const {
     if (source.type() != type()) fail("expected an output of ", type(), ", found ", source.type());
     copy_elements(type(), source.data(), allocate(source.shape()), source.size());
@@ -172,9 +184,11 @@ class Variadic {
   std::span<const detail::Slot> slots_;
 };
 
+// An input marked `Arg::optional`. It is empty if the node omits it.
 template <class T>
 using OptionalIn = std::optional<In<T>>;
 
+// An output marked `Arg::optional`. It is empty if the node omits it.
 template <class T>
 using OptionalOut = std::optional<Out<T>>;
 

@@ -11,15 +11,18 @@ namespace tenon {
 
 class Graph;
 
+// A view of an attribute that is a list of floats.
 using Floats = std::span<const float>;
+// A view of an attribute that is a list of strings.
 using Strings = std::span<const std::string>;
 
-// A type as an attribute of its own kind. Most operators name one by its number instead.
+// The value of an attribute that holds a whole type (ONNX's TypeProto). Most operators name a type
+// with an integer attribute instead.
 struct TypeValue {
   DataType type;
 };
 
-// In the order of `Attribute::Value`.
+// The kinds of attribute, in the order of the alternatives of `Attribute::Value`.
 enum class AttributeType : std::uint8_t {
   integer,
   real,
@@ -32,6 +35,7 @@ enum class AttributeType : std::uint8_t {
   type
 };
 
+// Appends the kind as a message names it, such as "a list of floats".
 inline void append_text(std::string& out, AttributeType type) {
   constexpr std::array<std::string_view, 9> names{
       "an integer",       "a float",           "a string", "a tensor", "a list of integers",
@@ -71,18 +75,21 @@ constexpr AttributeType attribute_type_of() {
 
 }  // namespace detail
 
+// A named constant of a node.
 struct Attribute {
   using Value =
       std::variant<Index, float, std::string, Tensor, std::vector<Index>, std::vector<float>,
                    std::vector<std::string>, std::shared_ptr<const Graph>, TypeValue>;
 
   Attribute(std::string name, Value value) : name{std::move(name)}, value{std::move(value)} {}
-  // Made in place: GCC 16 takes a temporary `Value` that holds an integer for uninitialised.
+  // Builds the value in place: GCC 16 wrongly warns that a temporary `Value` that holds an integer
+  // is uninitialised.
   Attribute(std::string name, std::signed_integral auto number)
       : name{std::move(name)}, value{Index{number}} {}
-  // These let literals stand for themselves: {"axis", 1}, {"pads", {1, 1}}, {"to", type_of<float>}.
+  // Allows a list to be written as in {"pads", {1, 1}}.
   Attribute(std::string name, std::initializer_list<Index> values)
       : name{std::move(name)}, value{std::vector<Index>{values}} {}
+  // Stores an element type as its ONNX number, as in {"to", type_of<float>}.
   Attribute(std::string name, DataType type)
       : name{std::move(name)}, value{static_cast<Index>(type.element)} {}
 
@@ -92,8 +99,10 @@ struct Attribute {
   Value value;
 };
 
+// The attributes of a node.
 using Attributes = std::vector<Attribute>;
 
+// The attribute with this name, or null.
 inline const Attribute* find_attribute(const Attributes& attributes, std::string_view name) {
   for (const Attribute& attribute : attributes) {
     if (attribute.name == name) return &attribute;

@@ -10,7 +10,7 @@ struct KernelPlan {
   Index scratch_bytes = 0;
   bool idle = false;  // every output is empty, so the kernel is neither planned nor run
   double operations = 0;
-  std::uint32_t inputs_of_any_shape = 0;  // a bit for each
+  std::uint32_t inputs_of_any_shape = 0;  // bit i is set if the plan holds for any shape of input i
 };
 
 class BoundKernel {
@@ -125,7 +125,7 @@ inline PointwiseStep make_pointwise_step(const Schema& schema, const KernelFunct
                    static_cast<int>(schema.outputs.size())};
   const auto kernel = std::make_shared<const BoundKernel>(schema, nullptr, functions,
                                                           std::move(attributes), view, environment);
-  // The node that it joins names the instruction set.
+  // Drops the instruction set from the variant, since the host node's variant already names it.
   std::string_view own = kernel->report().variant;
   const std::string isa = text(environment.cpu.isa);
   if (own.starts_with(isa)) own.remove_prefix(std::min(own.size(), isa.size() + 1));

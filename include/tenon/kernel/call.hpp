@@ -9,6 +9,7 @@
 
 namespace tenon {
 
+// The type of `none`, which stands for an omitted argument in `call` and `prepare`.
 inline constexpr struct None {
 } none;
 
@@ -18,6 +19,7 @@ struct Constant {
   TensorView<const T> view;
 };
 
+// Marks an input of `prepare` as constant, so that the kernel may pack it once.
 template <class T>
 Constant<std::remove_const_t<T>> constant(const TensorView<T>& view) {
   return {view};
@@ -152,6 +154,7 @@ class Prepared {
   using Binding = detail::CallBinding<Op, Given...>;
 
  public:
+  // Constructs and plans the kernel for the shapes of `arguments`, without running it.
   explicit Prepared(const CallSettings& settings, const Given&... arguments)
       : call_{detail::schema_of<Op>,
               Op::shape,
@@ -161,6 +164,8 @@ class Prepared {
               flatten(arguments...),
               Binding::input_count()} {}
 
+  // Runs the kernel. The shapes, the constants and any values that decide shapes must be those that
+  // it was prepared with.
   void operator()(const Given&... arguments) {
     std::size_t position = 0;
     for (const detail::CallArgument& argument : flatten(arguments...))
@@ -168,6 +173,7 @@ class Prepared {
     call_.template run<&Binding::Selected::run>();
   }
 
+  // The variant that the kernel reported choosing.
   const std::string& variant() const { return call_.report().variant; }
 
  private:
@@ -186,17 +192,22 @@ class Prepared {
   detail::DirectCall call_;
 };
 
-// Where `Op` has several revisions, these use the newest; `AtOpset` names another.
+// Constructs and plans the kernel of `Op`, for many calls with these shapes. The arguments are as
+// for `call`.
 template <class Op, class... Given>
 Prepared<Op, Given...> prepare(const CallSettings& settings, const Given&... arguments) {
   return Prepared<Op, Given...>{settings, arguments...};
 }
 
+// Runs the kernel of `Op` once. The arguments are views of every input of the schema, with `none`
+// for an omitted one, and then of the outputs. If `Op` has several revisions, this uses the newest;
+// `AtOpset` names another.
 template <class Op, class... Given>
 void call(const CallSettings& settings, const Given&... arguments) {
   prepare<Op>(settings, arguments...)(arguments...);
 }
 
+// Runs the kernel of `Op` once, with no attributes and default options, on the caller's thread.
 template <class Op, class First, class... Given>
   requires(!std::same_as<First, CallSettings>)
 void call(const First& first, const Given&... arguments) {

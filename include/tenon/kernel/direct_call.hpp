@@ -6,6 +6,7 @@
 
 namespace tenon {
 
+// The attributes, options and threads for `call` or `prepare`.
 struct CallSettings {
   Attributes attributes{};
   ConfigOptions config{};

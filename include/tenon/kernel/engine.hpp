@@ -62,9 +62,11 @@ KernelTable::Entries entries() {
 
 inline namespace TENON_ABI {
 
+// An `Engine` with some options fixed at compile time. `Pins` is a `Pinned` list.
 template <class Pins, class... Ops>
 struct PinnedEngine;
 
+// A list of operators, with some options fixed at compile time. Make one with `Engine::pin`.
 template <class... Pins, class... Ops>
 struct PinnedEngine<Pinned<Pins...>, Ops...> {
   static_assert(detail::has_no_conflicts(detail::Flattened<Ops...>{}));
@@ -81,6 +83,7 @@ struct PinnedEngine<Pinned<Pins...>, Ops...> {
   template <class... More>
   using with = PinnedEngine<Pinned<Pins...>, Ops..., More...>;
 
+  // The engine's kernels, in the form that a `Session` takes.
   static KernelTable table() {
     return {{detail::entries<Pinned<Pins...>, Ops...>()},
             detail::pins_of<Pinned<Pins...>>,
@@ -88,6 +91,8 @@ struct PinnedEngine<Pinned<Pins...>, Ops...> {
   }
 };
 
+// A list of operators, whose kernels are all that a session built from it can run. Each of `Ops` is
+// an operator, an `OperatorList`, or an `Only`, `AtOpset` or `Replace` of one.
 template <class... Ops>
 using Engine = PinnedEngine<Pinned<>, Ops...>;
 

@@ -64,7 +64,7 @@ class ArgumentFor {
 template <class Kernel>
 concept Plans = requires(const Kernel& kernel, PlanContext& context) { kernel.plan(context); };
 
-// Its `plan` lists the work, and a device layer runs that.
+// A device kernel's `plan` lists launches, and the device layer runs those.
 template <class Kernel>
 concept RunsOnDevice = Kernel::runs_on_device;
 
@@ -96,7 +96,7 @@ constexpr auto kernel_class() {
 
 template <class Op, class Kernel, class... Arguments>
 class Adapter {
-  // An empty class needs no instance of its own, unless its constructor has something to say.
+  // An empty class needs no stored instance, unless its constructor takes a `KernelInfo`.
   static constexpr bool takes_info = std::is_constructible_v<Kernel, const KernelInfo&>;
   static constexpr bool stateless = std::is_empty_v<Kernel> && !takes_info;
 

@@ -15,11 +15,11 @@ struct KernelReport {
   std::string variant;
   std::string unmet;
   std::vector<Index> released_inputs;
-  bool knows_sizes = false;  // it has seen a shape of several elements, and may count on it
+  bool knows_sizes = false;  // it saw a shape of several elements, and may rely on that
   std::vector<std::pair<std::string_view, bool>> needs;  // by option key
 };
 
-// What a node holds that has kernels of its own.
+// The subgraphs and epilogue steps inside a node, which have kernels of their own.
 struct InnerKernels {
   std::vector<NamedSubgraph> subgraphs{};
   std::vector<PointwiseStep> epilogue{};
@@ -33,6 +33,8 @@ struct KernelEnvironment {
 
 }  // namespace detail
 
+// What a kernel's constructor is given: the node, the session's options, and whatever is known of
+// the inputs before any run. The constructor also reports its choices through it.
 class KernelInfo : public NodeView {
  public:
   KernelInfo(const Schema& schema, const Attributes& attributes, detail::Slots slots,
@@ -45,6 +47,7 @@ class KernelInfo : public NodeView {
 
   // The session's final options.
   const ConfigOptions& config() const { return environment_->config; }
+  // The processor that the session targets, for `compute::resolve`.
   const Cpu& cpu() const { return environment_->cpu; }
 
   // The input's shape, if it is the same in every run.
@@ -79,7 +82,7 @@ class KernelInfo : public NodeView {
     fail("attribute ", Quoted{name}, " must be a graph, and needs a session to run");
   }
 
-  // The pointwise nodes that have joined this one, in order. They live as long as the kernel.
+  // The pointwise nodes that were fused into this one, in order. They live as long as the kernel.
   std::span<const PointwiseStep> epilogue() const { return inner_->epilogue; }
 
   // Says whether this node needs the code that `flag` guards. If none of a compiled model's nodes

@@ -101,7 +101,8 @@ inline KernelMatch match_kernel(const KernelTable& table, const NodeQuery& node)
   return {};
 }
 
-// For a node that `match_kernel` has refused.
+// Finds a kernel in other types, to be run between casts, for a node that `match_kernel` has
+// refused.
 inline KernelMatch match_between_casts(const KernelTable& table, const NodeQuery& node) {
   if (table.find("", "Cast").empty() || (node.domain.empty() && node.name == "Cast")) return {};
   for (const OperatorEntry* entry : table.find(node.domain, node.name)) {
@@ -122,7 +123,7 @@ inline KernelMatch match_between_casts(const KernelTable& table, const NodeQuery
   return {};
 }
 
-// Why the table has nothing of this name and opset, or nothing if it has.
+// Says why the table has no operator of this name and opset. The text is empty if it has one.
 inline std::string explain_absence(const KernelTable& table, std::string_view domain,
                                    std::string_view name, Index opset) {
   std::string ranges;

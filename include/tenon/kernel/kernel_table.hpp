@@ -13,13 +13,15 @@ class KernelTable {
  public:
   using Entries = std::span<const detail::OperatorEntry* const>;
 
-  // Where two parts serve one node, the earlier does.
+  // Where two parts have a kernel for the same node, the earlier part's is used.
   KernelTable(std::initializer_list<Entries> parts, std::span<const detail::PinnedValue> pins,
               detail::IsaSet isas)
       : pins_{pins}, isas_{isas} {
     for (const Entries part : parts) add(part);
   }
 
+  // Adds more operators. They come after those already there, unless they are listed with
+  // `Replace`.
   void add(Entries part) {
     for (const detail::OperatorEntry* entry : part) insert(entry);
   }
@@ -27,13 +29,15 @@ class KernelTable {
   // The instruction sets that the kernels are compiled for.
   detail::IsaSet isas() const { return isas_; }
 
-  // From now on `watcher`, which must outlive the table and its copies, hears of each kernel found.
+  // Calls `watcher` for each kernel that is matched from now on. It must outlive the table and its
+  // copies.
   void watch(const detail::MatchWatcher* watcher) { watcher_ = watcher; }
   const detail::MatchWatcher* watcher() const { return watcher_; }
 
-  // Sorted by domain and name. Within one operator, replacements come first.
+  // Every operator, sorted by domain and name. Within one operator, replacements come first.
   Entries entries() const { return entries_; }
 
+  // The entries of one operator, for all of its opsets. The domain is empty for ONNX's own.
   Entries find(std::string_view domain, std::string_view name) const {
     const auto first =
         std::partition_point(entries_.begin(), entries_.end(), [&](const auto* entry) {
@@ -58,12 +62,13 @@ class KernelTable {
     return all;
   }
 
+  // Whether the engine fixes this option at compile time.
   bool is_pinned(const OptionInfo& option) const {
     return std::any_of(pins_.begin(), pins_.end(),
                        [&](const auto& pin) { return pin.option->key == option.key; });
   }
 
-  // `config` with the pinned options set. One that is already set otherwise is refused.
+  // `config` with the pinned options set. Throws if one is already set to another value.
   ConfigOptions with_pins(const ConfigOptions& config) const {
     ConfigOptions result = config;
     for (const detail::PinnedValue& pin : pins_) {

@@ -15,27 +15,28 @@ class NodeView {
   NodeView(const Schema& schema, const Attributes& attributes, detail::Slots slots)
       : schema_{&schema}, attributes_{&attributes}, slots_{slots} {}
 
-  // Attributes alone, as a type deduction has them.
+  // A view of attributes alone, for the function given to `Constraint::deduced`.
   explicit NodeView(const Attributes& attributes)
       : schema_{nullptr}, attributes_{&attributes}, slots_{} {}
 
   const Attributes& attributes() const { return *attributes_; }
 
-  // To ask for an attribute that the schema does not declare, or as another type, is an error.
+  // Whether the node has the attribute. Throws if the schema does not declare it.
   bool has_attribute(std::string_view name) const {
     expect_declared(name, std::nullopt);
     return find_attribute(*attributes_, name) != nullptr;
   }
 
-  // Lists and strings are views that stay valid as long as the kernel.
+  // The attribute's value, or `fallback` if the node has none. Throws unless the schema declares it
+  // as a T. Lists and strings are views that stay valid as long as the kernel.
   template <class T>
   T attribute(std::string_view name, T fallback = {}) const {
     expect_declared(name, detail::attribute_type_of<T>());
     return read_attribute<T>(*attributes_, name, std::move(fallback));
   }
 
-  // For code that serves several operators, of which only some declare an attribute. Through this
-  // view, one that is not declared is just absent.
+  // A view in which an undeclared attribute is absent, and not an error. This is for code that
+  // serves several operators, of which only some declare the attribute.
   NodeView lenient() const {
     NodeView view = *this;
     view.schema_ = nullptr;
@@ -52,7 +53,9 @@ class NodeView {
     fail("attribute ", Quoted{name}, " must be one of ", listed, "; found ", Quoted{value});
   }
 
+  // The number of inputs, including omitted ones.
   Index input_count() const { return slots_.input_count; }
+  // The number of outputs, including omitted ones.
   Index output_count() const { return slots_.output_count; }
   bool has_input(Index i) const {
     return i >= 0 && i < input_count() && slots_.inputs()[i].present();
@@ -87,11 +90,12 @@ class NodeView {
 
 // A node with the shapes of its inputs. Helpers that take one serve both a shape rule and a
 // kernel's `plan`. While a session is built, asking for a shape or for values that are not known
-// yet ends the rule, and its outputs are then unknown too.
+// yet exits the shape rule, and leaves its output shapes unknown.
 class ShapedNode : public NodeView {
  public:
   using NodeView::NodeView;
 
+  // The shape of input `i`. Throws if the input is omitted.
   const Shape& shape(Index i) const {
     if (!has_input(i)) fail("input ", i, " is missing");
     if (slots().inputs()[i].shape == nullptr) throw detail::NotKnownYet{};
@@ -107,11 +111,13 @@ class ShapedNode : public NodeView {
     return In<Any>{slots().inputs()[i]};
   }
 
-  // The same, for a single number of any type.
+  // The single value of an `Arg::decides_shape` input of any real type, as a double.
   double number(Index i) const { return values(i).number(); }
+  // The single value of an `Arg::decides_shape` input of any real type, as an integer.
   Index integer(Index i) const { return values(i).integer(); }
 
-  // The same, for a list of int64. An omitted input is an empty list.
+  // The values of an `Arg::decides_shape` input that is a list of int64. An omitted input gives an
+  // empty list.
   Ints ints(Index i) const {
     if (!has_input(i)) return {};
     if (shape(i).rank() > 1) fail("input ", i, " must be a list, found shape ", shape(i));
@@ -119,14 +125,17 @@ class ShapedNode : public NodeView {
     return {list.begin(), list.end()};
   }
 
-  // Whether some input's shape, or some value that decides a shape, is not known yet. It is never
-  // so in a run. A rule that can still say something then reads its inputs through those below.
+  // Whether some input's shape, or some value that decides a shape, is not known yet. This is never
+  // true in a run. A rule can still give partial shapes, by using `symbolic_shape` and
+  // `symbolic_ints`.
   bool is_symbolic() const { return !symbols_.empty(); }
 
+  // Whether `values(i)` is available.
   bool has_values(Index i) const { return has_input(i) && slots().inputs()[i].has_values(); }
+  // Whether the input is present and its rank is known.
   bool has_rank(Index i) const { return has_input(i) && (!is_symbolic() || symbols_[i]->shape); }
 
-  // A shape that may hold symbols. If the rank is unknown, the rule ends.
+  // The input's shape, which may hold symbols. If even the rank is unknown, this exits the rule.
   const Shape& symbolic_shape(Index i) const {
     if (!is_symbolic() || !has_input(i)) return shape(i);
     const std::optional<Shape>& known = symbols_[i]->shape;
@@ -134,14 +143,16 @@ class ShapedNode : public NodeView {
     return *known;
   }
 
-  // The same for an input that must have this rank.
+  // The shape of an input that must have this rank. If nothing is known of it, every dimension is
+  // `unknown_dim`.
   Shape symbolic_shape(Index i, Index rank) const {
     Shape known = has_rank(i) ? symbolic_shape(i) : Shape::filled(rank, unknown_dim);
     if (known.rank() != rank) fail("input ", i, " must have rank ", rank, ", found shape ", known);
     return known;
   }
 
-  // A list of int64 that may hold symbols. If its length is unknown, the rule ends.
+  // The values of a list of int64, which may be symbols. If its length is unknown, this exits the
+  // rule.
   Shape symbolic_ints(Index i) const {
     if (!is_symbolic() || !has_input(i)) return Shape{ints(i)};
     return symbols_[i]->elements.value_or(Shape::filled(shape(i).count(), unknown_dim));

@@ -6,7 +6,7 @@
 
 namespace tenon {
 
-// Several operators under one name, such as the revisions of one, oldest first.
+// Groups several operators under one name, such as the revisions of one operator, oldest first.
 template <class... Ops>
 struct OperatorList {};
 

@@ -23,7 +23,8 @@ template <class Op>
 inline constexpr std::size_t constraint_count = schema_of<Op>.constraints.size();
 
 // Without a `built_for`, a template kernel is built for every allowed type, and a plain class
-// serves them all at once. A function leaves 16-bit floats to be widened around its whole body.
+// serves them all at once. A function does not serve 16-bit floats, so its whole body runs in float
+// between casts.
 template <class Op>
 constexpr auto declared_types() {
   std::array<Served, constraint_count<Op>> served{};
@@ -88,9 +89,9 @@ constexpr auto template_arguments(std::integer_sequence<int, Positions...>) {
       hana::basic_type<typename TemplateArgument<AllServed, Constraint, Positions>::Type>...>{};
 }
 
-// In place of an engine's pins, these two make a table that can list the kernels that a model
-// needs, at a small part of the build time. The second also has the kernels that folding usually
-// calls.
+// These two take the place of an engine's pins, to make a table that only lists the kernels that a
+// model needs, and builds much faster. `SchemasOnly` has no kernel code; `UsualTypesOnly` has the
+// kernels that constant folding usually calls.
 struct SchemasOnly : Pinned<> {};
 struct UsualTypesOnly : Pinned<> {
   template <class... Bound>
@@ -180,8 +181,8 @@ rule_or_body() {
   }
 }
 
-// Rules that are inherited from another operator are that one's alone. An operator that replaces
-// another must reach its own kernel, so no rule may rewrite it.
+// Graph rules that are inherited from another operator do not apply. Nor do those of an operator
+// that replaces another, since a rewrite could bypass its kernel.
 template <class Op, bool Replaces>
 constexpr const GraphRules* rules_of() {
   if constexpr (requires { Op::rules.belong_to(schema_of<Op>); } && !Replaces) {

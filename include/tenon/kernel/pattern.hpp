@@ -215,7 +215,8 @@ class PatternParser {
 
 }  // namespace detail
 
-// For an operator's `fuses` member. A session puts the operator wherever one of these matches.
+// Parses the expressions for an operator's `fuses` member. A session puts the operator in place of
+// any nodes that match one. docs/kernels.md gives the grammar.
 template <class SchemaTable, std::convertible_to<std::string_view>... Sources>
 consteval std::array<detail::Pattern, sizeof...(Sources)> patterns(const SchemaTable& schema,
                                                                    const Sources&... sources) {

@@ -1,11 +1,11 @@
-// Options fixed at compile time. A kernel that takes `Pinned` as its last template parameter and
-// picks its variant through it holds only the pinned variant.
+// Options fixed at compile time.
 #pragma once
 
 #include <tenon/core/config_options.hpp>
 
 namespace tenon {
 
+// Fixes one option to a value at compile time, as a member of `Pinned`.
 template <const auto& Option, typename std::remove_cvref_t<decltype(Option)>::Type Value>
 struct Pin {};
 
@@ -46,6 +46,8 @@ constexpr std::array<const OptionInfo*, sizeof...(Ts)> uses(const Option<Ts>&...
   return {&options...};
 }
 
+// The options that an engine fixes at compile time. A kernel that takes this as its last template
+// parameter, and picks its variant with `select`, compiles only the variants that can be chosen.
 template <class... Pins>
 struct Pinned {
   // Whether the engine can ever see this value of the option.

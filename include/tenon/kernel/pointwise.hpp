@@ -14,14 +14,16 @@
 
 namespace tenon {
 
-// One such node with its kernel constructed, as `KernelInfo::epilogue` gives it.
+// A pointwise node that was fused into an epilogue, with its kernel constructed. See
+// `KernelInfo::epilogue`.
 struct PointwiseStep {
-  std::string variant;  // such as "+Sigmoid exact"
-  std::string unmet;
-  std::string expression;  // empty on the CPU
+  std::string variant;     // such as "+Sigmoid exact"
+  std::string unmet;       // why an option's request was not met, or empty
+  std::string expression;  // device code for the function; empty on the CPU
   void (*apply)(const void* kernel, const float* x, float* y, Index count);
   std::shared_ptr<const void> kernel;
 
+  // Applies the function to `count` elements. `x` may be `y`.
   void operator()(const float* x, float* y, Index count) const { apply(kernel.get(), x, y, count); }
 };
 

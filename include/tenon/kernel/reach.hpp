@@ -12,23 +12,25 @@
 
 namespace tenon {
 
-// A node with its whole shapes. A band has one position of each axis of the output before `axis`,
-// some lines along that one, and the whole of the others.
+// What a kernel's `reach` is given: the node with its full shapes, and how it would be cut. A band
+// covers one index of each output axis before `axis`, a range of lines along `axis`, and all of the
+// later axes.
 struct BandContext : PlanContext {
-  Index axis;
+  Index axis;            // the axis of the output that is cut
   bool is_input_banded;  // whether the first input comes from a node of the same chain
 };
 
 // Which lines of its inputs a line of the output needs.
 struct Reach {
-  // Those that are cut as the output is, allowing for broadcasting. The others are passed whole.
+  // The inputs that are cut as the output is, allowing for broadcasting. The others are passed
+  // whole.
   std::vector<Index> inputs{};
 
-  // For a window that slides over the first input. Each band has its own attribute `pads`, which is
-  // this list but for the axis that is cut, and no `auto_pad`.
+  // The padding of a window that slides over the first input. Each band gets this list as its
+  // `pads` attribute, adjusted on the axis that is cut, and has no `auto_pad`.
   std::vector<Index> pads{};
-  Index span = 1;
-  Index stride = 1;
+  Index span = 1;    // the input lines that one window covers
+  Index stride = 1;  // the input lines from one window to the next
 
   // For a node that reorders axes: where the lines lie in its first input or in its output, if not
   // along `axis`. That argument must be `Arg::strided`.

@@ -22,7 +22,9 @@ inline constexpr std::string_view internal_domain = "tenon";
 
 // Facts about one input or output. Combine them with `|`.
 enum class Arg : std::uint16_t {
+  // One required argument, with no other property.
   single = 0,
+  // The node may omit the argument.
   optional = 1 << 0,
   // The last parameter stands for one or more arguments.
   variadic = 1 << 1,
@@ -40,15 +42,15 @@ enum class Arg : std::uint16_t {
   reusable = 1 << 7,
   // Only the kernel knows this output's shape, and allocates it as it runs.
   late = 1 << 8,
-  // The input need not be dense: `data()` is its first element, and `plan` asks for its strides.
-  // Nor need such an output, unless the node has a `reusable` input. Its rows along the last axis
-  // stay dense and evenly spaced, except as its `Reach` asks.
+  // The argument need not be dense: `data()` is its first element, and `plan` must ask for its
+  // strides. A strided output is still dense if the node has a `reusable` input. Otherwise its rows
+  // along the last axis stay dense and evenly spaced, unless the kernel's `Reach` reorders axes.
   strided = 1 << 9,
-  // In a graph, an input of another of the constraint's types is cast to that of the others. For a
-  // fixed type, so is another index type or float type.
+  // In a graph, this input may have any type that its constraint allows, and is cast to the type of
+  // the constraint's other arguments. If its type is fixed, another index or float type is cast.
   converted = 1 << 10,
-  // As `Trait::appends` says of the first output, for the input at this output's position. The
-  // kernel may also write over that input's unused part.
+  // This output is the input at the same position, made longer, as `Trait::appends` says of the
+  // first output. The kernel may also write over that input's unused part.
   appended = 1 << 11,
 };
 
@@ -69,7 +71,8 @@ enum class Trait : std::uint8_t {
   widens = 1 << 3,
   // The order of two inputs does not matter, so a pattern matches either.
   commutative = 1 << 4,
-  // It only picks or rearranges the elements of the inputs that have its output's constraint.
+  // The operator only selects or rearranges the elements of the inputs that share its output's
+  // constraint.
   moves = 1 << 5,
   // A small change of an input can make an output jump. A 16-bit float is then always rounded
   // before the operator sees it.
@@ -79,6 +82,7 @@ enum class Trait : std::uint8_t {
   joins = 1 << 7,
 };
 
+// One input or output of a schema, as `input` and `output` make it.
 struct Parameter {
   std::string_view name;
   std::string_view constraint_name;  // empty if the type is fixed
@@ -86,6 +90,7 @@ struct Parameter {
   Arg flags = Arg::single;
   int constraint = -1;  // position among the schema's constraints
 
+  // Whether the parameter has any of these flags.
   constexpr bool is(Arg flag) const {
     return (static_cast<unsigned>(flags) & static_cast<unsigned>(flag)) != 0;
   }
@@ -96,6 +101,7 @@ using DataTypes = std::span<const DataType>;
 
 // A named set of types. All arguments that name it have the same member of the set.
 struct Constraint {
+  // Works out the constraint's type from a node's input types and attributes.
   using Deduction = DataType (*)(DataTypes inputs, const Attributes& attributes);
 
   std::string_view name;
@@ -105,29 +111,31 @@ struct Constraint {
   Deduction deduce = nullptr;
   int skipped_outputs = 0;
 
-  // Where no argument binds it, the type comes from an attribute: an ONNX type number, or a
-  // tensor's type.
+  // If no input binds the constraint, takes its type from the attribute `source`: an ONNX type
+  // number, or a tensor's type. `otherwise` applies if the node lacks that attribute.
   constexpr Constraint from_attribute(std::string_view source, DataType otherwise = {}) const {
     return {name, allowed, source, otherwise};
   }
 
-  // Or from a function, where no such attribute is given either.
+  // If neither an input nor an attribute gives the type, calls `function` for it.
   constexpr Constraint deduced(Deduction function) const {
     return {name, allowed, attribute, {}, function};
   }
 
-  // Heterogeneous outputs have the types of a graph attribute's, after its first `skipped`.
+  // Gives heterogeneous outputs the types of the outputs of the graph attribute `source`, leaving
+  // out that graph's first `skipped`.
   constexpr Constraint from_graph(std::string_view source, int skipped = 0) const {
     return {name, allowed, source, {}, nullptr, skipped};
   }
 };
 
-// For `Constraint::deduced`.
+// A function for `Constraint::deduced` that gives the type of one input.
 template <int Position>
 DataType type_of_input(DataTypes inputs, const Attributes& /*attributes*/) {
   return inputs[Position];
 }
 
+// One attribute of a schema, as `attribute` and `required_attribute` make it.
 struct AttributeSpec {
   using GraphInput = DataType (*)(DataTypes node_inputs, Index position);
 
@@ -136,11 +144,12 @@ struct AttributeSpec {
   bool required = false;
   GraphInput graph_input = nullptr;
 
-  // For a graph: the type that the kernel feeds to each input, and none past the last. Files often
-  // leave these out.
+  // For a graph attribute: `types` gives the type that the kernel feeds to each of the graph's
+  // inputs, and an undefined type past the last. Files often leave these types out.
   constexpr AttributeSpec fed(GraphInput types) const { return {name, type, required, types}; }
 };
 
+// A range of opset versions, including both ends.
 struct OpsetRange {
   int first = 0;
   int last = 0;
@@ -148,7 +157,8 @@ struct OpsetRange {
   constexpr bool contains(Index opset) const { return first <= opset && opset <= last; }
 };
 
-// A view of a schema, the same type for every operator.
+// An operator's name, opsets, arguments, type constraints and attributes. It is a view of the table
+// that `schema` makes, and has the same type for every operator.
 struct Schema {
   std::string_view domain;  // empty for ONNX's own
   std::string_view name;
@@ -247,46 +257,55 @@ inline constexpr int count_of = (0 + ... + int{std::same_as<Wanted, Parts>});
 
 }  // namespace detail
 
+// Puts a schema in a domain other than ONNX's own.
 constexpr detail::Domain domain(std::string_view name) { return {name}; }
 
-// Both ends count. The last is the newest opset that the kernel has been checked against, so that
-// it never serves a later revision of its operator unawares.
+// The opsets that a schema serves, including both ends. `last` should be the newest that the kernel
+// has been checked against, so that a later revision of the operator is refused.
 constexpr OpsetRange opsets(int first, int last) { return {first, last}; }
 
+// Declares an input whose type is that of the named constraint.
 constexpr detail::Input input(std::string_view name, std::string_view constraint,
                               Arg flags = Arg::single) {
   return {{name, constraint, {}, flags}};
 }
 
+// Declares an input of the fixed type T.
 template <ValueType T>
 constexpr detail::Input input(std::string_view name, Arg flags = Arg::single) {
   return {{name, {}, type_of<T>, flags}};
 }
 
+// Declares an output whose type is that of the named constraint.
 constexpr detail::Output output(std::string_view name, std::string_view constraint,
                                 Arg flags = Arg::single) {
   return {{name, constraint, {}, flags}};
 }
 
+// Declares an output of the fixed type T.
 template <ValueType T>
 constexpr detail::Output output(std::string_view name, Arg flags = Arg::single) {
   return {{name, {}, type_of<T>, flags}};
 }
 
+// Declares a type constraint, such as "T", and the types that it allows.
 constexpr Constraint constraint(std::string_view name, TypeSet allowed) { return {name, allowed}; }
 
+// Declares an optional attribute. T is `Index`, `bool`, `float`, `std::string_view`, `Tensor`,
+// `Ints`, `Floats`, `Strings`, `TypeValue` or `Graph`.
 template <class T>
 constexpr AttributeSpec attribute(std::string_view name) {
   return {name, detail::attribute_type_of<T>(), false};
 }
 
+// Declares an attribute that every node must have. T is as for `attribute`.
 template <class T>
 constexpr AttributeSpec required_attribute(std::string_view name) {
   return {name, detail::attribute_type_of<T>(), true};
 }
 
-// The parts are a domain, inputs, outputs, constraints, attributes and traits. Order matters only
-// among parts of one kind.
+// Makes an operator's `schema` member, and checks it at compile time. The parts are a domain,
+// inputs, outputs, constraints, attributes and traits. Order matters only among parts of one kind.
 template <class... Parts>
 consteval auto schema(std::string_view name, OpsetRange opsets, const Parts&... parts) {
   using detail::count_of;
@@ -301,12 +320,13 @@ struct Served {
   constexpr Served(TypeSet types) : types{types} {}
 
   TypeSet types;
-  bool erased = false;
+  bool erased = false;  // whether one kernel, on `Any`, serves all the types
 
+  // How many kernels these types need.
   constexpr int kernels() const { return erased && !types.empty() ? 1 : types.size(); }
 };
 
-// One kernel, whose template argument is `Any`, serves all of these types.
+// For `kernel_types`: one kernel, whose template argument is `Any`, serves all of these types.
 constexpr Served erased(TypeSet types) {
   Served served{types};
   served.erased = true;

@@ -17,7 +17,8 @@ class Subgraph {
   virtual Index input_count() const = 0;
   virtual Index output_count() const = 0;
 
-  // As the model declares it. A free dimension is zero, and an unknown rank a scalar's.
+  // The type and shape that the model declares for an input or output. A free dimension is given as
+  // zero, and an unknown rank as a scalar.
   struct Port {
     DataType type;
     Shape shape;
@@ -30,10 +31,11 @@ class Subgraph {
   virtual void run(RunContext& context, std::span<const Tensor> inputs,
                    FunctionRef<void(Index, const Tensor&)> take) const = 0;
 
-  // The same for a loop's turn, without copies. The graph may overwrite an input that nothing else
-  // shares, and then leaves it undefined. `own`, unless it is null, is the output's own tensor,
-  // which `take` may swap for any other.
+  // Receives an output of `run_turn`. `own`, unless it is null, is the output's own tensor, which
+  // the callback may swap for any other.
   using Take = FunctionRef<void(Index, const Tensor& value, Tensor* own)>;
+  // Like `run`, for one iteration of a loop, without copies. The graph may overwrite an input that
+  // no other tensor shares, and then leaves that input undefined.
   virtual void run_turn(RunContext& context, std::span<Tensor> inputs, Take take) const = 0;
 };
 

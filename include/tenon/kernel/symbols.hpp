@@ -13,6 +13,7 @@ inline constexpr Index unknown_dim = INT64_MIN / 2;
 // Whether a dimension is a symbol, or `unknown_dim`.
 constexpr bool is_symbol(Index dim) { return dim >= unknown_dim && dim < unknown_dim / 2; }
 
+// Whether any of the dimensions is a symbol, or `unknown_dim`.
 inline bool has_symbols(Ints dims) { return std::any_of(dims.begin(), dims.end(), is_symbol); }
 
 // The product of dimensions that may be symbols.

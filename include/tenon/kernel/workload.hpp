@@ -1,5 +1,3 @@
-// The node that an operator is benchmarked on. An operator gives it from a static `workload()`;
-// without one, every required input is noise of `Workload::usual_shape()`.
 #pragma once
 
 #include <optional>
@@ -8,11 +6,13 @@
 
 namespace tenon {
 
+// The node that an operator is benchmarked on. An operator returns one from a static `workload()`;
+// without that, every required input is random and has `usual_shape()`.
 struct Workload {
-  // The elements are converted to the type of each kernel.
+  // One input of the node. Its elements are converted to the type of each kernel.
   struct Input {
     Input() = default;  // omitted
-    // Noise: floats from 0.5 to 1.5, integers from 1 to 100.
+    // Random values: floats from 0.5 to 1.5, integers from 1 to 100.
     Input(const Shape& shape, bool constant = false) : shape{shape}, constant{constant} {}
     // A constant with these values.
     Input(const Tensor& values) : shape{values.shape()}, constant{true}, values{values} {}
@@ -31,8 +31,9 @@ struct Workload {
   };
 
   static Shape usual_shape() { return {128, 512}; }
-  // Constant noise, which a kernel may pack.
+  // A random constant, which a kernel may pack.
   static Input weights(const Shape& shape) { return {shape, true}; }
+  // A constant list of integers, such as a shape or axes.
   static Input list(const std::vector<Index>& values) {
     return Tensor::of({std::ssize(values)}, values);
   }
