@@ -8,7 +8,7 @@
 
 namespace tenon::detail {
 
-// A copy of `subgraph` that knows what `outer` does about the values that it captures.
+// A copy of `subgraph` whose captured values have their types and constants from `outer`.
 inline Graph in_scope(const Graph& subgraph, const Graph& outer,
                       std::span<const ValueId> captured) {
   Graph inner = subgraph;
@@ -35,7 +35,7 @@ void for_each_subgraph(const Graph& outer, const Node& node, const Visit& visit)
   }
 }
 
-// Exporters declare the shapes of one traced turn of a subgraph, which others need not have.
+// Exporters declare the shapes of the one iteration that they traced, and others may differ.
 inline void forget_input_dimensions(Graph& subgraph) {
   for (const ValueId id : subgraph.inputs) subgraph.values[id].dimensions.reset();
 }
@@ -63,7 +63,8 @@ inline KernelMatch match_step(const KernelTable& table, const Node& step) {
       table, {step.domain, step.op_type, step.opset, {&type_of<float>, 1}, step.attributes});
 }
 
-// Gives a subgraph's inputs the types that they lack. One that is never fed keeps its default.
+// Fills in the missing types of a subgraph's inputs. An input that the kernel never feeds keeps its
+// default, as a constant.
 inline void complete_inputs(Attribute& attribute, const AttributeSpec& spec,
                             DataTypes node_inputs) {
   const Graph& graph = *subgraph_in(attribute);
@@ -91,7 +92,8 @@ class GraphBinder {
  public:
   explicit GraphBinder(const KernelTable& table) : table_{table} {}
 
-  // One match per node. It goes on past a node that fails, to report them all at once.
+  // Returns one match per node. It continues past a node that fails, to report all failures at
+  // once.
   std::vector<KernelMatch> bind(Graph& graph) {
     std::vector<KernelMatch> matches = bind_nodes(graph, "");
     if (!faults_.empty()) throw UnsupportedNodes{std::move(faults_)};
@@ -194,7 +196,7 @@ class GraphBinder {
     while (node.inputs.size() > formal && node.inputs.back() == no_value) node.inputs.pop_back();
   }
 
-  // A model may leave out those that it does not need, but a kernel writes them all.
+  // A model may omit variadic outputs that it does not need, but a kernel writes them all.
   static void name_variadic_outputs(Graph& graph, const Schema& schema, Node& node) {
     for (Index i = 0; i < std::ssize(node.outputs); ++i) {
       const Parameter& parameter = schema.output(i);
@@ -204,7 +206,7 @@ class GraphBinder {
     }
   }
 
-  // Omitted outputs past the schema's are dropped, since kernels go by the count.
+  // Drops omitted outputs beyond the schema's, since kernels rely on the number of outputs.
   static void fit_output_count(const Schema& schema, Node& node) {
     const Index formal = std::ssize(schema.outputs);
     const Index given = std::ssize(node.outputs);

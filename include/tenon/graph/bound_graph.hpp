@@ -1,5 +1,5 @@
-// The graph that the passes edit. Each edit keeps its matches, types and links true, and `settle`
-// brings its order and its shapes up to date.
+// The graph that the passes edit. Each edit keeps the kernel matches, types and links up to date,
+// and `settle` updates the order of the nodes and the shapes.
 #pragma once
 
 #include <tenon/graph/links.hpp>
@@ -25,7 +25,7 @@ class BoundGraph final : public GraphEditor {
     forget_shapes();
   }
 
-  // For after a pass that is not trusted to have kept each value as it was.
+  // Discards the inferred shapes, for use after a pass that may have changed what a value holds.
   void forget_shapes() {
     all_.known.assign(all_.graph.values.size(), {});
     for (const ValueId id : all_.graph.constant_initializers())
@@ -214,7 +214,7 @@ class BoundGraph final : public GraphEditor {
 
  private:
   struct State {
-    int place = 0;  // an inserted node has that of the one that it goes before
+    int place = 0;  // an inserted node shares the place of the node that it goes before
     bool is_stale = true;
     bool is_removed = false;
   };
@@ -246,7 +246,7 @@ class BoundGraph final : public GraphEditor {
 
   void reorder() {
     std::vector<NodeId> order = nodes();
-    // A node that the pass began with is numbered by its place, and comes last in it.
+    // An original node's id equals its place. It sorts after the nodes inserted before it.
     const auto key = [&](NodeId id) {
       return std::pair{states_[id].place, states_[id].place == id};
     };
@@ -259,7 +259,7 @@ class BoundGraph final : public GraphEditor {
     relink();
   }
 
-  // It also refuses a value that has no source, or two.
+  // Rebuilds the links, and refuses a value that is defined twice or never.
   void relink() {
     const Graph& graph = all_.graph;
     links_ = {};

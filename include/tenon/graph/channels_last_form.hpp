@@ -4,35 +4,36 @@
 
 namespace tenon {
 
-// A copy of a node whose data is about to be channels-last: the first input, or all of a variadic
-// one, and every output. The operator's rule changes whatever else depends on the order of the
-// axes. Each function returns false if that cannot be done.
+// What an operator's `channels_last` rule is given: a copy of a node whose data is about to become
+// channels-last. The data is the first input (all of it, if variadic) and every output. The rule
+// uses these functions to change whatever else depends on the order of the axes. Each returns false
+// if that cannot be done.
 class ChannelsLastForm {
  public:
   ChannelsLastForm(GraphEditor& graph, Node& node, Index rank, bool meets_filters)
       : graph{graph}, node{node}, rank{rank}, meets_filters{meets_filters} {}
 
-  // For an operator that has another one for this layout.
+  // Changes the node to another operator, which takes channels-last data.
   bool become(std::string_view op_type) const {
     node.set_operator(op_type);
     return true;
   }
 
-  // For one that has an attribute to say so.
+  // Sets an attribute that selects the channels-last layout. Fails if it is set already.
   bool set_flag(std::string_view name) const {
     const bool was_set = read_attribute(node.attributes, name, false);
     node.set({std::string{name}, 1});
     return !was_set;
   }
 
-  // An attribute that is one axis.
+  // Renumbers an attribute that names one axis. `fallback` is its default.
   bool move_axis(std::string_view name, Index fallback) const {
     const auto axis = read_attribute<Index>(node.attributes, name, fallback);
     if (is_axis(axis)) node.set({std::string{name}, moved(axis)});
     return is_axis(axis);
   }
 
-  // The attribute `axes`, or else this input.
+  // Renumbers the axes in the attribute `axes`, or in the input at this position.
   bool move_axes(Index input) const {
     std::optional<Shape> axes = constant_axes(graph, node, input);
     if (!axes) return false;
@@ -44,7 +45,8 @@ class ChannelsLastForm {
     return true;
   }
 
-  // An input that is omitted, or a constant that is empty or has `rows` entries for each axis.
+  // Reorders a constant input that has `rows` runs of one entry per axis, such as pads. An omitted
+  // or empty input needs no change.
   bool move_list(Index input, Index rows = 1) const {
     if (node.input(input) == no_value) return true;
     const Tensor* list = graph.constant(node.input(input));
@@ -61,7 +63,7 @@ class ChannelsLastForm {
 
   GraphEditor& graph;
   Node& node;
-  Index rank;
+  Index rank;          // of the data
   bool meets_filters;  // whether a convolution comes anywhere after the node
 
  private:

@@ -1,4 +1,4 @@
-// A model in memory. Make one with `GraphBuilder` or `load_onnx`.
+// The types that make up a model in memory.
 #pragma once
 
 #include <optional>
@@ -8,11 +8,13 @@ namespace tenon {
 
 // A position in `Graph::values`.
 using ValueId = int;
+// The `ValueId` of an omitted input or output.
 inline constexpr ValueId no_value = -1;
 
 // A declared dimension: fixed, or free with an optional name such as "batch".
 struct Dimension {
   Dimension() = default;
+  // A fixed dimension, or an unnamed free one if `size` is negative.
   template <std::integral Size>
   Dimension(Size size) : size{size < 0 ? -1 : static_cast<Index>(size)} {}
   Dimension(std::string name) : name{std::move(name)} {}
@@ -20,15 +22,17 @@ struct Dimension {
 
   bool is_fixed() const { return size >= 0; }
 
-  Index size = -1;
+  Index size = -1;  // -1 if the dimension is free
   std::string name;
 };
 
+// The name, type and declared dimensions of a value, such as a model's input.
 struct ValueInfo {
   std::string name;
   DataType type{};                                     // undefined if not declared or inferred yet
-  std::optional<std::vector<Dimension>> dimensions{};  // as declared; none if the rank is not
+  std::optional<std::vector<Dimension>> dimensions{};  // as declared; none if the rank is unknown
 
+  // Whether the shape has the declared rank and fixed dimensions. Named dimensions are not checked.
   bool accepts(const Shape& shape) const {
     if (!dimensions || !type.is_tensor()) return true;
     return std::equal(
@@ -36,6 +40,7 @@ struct ValueInfo {
         [](Index size, const Dimension& dim) { return !dim.is_fixed() || dim.size == size; });
   }
 
+  // The shape, if every dimension is fixed.
   std::optional<Shape> fixed_shape() const {
     if (!type.is_tensor()) return Shape{};
     if (!dimensions) return std::nullopt;
@@ -48,7 +53,7 @@ struct ValueInfo {
   }
 };
 
-// Prints as "float32[batch, 3, ?]".
+// The type and dimensions as text, such as "float32[batch, 3, ?]".
 inline std::string describe_type(const ValueInfo& info) {
   if (!info.dimensions || !info.type.is_tensor()) return text(info.type);
   std::string list;
@@ -60,14 +65,16 @@ inline std::string describe_type(const ValueInfo& info) {
   return text(info.type, "[", list, "]");
 }
 
+// A value of a graph: an input, an initializer or a node's output.
 struct Value : ValueInfo {
-  Tensor initializer{};
+  Tensor initializer{};  // undefined unless the value is a constant or has a default
   // The initializer is only a default, so nothing may fold, fuse or pack it.
   bool overridable = false;
 
+  // Whether the value has an initializer that cannot be overridden.
   bool is_constant() const { return initializer.defined() && !overridable; }
 
-  // For a constant, the dimensions are its own.
+  // The name, type and dimensions. A constant's dimensions are those of its initializer.
   ValueInfo info() const {
     const Shape& shape = initializer.shape();
     return {name, type,
@@ -79,6 +86,7 @@ namespace detail {
 class PartStep;
 }
 
+// One use of an operator in a graph.
 struct Node {
   std::string name{};
   std::string domain{};  // empty for ONNX's own
@@ -86,7 +94,8 @@ struct Node {
   std::vector<ValueId> inputs;  // `no_value` where omitted
   std::vector<ValueId> outputs;
   Attributes attributes{};
-  // The values of this graph that stand for its subgraphs' `captures`, in the attributes' order.
+  // The values of this graph that its subgraphs capture, in the order of the attributes and of each
+  // subgraph's `captures`.
   std::vector<ValueId> captures{};
   // Where the node stood in the model, for messages about one that has no name.
   Index position = 0;
@@ -99,21 +108,25 @@ struct Node {
   // Null unless the node stands for a part of the graph that a provider has taken.
   std::shared_ptr<const detail::PartStep> part{};
 
-  // `no_value` past the last.
+  // The input at position `i`, or `no_value` if the node has fewer.
   ValueId input(Index i) const { return i < std::ssize(inputs) ? inputs[i] : no_value; }
 
+  // Whether the node has this attribute.
   bool has(std::string_view attribute) const {
     return find_attribute(attributes, attribute) != nullptr;
   }
+  // Removes an attribute, if the node has it.
   void erase(std::string_view attribute) {
     std::erase_if(attributes, [&](const Attribute& old) { return old.name == attribute; });
   }
+  // Adds an attribute, in place of any with the same name.
   void set(Attribute attribute) {
     erase(attribute.name);
     attributes.push_back(std::move(attribute));
   }
 
-  // An operator outside ONNX's domain is named as in "com.example.Blend".
+  // Sets the domain and the operator. An operator outside ONNX's domain is named as in
+  // "com.example.Blend".
   void set_operator(std::string_view qualified) {
     const std::size_t start = qualified.rfind('.') + 1;
     const std::string_view its_domain = qualified.substr(0, std::max<std::size_t>(start, 1) - 1);
@@ -122,10 +135,12 @@ struct Node {
     op_type = qualified.substr(start);
   }
 
+  // Whether the node is this operator of ONNX's own domain.
   bool is(std::string_view onnx_operator) const {
     return domain.empty() && op_type == onnx_operator;
   }
 
+  // Calls `visit(id)` for each value that the node reads: its inputs, and then its captures.
   template <class Visit>
   void for_each_use(const Visit& visit) const {
     for (const ValueId id : inputs) {
@@ -156,12 +171,13 @@ inline std::string node_label(const Node& node) {
 
 }  // namespace detail
 
+// The version of one domain's operators that a graph uses.
 struct OpsetImport {
   std::string domain;
   Index version;
 };
 
-// What a model's file says of it.
+// The descriptive fields of an ONNX model.
 struct ModelInfo {
   std::string producer;
   std::string domain;
@@ -170,6 +186,7 @@ struct ModelInfo {
   Index version = 0;
 };
 
+// A model, or a subgraph of one, in memory. Make one with `GraphBuilder` or `load_onnx`.
 class Graph {
  public:
   // From this IR version on, an initializer that is listed as an input can be overridden.
@@ -186,7 +203,7 @@ class Graph {
   std::vector<ValueId> outputs;
   std::vector<ValueId> captures;  // in a subgraph, the values that an enclosing graph defines
 
-  // Zero if the domain is not imported.
+  // The imported opset version of a domain, or zero if it is not imported.
   Index opset(std::string_view domain) const {
     for (const OpsetImport& import : opsets) {
       if (import.domain == domain) return import.version;
@@ -199,9 +216,12 @@ class Graph {
     return static_cast<ValueId>(values.size() - 1);
   }
 
+  // The inputs that have no default.
   std::vector<ValueId> required_inputs() const { return inputs_where(false); }
+  // The inputs that have a default.
   std::vector<ValueId> overridable_initializers() const { return inputs_where(true); }
 
+  // The initializers that cannot be fed.
   std::vector<ValueId> constant_initializers() const {
     std::vector<ValueId> found;
     for (ValueId id = 0; id < std::ssize(values); ++id) {

@@ -18,7 +18,8 @@ class Links {
     }
   }
 
-  // Its entries among the readers stay, since finding them could take quadratic time.
+  // The node's entries among the readers are left stale, since finding them could take quadratic
+  // time.
   void remove(NodeId id, const Node& node, const Schema* schema) {
     count(node, schema, -1);
     for (const ValueId output : node.outputs) {
@@ -52,7 +53,7 @@ class Links {
     int uses = 0;
     int shape_uses = 0;  // among the `uses`
     bool is_output = false;
-    std::vector<Reader> readers{};  // some may no longer be
+    std::vector<Reader> readers{};  // some may be stale
   };
   const OfValue& operator[](ValueId id) const { return values_[id]; }
   void resize(std::size_t values) { values_.resize(values); }

@@ -11,7 +11,8 @@ namespace tenon::detail {
 
 // Who runs a node: one of these, or a provider, by its position.
 inline constexpr int on_cpu = -1;
-// It depends only on constants and shapes, so each part that needs it evaluates it while planning.
+// The owner of a node that depends only on constants and shapes. Each part that needs such a node
+// evaluates it while planning.
 inline constexpr int in_any_plan = -2;
 
 // By node: whether it could be `in_any_plan`.
@@ -43,9 +44,9 @@ struct NodeGroup {
   std::vector<int> nodes{};
 };
 
-// Each owner in turn runs all that it can. Every group is then a stretch of one order of the whole
-// graph, so no path leaves a group and comes back to it. A node that `must_follow` the producer of
-// one of its inputs goes to a later group.
+// Groups nodes by owner: each owner in turn takes all of its nodes that are ready. Every group is
+// then a contiguous range of one topological order, so no path leaves a group and comes back to it.
+// A node that `must_follow` the producer of one of its inputs goes to a later group.
 inline std::vector<NodeGroup> group_nodes(const Graph& graph, std::span<const int> owners,
                                           FunctionRef<bool(int node, Index input)> must_follow) {
   const std::vector<int> producers = find_producers(graph);
@@ -98,7 +99,7 @@ inline std::vector<NodeGroup> group_nodes(const Graph& graph, std::span<const in
   return groups;
 }
 
-// A group as a graph of its own, and the values of the whole at its borders.
+// A group as a graph of its own, with the ids that its inputs and outputs have in the whole graph.
 struct GraphPart {
   Graph graph;
   std::vector<ValueId> inputs{};
@@ -158,7 +159,8 @@ class PartExtractor {
     return all;
   }
 
-  // By value: whether the graph, the CPU or another part than its own reads it.
+  // For each value: whether it is a graph output, or is read by the CPU or by a part other than its
+  // own.
   std::vector<bool> find_borders(std::span<const std::set<int>> parts) const {
     std::vector<bool> crosses(graph_.values.size());
     for (const ValueId id : graph_.outputs) crosses[id] = true;

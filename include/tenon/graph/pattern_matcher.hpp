@@ -33,7 +33,7 @@ class PatternMatcher {
                  {std::vector(schema_->inputs.size(), no_value)}, take);
   }
 
-  // Returns false.
+  // Records why a match failed, if it got further than any before. Always returns false.
   template <class... Parts>
   bool miss(const PatternMatch& match, const Parts&... why) const {
     if (report_ == nullptr || match.nodes.empty() || match.terms <= report_->terms) return false;

@@ -13,7 +13,8 @@ AnalyzedGraph run_pipeline(Graph graph, const Pipeline& pipeline);
 // kernels.
 void rehearse_pipeline(Graph graph, const Pipeline& pipeline);
 
-// Those in `graph.disable_passes` that an engine has without any added ones, as such a list.
+// The names in `graph.disable_passes`, without those of the user's added passes, as a list in the
+// same form.
 std::string disabled_passes_of(const KernelTable& table, const ConfigOptions& config);
 
 }  // namespace TENON_MODE

@@ -66,7 +66,8 @@ inline constexpr auto stages = std::to_array<Stage>({
 
 inline std::vector<std::string_view> pass_names(const KernelTable& table,
                                                 std::span<const Pass> added) {
-  // One set of options serves engines that lack the operators which bring all but the first.
+  // All but the first come with particular operators. They are accepted even where the engine lacks
+  // those, so that one set of options serves every engine.
   std::vector<std::string_view> names{skip_rounding,    "fold_into_conv",    "skip_requantization",
                                       "tabulate_bytes", "keep_half_weights", "group_attention"};
   const auto add = [&](std::string_view name) {

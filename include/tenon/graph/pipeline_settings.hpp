@@ -42,7 +42,7 @@ struct Pipeline {
   std::span<const Pass> added{};
   Placement* placement = nullptr;
   const KernelTable* device = nullptr;  // for a provider's part, the kernels that will run it
-  bool is_for_a_file = false;           // which keeps its standard operators, opsets and types
+  bool is_for_a_file = false;           // the result keeps its standard operators, opsets and types
   std::span<PatternReport> reports{};
 };
 

@@ -9,47 +9,53 @@
 
 namespace tenon {
 
-// Where an operator made by `with_epilogue` takes the inputs of the steps that join it.
+// What an `epilogue` rule returns: where an operator made by `with_epilogue` takes the operands of
+// an Add that is fused into it.
 struct EpilogueInputs {
-  Index addend;
-  Index bias = -1;
+  Index addend;       // the position of the input that is added to the whole result
+  Index bias = -1;    // the position of the bias input, or -1
   Index columns = 0;  // a constant list of this length is taken as the bias
 };
 
+// What a `clamp` rule returns: the range to which a node limits its input.
 struct ClampLimits {
   float low = -INFINITY;
   float high = INFINITY;
 };
 
-// When a node of constants is folded, if not at the first chance and within the size limits.
+// What a `folding` rule returns: when a node whose inputs are all constant is folded.
 enum class Folding : std::uint8_t {
-  usual,
-  after_patterns,  // a fusion may take the input as it is stored
-  only_for_a_run,  // the same, and a file keeps the input too
-  whatever_its_size,
-  whatever_its_size_after_patterns,  // providers are offered the result, though
+  usual,              // at the first chance, within the size limits
+  after_patterns,     // after the pattern fusions, which may take the input as it is stored
+  only_for_a_run,     // as `after_patterns`, but never in a model that is saved to a file
+  whatever_its_size,  // at the first chance, ignoring the size limits except for a file
+  whatever_its_size_after_patterns,  // both; with providers, as `whatever_its_size`
 };
 
+// What an operator tells the graph passes about itself. Every rule is optional. See `graph_rules`.
 struct GraphRules {
-  // Gives one spelling to what exporters write in several, so that patterns need only that one.
+  // Rewrites the forms that exporters use for a node into one, so that patterns need only that one.
   void (*normalize)(GraphEditor&, NodeId) = nullptr;
 
+  // Says when a node of constants is folded.
   Folding (*folding)(const GraphEditor&, const Node&) = nullptr;
 
   // The elements of an output that is a short list of int64. They may be symbols.
   Shape (*elements)(const ShapedNode&) = nullptr;
 
-  // An operator that is `Trait::elementwise` needs none.
+  // Adapts a node to channels-last data, or returns false. An operator that is `Trait::elementwise`
+  // needs no such rule.
   bool (*channels_last)(const ChannelsLastForm&) = nullptr;
 
-  // Where this input is constant, the node goes channels-last even if its data has to be transposed
-  // first. The input must have the data's rank. Other nodes only stay in that layout.
+  // The position of a filters input. Where that is constant, the node goes channels-last even if
+  // its data has to be transposed first; other nodes do so only if their data already is. The input
+  // must have the data's rank.
   Index filters_input = -1;
 
-  // Makes a copy of the node into one that takes an epilogue, if it is not one already.
+  // Turns the given copy of a node into one that takes an epilogue, if it is not one already.
   std::optional<EpilogueInputs> (*epilogue)(const GraphEditor&, Node&) = nullptr;
 
-  // For a node that only limits its input. An epilogue does that in registers.
+  // Gives the limits of a node that only clamps its input. An epilogue does that in registers.
   std::optional<ClampLimits> (*clamp)(const GraphEditor&, const Node&) = nullptr;
 
   // A pass over the whole graph, which runs in every engine that holds the operator.
@@ -73,7 +79,7 @@ struct OwnedRules : GraphRules {
 
 }  // namespace detail
 
-// For an operator's `rules` member. An operator of another name does not inherit them.
+// Makes an operator's `rules` member. A derived operator with another name does not inherit them.
 template <class SchemaTable>
 consteval detail::OwnedRules graph_rules(const SchemaTable& schema, const GraphRules& rules) {
   return {rules, schema.view().domain, schema.view().name};

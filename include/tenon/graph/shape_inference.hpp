@@ -10,7 +10,8 @@ class ShapeInference {
  public:
   explicit ShapeInference(const KernelEnvironment& environment) : environment_{&environment} {}
 
-  // Each free dimension gets a symbol of its own, since a run does not check those of one name.
+  // Each free dimension gets its own symbol, since a run does not check that dimensions with the
+  // same name are equal.
   SymbolicValue of_input(const Value& input) {
     SymbolicValue known;
     if (!input.type.is_tensor()) return {Shape{}};
@@ -39,8 +40,8 @@ class ShapeInference {
     if (node.part != nullptr) return;
     const NodeArguments arguments{node, match.entry->schema};
     std::vector<SymbolicValue> found(arguments.output_count);
-    // If the rule refuses the node, planning says so, but the node may be in a branch that never
-    // runs.
+    // An error from the rule is left for planning to report, since the node may be in a branch that
+    // never runs.
     try {
       if (match.entry->expand == nullptr) apply_rules(all, node, match, arguments, found);
     } catch (const NotKnownYet&) {
@@ -130,7 +131,7 @@ class ShapeInference {
     return widest;
   }
 
-  // A pass changes no value, so what was known stays true. Returns whether anything was added.
+  // Passes do not change values, so what was known stays true. Returns whether anything was added.
   bool merge(SymbolicValue& known, const SymbolicValue& found) {
     SymbolicValue merged = known;
     if (found.shape) {

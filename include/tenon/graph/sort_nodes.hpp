@@ -15,8 +15,8 @@ inline std::vector<int> find_producers(const Graph& graph) {
   return producers;
 }
 
-// Puts each node of `order` after those that it reads from, and otherwise keeps that. The search
-// keeps its own stack, since a chain of nodes can be far deeper than the call stack.
+// Sorts the nodes so that each follows those that it reads from, and otherwise keeps `order`. The
+// search has its own stack, since a chain of nodes can be far deeper than the call stack.
 inline std::vector<int> topological_order(const Graph& graph, std::span<const int> order,
                                           std::span<const int> producer) {
   enum class State : std::uint8_t { waiting, open, placed };

@@ -6,9 +6,10 @@
 
 namespace tenon {
 
-// The engine has no kernel for some of a graph's nodes, or they break their schemas.
+// Thrown when the engine has no kernel for some of a graph's nodes, or they break their schemas.
 class UnsupportedNodes : public Error {
  public:
+  // One node that cannot run, and why.
   struct Entry {
     std::string node;
     std::string reason;
@@ -18,7 +19,7 @@ class UnsupportedNodes : public Error {
       : Error{ErrorCode::unsupported, summary(entries)},
         entries_{std::make_shared<std::vector<Entry>>(std::move(entries))} {}
 
-  // All of them. The message stops after the first few.
+  // Every such node. The message lists only the first few.
   const std::vector<Entry>& entries() const { return *entries_; }
 
  private:

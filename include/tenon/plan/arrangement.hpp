@@ -1,5 +1,5 @@
-// What a first draft of a plan shows could be done better: the chains to run in bands, and the
-// values to write straight into the node that joins them.
+// Finds savings in the first draft of a plan: chains of nodes to run in bands, and values to
+// compute directly in the output of the Concat that joins them.
 #pragma once
 
 #include <map>
@@ -28,7 +28,7 @@ class Arranger {
   explicit Arranger(const PlanDraft& draft) : draft_{draft}, plan_{draft.plan} {}
 
   Arrangement arrange() && {
-    // Both count on the steps running one after another.
+    // Bands and joins both rely on the steps running one after another.
     if (draft_.graph.runtime->across_nodes.count() > 1) return {};
     BandChooser chooser{draft_};
     for (std::size_t number = 0; number < plan_.steps.size(); ++number) {
@@ -47,10 +47,10 @@ class Arranger {
   }
 
  private:
-  // Copying less costs less than planning again.
+  // Below this size, the copy costs less than a second planning pass.
   static constexpr Index least_bytes = 16 << 10;
 
-  // The inputs that can be computed in their places, if the step joins them.
+  // If the step is a join, the inputs that can be computed in their places in its output.
   std::map<ValueId, Arrangement::Part> parts_of(std::size_t number) {
     const Step& step = plan_.steps[number];
     const std::vector<ValueId>& ids = step.node->arguments.ids;
@@ -108,7 +108,7 @@ class Arranger {
     for (Index i = 0; i < arguments.input_count; ++i) {
       if (arguments.ids[i] != no_value && schema.input(i).is(Arg::reusable)) return false;
     }
-    // A view of it that had been dense might no longer be.
+    // If the value has a view, that view might stop being dense.
     return arguments.ids[arguments.input_count] == id && schema.output(0).is(Arg::strided) &&
            draft_.value(id).may_be_strided && !draft_.places[id].is_viewed;
   }

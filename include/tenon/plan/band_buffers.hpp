@@ -58,8 +58,8 @@ class BandBuffers {
     bool keeps = false;  // some lines from one band to the next
   };
 
-  // Only where the two have the same lines in every band, as they do if nothing else reads the
-  // input.
+  // A stage may overwrite its input only if the two have the same lines in every band, as they do
+  // if nothing else reads that input.
   bool may_overwrite(int reader, int source) const {
     const std::vector<BandStage>& stages = walk_->stages;
     const BandStage& stage = stages[reader];

@@ -1,6 +1,6 @@
 // Finds the chains of steps that are better run in bands, and how to cut them. The results are the
-// same either way, so this may turn on the number of threads. It does not turn on the processor, so
-// that a compiled model suits them all.
+// same either way, so the choice may depend on the number of threads. It does not depend on the
+// processor, so that a compiled model suits them all.
 #pragma once
 
 #include <bit>
@@ -165,7 +165,8 @@ class BandChooser {
     return spilling;
   }
 
-  // Nothing, if the threads would have uneven work, or would repeat too much of each other's.
+  // Divides the lines among the threads. Returns nothing if their work would be uneven, or if they
+  // would recompute too many of each other's lines.
   std::optional<BandCut> shared_out(const BandWalk& walk, Index height) const {
     const BandStage& last = walk.stages.back();
     const auto is_even = [&](Index count) {

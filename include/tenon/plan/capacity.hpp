@@ -7,8 +7,8 @@
 
 namespace tenon::detail {
 
-// The axis along which a state has grown, or -1. An empty one may have had any other dimensions,
-// zeros too, and then `stated` decides. It counts from the end if it is negative.
+// The axis along which a state has grown, or -1. An empty state may have zeros on several axes, and
+// then `stated` decides. It counts from the end if it is negative.
 inline int growing_axis(const Shape& before, const Shape& after, Index stated) {
   if (before.rank() != after.rank() || before == after) return -1;
   if (stated < 0) stated += before.rank();
@@ -22,7 +22,8 @@ inline int growing_axis(const Shape& before, const Shape& after, Index stated) {
 // How a standalone tensor is laid out.
 struct Capacity {
   static constexpr int none = -2;
-  static constexpr int wanted = -1;  // dense, but what extends it should have room
+  // Dense now, but the output that extends it should get spare room.
+  static constexpr int wanted = -1;
 
   int axis = none;
   Index size = 0;  // along the axis
@@ -35,7 +36,7 @@ struct Capacity {
   Capacity grown(int along, Index length) const {
     constexpr Index least = 32;
     if (axis == along && length <= size) return *this;
-    // A prompt is followed by more tokens, so its first layout is not a tight one.
+    // More tokens follow a prompt, so even the first layout has room to spare.
     const Index wanted_size = std::max(checked_add(length, length / 4), least);
     return {along, static_cast<Index>(std::bit_ceil<std::uint64_t>(wanted_size))};
   }

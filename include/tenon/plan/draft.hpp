@@ -24,7 +24,7 @@ struct Place {
   bool late = false;
   bool evaluated = false;
   bool is_viewed = false;
-  int band_stage = -1;  // that computes it, if it exists only in bands
+  int band_stage = -1;  // the stage that computes it, if it exists only in bands
 
   // In the arena, the index is the buffer's until those are laid out.
   Location location() const {

@@ -11,8 +11,8 @@ inline bool is_alone_in_wave(const PlanDraft& draft, const KernelNode& node) {
          (at == &draft.segment.nodes.back() || at[1].wave != node.wave);
 }
 
-// An input that the first output may overwrite, among those that are standalone or among the
-// others.
+// An input that the first output may overwrite. `standalone` says whether to look among standalone
+// tensors or in the arena.
 inline const Place* reusable_input(const PlanDraft& draft, const KernelNode& node,
                                    const Slot& output, bool standalone) {
   const NodeArguments& arguments = node.arguments;

@@ -81,8 +81,8 @@ struct KernelValue {
   // arena, but are standalone tensors. This numbers them.
   int standalone = -1;
   bool computed = false;          // by a node
-  bool may_be_strided = true;     // as far as its readers go
-  ValueId appends_to = no_value;  // what its node makes longer
+  bool may_be_strided = true;     // whether all its readers accept strides
+  ValueId appends_to = no_value;  // the value that its node makes longer
   Index appended_axis = 0;
   ValueId extends = no_value;  // `appends_to` for an output that can grow over it in place
 };

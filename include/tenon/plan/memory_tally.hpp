@@ -9,7 +9,7 @@ class MemoryTally {
  public:
   explicit MemoryTally(Index limit) : limit_{limit} {}
 
-  // Returns its bytes.
+  // Counts an output, and returns its size in bytes.
   Index add_output(const KernelNode& node, const Slot& slot, bool is_in_arena) {
     const Index bytes = slot.type.bytes(slot.size);
     if (!is_in_arena) outside_arena_ = checked_add(outside_arena_, bytes);

@@ -25,8 +25,8 @@ struct Step {
   int wave;  // steps of one wave may run at the same time
   double operations;
   std::uint32_t inputs_of_any_shape;
-  std::shared_ptr<const BandRun>
-      bands{};  // on the first step of a chain, whose scratch serves them all
+  // Set on the first step of a chain, whose scratch serves the whole chain.
+  std::shared_ptr<const BandRun> bands{};
 };
 
 struct Plan {
@@ -35,8 +35,8 @@ struct Plan {
     DataType type;
     const Shape* shape;  // null if the kernel allocates it
     const KernelNode* node;
-    int may_overwrite =
-        -1;  // a standalone input that nothing reads afterwards, or that this extends
+    // A standalone input that nothing reads afterwards, or that this output extends; else -1.
+    int may_overwrite = -1;
     Capacity capacity{};
   };
 

@@ -99,7 +99,7 @@ class Planner {
     add_step(node, std::move(own));
   }
 
-  // The steps are those of the draft that the arrangement was made from.
+  // Step numbers are the same as in the draft that the arrangement was made from.
   const BandChain* current_chain() const {
     if (next_chain_ == arrangement_.chains.size()) return nullptr;
     const BandChain& chain = arrangement_.chains[next_chain_];
@@ -214,7 +214,7 @@ inline Plan plan_segment(const KernelGraph& graph, const Segment& segment,
   return Planner{graph, segment, given, std::move(arrangement)}.plan();
 }
 
-// The segment's plan for these inputs, from its cache or new. A key of nothing is not cached.
+// The segment's plan for these inputs, from its cache or new. With a null key, it is not cached.
 inline std::shared_ptr<const Plan> plan_for(const KernelGraph& kernel_graph, const Segment& segment,
                                             const StandaloneTensors& given, const PlanKey* key) {
   std::shared_ptr<const Plan> plan = key == nullptr ? nullptr : segment.plans.find(*key);

@@ -44,8 +44,9 @@ class Segmenter {
     bool from_shapes = false;
     bool late = false;
     bool is_output = false;
-    bool overwrites = false;  // what it extends, which no other node may then read
-    int readers = 0;          // of its elements
+    // It may write over the state that it extends, so no other node may read that.
+    bool overwrites = false;
+    int readers = 0;  // of its elements
   };
 
   Index current() const { return std::ssize(kernel_graph_.segments); }

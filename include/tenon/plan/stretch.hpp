@@ -9,7 +9,7 @@ namespace tenon::detail {
 
 class StretchedPlan {
  public:
-  // Returns to the plan's own shapes. It allocates all that `follow` needs.
+  // Resets to the plan's own shapes, and allocates all that `follow` needs.
   void start(const KernelGraph& graph, const Segment& segment, const Plan& plan,
              const StandaloneTensors& given) {
     shapes_ = plan.shapes;
@@ -35,8 +35,8 @@ class StretchedPlan {
     }
   }
 
-  // Brings `slots`, a run's copy of the plan's, up to date. If the plan does not hold, it returns
-  // false, and they are no longer of use.
+  // Updates `slots`, a run's copy of the plan's slots, to the new shapes. Returns false if the plan
+  // no longer holds, and the slots are then invalid.
   bool follow(const KernelGraph& graph, const Segment& segment, const Plan& plan,
               const StandaloneTensors& given, std::span<Slot> slots) {
     std::fill(changes_.begin(), changes_.end(), Change::none);
@@ -95,7 +95,7 @@ class StretchedPlan {
     return true;
   }
 
-  // Empty values take other paths through the planner.
+  // Fails if the value is or becomes empty, since the planner treats empty values differently.
   bool reshape(const Plan& plan, ValueId id, const Shape& shape) {
     Shape& old = shapes_[id];
     if (shape == old) return true;
@@ -150,7 +150,8 @@ class StretchedPlan {
     return true;
   }
 
-  // Whether a kernel's plan holds. It has read elements only of the inputs that decide shapes.
+  // Whether a kernel's plan still holds. It can depend on the elements only of inputs that decide
+  // shapes.
   bool holds(const KernelNode& node, std::uint32_t inputs_of_any_shape) const {
     const NodeArguments& arguments = node.arguments;
     for (Index i = 0; i < arguments.input_count; ++i) {
@@ -164,7 +165,7 @@ class StretchedPlan {
     return true;
   }
 
-  // An output that was laid over an input of its own shape must still have that input's.
+  // An output that was planned over an input of the same shape must still have that input's shape.
   bool stays_in_place(const KernelGraph& graph, const Segment& segment, const Plan& plan,
                       const KernelNode& node) const {
     const std::vector<ValueId>& ids = node.arguments.ids;

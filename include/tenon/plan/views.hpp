@@ -1,5 +1,5 @@
-// A node that only rearranges its input needs no step, if its readers can take the result as it
-// lies.
+// A node that only rearranges its input needs no step, if its readers can take the result as a
+// view.
 #pragma once
 
 #include <tenon/plan/draft.hpp>

@@ -5,15 +5,15 @@
 
 namespace tenon::detail {
 
-// The first small run after a large one gets a buffer of its own, and the large one is set aside
-// for a while. So neither steady nor alternating shapes allocate.
+// After a large run, the first small run gets a buffer of its own, and the large buffer is kept as
+// a spare for a while. So neither steady nor alternating shapes allocate.
 class Arena {
  public:
   std::byte* data() const { return current_.data(); }
   Index size() const { return current_.size(); }
   Index allocated_bytes() const { return current_.size() + spare_.size(); }
 
-  // The content is lost, and `data()` may change.
+  // Makes room for `bytes`. The content is lost, and `data()` may change.
   void fit(Index bytes) {
     needed_ = std::max(needed_, bytes);
     if (current_.size() >= bytes) return;
@@ -43,7 +43,7 @@ class Arena {
   Buffer current_;
   Buffer spare_;
   Index needed_ = 0;   // by this run so far
-  int idle_runs_ = 0;  // of the spare
+  int idle_runs_ = 0;  // runs since the spare was last used
 };
 
 }  // namespace tenon::detail

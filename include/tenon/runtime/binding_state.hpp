@@ -116,7 +116,7 @@ class BindingState {
     for (auto& [place, copy] : copies) *place = std::move(copy);
   }
 
-  // The two share their state's memory, so the first to run moves its own elsewhere.
+  // Parent and child share the memory of their state, so the first of them to run makes a copy.
   void fork_from(BindingState& parent) {
     has_advanced_ = parent.has_advanced_;
     for (Index i = 0; i < std::ssize(signature_.inputs); ++i) input(i) = parent.input(i);
@@ -169,8 +169,8 @@ class BindingState {
  private:
   struct Output {
     Tensor target;  // the caller's buffer, if any
-    Tensor
-        copy;  // for an output that is an input, a constant, an earlier output again, or not dense
+    // For an output that is an input, a constant or a repeat of another output, or is not dense.
+    Tensor copy;
     bool in_workspace = false;
     int token_axis = -1;  // if it is carried, and a run has appended to it
   };
@@ -228,7 +228,7 @@ class BindingState {
     });
   }
 
-  // A workspace shrinks only as it runs, and a branch that a large run took may never run again.
+  // A workspace shrinks only when it runs, and a branch that a large run took may never run again.
   void release_unused_subgraphs() const {
     Index in_use = allocated_bytes();
     for (Pool<Workspace>* pool : kernel_graph_.subgraph_workspaces) in_use += pool->end_outer_run();
@@ -245,7 +245,7 @@ class BindingState {
              Quoted{other.name});
       };
       for (Index k = 0; k < std::ssize(signature_.inputs); ++k) {
-        // An input that shares ownership of an earlier result makes the next one move elsewhere.
+        // If an input shares ownership of an earlier result, the next result gets new memory.
         if ((has_target || input(k).borrowed()) && written.overlaps(Slot::of(input(k))))
           refuse("input", signature_.inputs[k]);
       }
@@ -275,7 +275,7 @@ class BindingState {
   Workspace workspace_;
   std::vector<Output> outputs_;
   Carries carries_;
-  bool has_advanced_ = false;  // since the caches were empty
+  bool has_advanced_ = false;  // whether a run has finished since the caches were emptied
   bool rebound_ = false;
   bool finished_ = false;
 };

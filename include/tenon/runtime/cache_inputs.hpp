@@ -6,8 +6,8 @@
 
 namespace tenon::detail {
 
-// For each output, the input that it follows on, or -1. Exporters call a pair "present..." and
-// "past...". Under any other names, the output must append to the input.
+// For each output, the cache input that it feeds in the next step, or -1. Exporters name such a
+// pair "present..." and "past...". Under any other names, the output must append to the input.
 inline std::vector<Index> find_cache_inputs(const Signature& signature, const KernelGraph& graph) {
   constexpr std::string_view present = "present";
   std::vector<Index> inputs(signature.outputs.size(), -1);
@@ -27,8 +27,8 @@ inline std::vector<Index> find_cache_inputs(const Signature& signature, const Ke
   return inputs;
 }
 
-// The state before any token: zeros, with no length along a free axis other than the batch's. That
-// is the one which has `batch_name`, or else the first. So the size of a head need not be known.
+// The state before any token, filled with zeros. The batch axis is the one named `batch_name`, or
+// else the first. Every other free axis gets length 0, so the size of a head need not be known.
 inline Tensor empty_cache(const ValueInfo& input, std::string_view batch_name, Index batch) {
   if (!input.dimensions || !input.type.is_plain())
     fail("input ", Quoted{input.name}, " needs a declared rank and plain elements to start empty");

@@ -1,5 +1,5 @@
-// Which outputs of a binding become inputs of its next run. The host's and devices' bindings share
-// it.
+// Which outputs of a binding become inputs of its next run. The CPU's binding and the devices'
+// bindings all use this.
 #pragma once
 
 #include <tenon/runtime/signature.hpp>
@@ -40,7 +40,7 @@ class Carries {
   // Whether the state is still in the output, which the next run will take it from.
   bool is_due(Index output) const { return outputs_[output].is_due; }
 
-  // Setting an input starts afresh.
+  // Once the caller sets an input, the last result is no longer carried to it.
   void restart(Index input) {
     for (Output& output : outputs_) output.is_due = output.is_due && output.input != input;
   }

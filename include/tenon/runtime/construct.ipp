@@ -92,7 +92,8 @@ inline void release_constants(Graph& graph, const KernelNode& node, std::vector<
     Tensor& constant = graph.values[id].initializer;
     if (--uses[id] == 0)
       constant = Tensor::adopt(constant.type(), constant.shape(), nullptr, nullptr);
-    // An embedding table that is also the last layer's weights is still needed, but little of it.
+    // An embedding table that is also the last layer's weights stays in use, but a run reads few of
+    // its rows, so its mapped pages are dropped too.
     drop_mapped_pages(constant.owner());
   }
 }

@@ -9,7 +9,7 @@ inline bool is_among(KernelTable::Entries entries, const OperatorEntry& entry) {
   return std::find(entries.begin(), entries.end(), &entry) != entries.end();
 }
 
-// A device's kernel cannot have a late output, since nothing waits for it to run.
+// A device kernel cannot have a late output, since the host does not wait for it to run.
 inline KernelMatch match_on_device(const KernelTable& device, const AnalyzedGraph& all,
                                    const Node& node, const KernelEnvironment& environment) {
   std::vector<DataType> types(node.inputs.size());

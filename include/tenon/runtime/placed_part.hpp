@@ -8,7 +8,7 @@ namespace tenon::detail {
 
 class PlacedPart final : public PartStep {
  public:
-  // The kernels after it rely on the `fixed_shapes` of its outputs, so a run checks those.
+  // Later kernels rely on the `fixed_shapes` of the part's outputs, so each run checks those.
   PlacedPart(const std::string& provider, const Graph& part,
              std::vector<std::optional<Shape>> fixed_shapes)
       : inputs{names(part, part.inputs)},
@@ -43,7 +43,8 @@ class PlacedPart final : public PartStep {
     };
   }
 
-  // It comes later, since the graph must first let go of the part's weights.
+  // This is separate from the constructor, since the graph must release the part's weights before
+  // the part is compiled.
   void set_partition(std::unique_ptr<Partition> compiled) {
     partition_ = std::move(compiled);
     partition_->describe(nodes);

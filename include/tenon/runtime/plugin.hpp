@@ -11,7 +11,8 @@
 
 namespace tenon {
 
-// Its library stays loaded until the program ends.
+// The operators, providers and passes of a loaded plug-in, for `SessionBuilder::plugin`. Its
+// library stays loaded until the program ends.
 struct Plugin {
   std::string file;
   KernelTable kernels{{}, {}, {}};
@@ -19,7 +20,8 @@ struct Plugin {
   std::vector<Pass> passes{};
 };
 
-// Link tenon::plugins. It runs the file's code, but only if that was built for this release.
+// Loads a shared library that `tenon_add_plugin` has built. A file built for another release of
+// tenon is refused before any of its code runs. Link tenon::plugins to use this.
 Plugin load_plugin(const std::string& file);
 
 namespace detail {
@@ -27,10 +29,11 @@ namespace detail {
 // Tells apart the builds of tenon that cannot call each other.
 const char* plugin_release();
 
-// What a plug-in exports as `tenon_describe_plugin`. It returns false if it has another host.
+// What a plug-in exports as `tenon_describe_plugin`. It returns false if another copy of tenon has
+// already loaded the plug-in.
 using DescribePlugin = bool(Budget::Slot, Plugin*);
 
-// Engines that were compiled apart have not been checked against each other.
+// Checks for overlapping kernels at run time, since the two engines were compiled separately.
 inline void add_kernels(KernelTable& table, const KernelTable& more) {
   std::vector<const OperatorEntry*> added;
   for (const OperatorEntry* ours : more.entries()) {

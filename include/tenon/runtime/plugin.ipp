@@ -8,7 +8,7 @@ namespace tenon {
 
 namespace detail {
 
-// Reads the release from the file's bytes, so that none of a stranger's code runs.
+// Reads the release from the file's bytes, so that no code of an incompatible library runs.
 inline void check_plugin(std::string_view bytes) {
   if (!is_whole_library(bytes))
     fail(ErrorCode::file,

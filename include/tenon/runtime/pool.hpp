@@ -12,7 +12,7 @@ namespace tenon::detail {
 template <class Item>
 class Pool {
  public:
-  // Lends an idle item, or one from `make`, to `work`. One whose work failed is dropped.
+  // Lends an idle item, or a new one from `make`, to `work`. The item is dropped if `work` throws.
   template <class Make, class Work>
   void borrow(const Make& make, const Work& work) {
     std::unique_ptr<Item> item;
@@ -53,7 +53,8 @@ class Pool {
     Index last_run;
   };
 
-  // An item shrinks as it is used, but one that a burst of large runs left behind may never be.
+  // An item shrinks only when it is used, and one left over from a burst of large runs may stay
+  // idle.
   std::unique_ptr<Item> take_oversized([[maybe_unused]] const Item& in_use) {
     if constexpr (requires { in_use.allocated_bytes(); }) {
       for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {

@@ -13,12 +13,13 @@
 
 namespace tenon {
 
-// Any thread may use it. Until it is opened, it finds and keeps nothing.
+// A file in which providers keep what they compile, for later sessions. Any thread may use it.
+// Until it is opened, it finds and keeps nothing.
 class ProgramCache {
  public:
-  // Refuses a path that cannot be written, unless a good cache is there, and one that holds
-  // another kind of file. Later failures to write
-  // only reach `warn`, since they may come in the middle of a run.
+  // Opens the cache, and starts it afresh if it was written under another `identity`. Throws if the
+  // path holds another kind of file, or holds no valid cache and cannot be written. Later failures
+  // to write only go to `warn`, since they may come in the middle of a run.
   void open(std::filesystem::path path, std::uint64_t identity,
             std::function<void(std::string_view)> warn = {}) {
     path_ = std::move(path);
@@ -29,7 +30,7 @@ class ProgramCache {
 
   bool is_open() const { return !path_.empty(); }
 
-  // Nothing if the program is absent or damaged.
+  // The program stored under `key`, or nothing if it is absent or damaged.
   std::optional<std::string> find(std::string_view key) const {
     const std::lock_guard lock{mutex_};
     if (const auto added = added_.find(checksum(key)); added != added_.end()) return added->second;
@@ -44,6 +45,7 @@ class ProgramCache {
     return {};
   }
 
+  // Stores a program under `key`. It reaches the file at the next `save`.
   void add(std::string_view key, std::string program) {
     const std::lock_guard lock{mutex_};
     if (!is_open()) return;
@@ -51,7 +53,7 @@ class ProgramCache {
     added_[checksum(key)] = std::move(program);
   }
 
-  // Call it after adding.
+  // Writes the programs that have been added to the file.
   void save() {
     const std::lock_guard lock{mutex_};
     if (added_.empty()) return;

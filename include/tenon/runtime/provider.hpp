@@ -1,4 +1,4 @@
-// All that it takes to write a provider.
+// Everything needed to write a provider.
 #pragma once
 
 #include <tenon/runtime/provider_interface.hpp>
@@ -14,7 +14,7 @@ class PlacedPart;
 struct SessionLayout {
   const Signature* signature;
   std::vector<const Provider*> providers{};
-  const PlacedPart* only_part = nullptr;  // the part that computes every output, if one does alone
+  const PlacedPart* only_part = nullptr;  // the part that computes the whole model, if there is one
 };
 
 inline namespace TENON_MODE {
@@ -27,7 +27,8 @@ SessionLayout layout_of(const Session& session);
 
 inline namespace TENON_MODE {
 
-// Each session constructs `P{context, arguments...}`.
+// Makes the choice of your own provider, for `SessionBuilder::provider`. Each session constructs
+// `P{context, arguments...}`.
 template <std::derived_from<Provider> P, class... Arguments>
 ProviderChoice make_provider(std::string name, Arguments... arguments) {
   const auto create = [arguments...](const ProviderContext& context) -> std::unique_ptr<Provider> {
@@ -36,8 +37,8 @@ ProviderChoice make_provider(std::string name, Arguments... arguments) {
   return {std::move(name), create, &detail::start_providers};
 }
 
-// For a part that a provider has taken, but turns out not to be able to compile. It fails with
-// `reason` if the session may not fall back on the CPU.
+// Runs a part on the CPU kernels, for a provider that has taken it but then cannot compile it.
+// Throws with `reason` if the session may not fall back on the CPU.
 std::unique_ptr<Partition> make_cpu_partition(Graph part, const ProviderContext& context,
                                               std::string reason);
 

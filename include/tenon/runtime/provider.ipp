@@ -65,7 +65,7 @@ TENON_DEFINE std::unique_ptr<Partition> make_cpu_partition(Graph part,
                                                            const ProviderContext& context,
                                                            std::string reason) {
   if (context.config[options::disable_cpu_fallback]) fail(ErrorCode::unsupported, reason);
-  // The passes that the session was given are not this one's.
+  // The new session lacks the user's passes, so it must not be asked to disable them.
   ConfigOptions config = context.config;
   config.set(options::disable_passes, detail::disabled_passes_of(context.kernels, context.config));
   return std::make_unique<detail::CpuPartition>(

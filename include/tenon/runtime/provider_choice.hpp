@@ -17,29 +17,30 @@ class Placement;
 struct Runtime;
 }  // namespace detail
 
-// A provider that does not exist yet. Each session makes its own, once its settings are final.
+// A request for a provider, as `make_provider` returns it. Each session creates its own provider
+// from this, once its settings are final. The default one stands for the CPU.
 struct ProviderChoice {
   std::string name = "cpu";
   std::function<std::unique_ptr<Provider>(const ProviderContext&)> create{};
-  // Reached through here, so that a program without providers links none of their support.
+  // Called through a pointer, so that a program without providers links none of their support.
   std::shared_ptr<detail::Placement> (*start)(std::span<const ProviderChoice>, const Graph&,
                                               detail::Runtime&) = nullptr;
 };
 
-// Options as text, from a command line or a file.
+// A provider's options as text, from a command line or a file.
 using ProviderOptions = std::map<std::string, std::string>;
 
 // A provider that a program holds, and that can be asked for by name.
 struct ProviderKind {
   std::string_view name;
-  std::span<const OptionInfo* const> options;
-  ProviderChoice (*choose)(ConfigOptions);
+  std::span<const OptionInfo* const> options;   // the options that it takes
+  ProviderChoice (*choose)(ConfigOptions);      // makes a choice from their values
   std::span<const std::string_view> handles{};  // settings that only the C++ API can give
 };
 
 namespace detail {
 
-// Those that `tenon_add_engine` has built into an engine.
+// The providers that `tenon_add_engine` has built into an engine.
 template <class Kernels>
 std::vector<ProviderKind> providers_of() {
   if constexpr (requires { Kernels::providers(); }) {

@@ -11,7 +11,8 @@
 
 namespace tenon {
 
-// The session's final settings. All of them outlive the provider.
+// What a provider's constructor is given: the session's final settings. All of them outlive the
+// provider.
 struct ProviderContext {
   const ConfigOptions& config;
   int threads;
@@ -19,7 +20,7 @@ struct ProviderContext {
   const Cpu& cpu;
   const KernelTable& kernels;
   Tracer* tracer;       // may be null
-  ProgramCache& cache;  // it opens once every provider is constructed
+  ProgramCache& cache;  // opened once every provider is constructed
 };
 
 // A part of a graph, ready to run.
@@ -27,11 +28,12 @@ class Partition {
  public:
   virtual ~Partition() = default;
 
-  // Both lists are in host memory, and in the order of the part's graph. `reset` each output, which
-  // reuses its memory. Several threads may call at once.
+  // Computes the outputs. Both lists are in host memory, in the order of the part's graph. Call
+  // `Tensor::reset` on each output, which reuses its memory. Several threads may call at once.
   virtual void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const = 0;
 
-  // Changes the list of the nodes that the provider was given, each of which bears its name.
+  // May edit what `Session::nodes` reports for this part. The list starts as the nodes that the
+  // provider was given, each marked with the provider's name.
   virtual void describe(std::vector<NodeInfo>& /*nodes*/) const {}
 };
 
@@ -40,7 +42,7 @@ class PartitionPlan {
  public:
   virtual ~PartitionPlan() = default;
   virtual std::span<const Shape> output_shapes() const = 0;
-  // The outputs have those shapes already, and lie where the session's plan has put them.
+  // Computes the outputs, which the session has already allocated with `output_shapes()`.
   virtual void run(RunContext& context, std::span<const Tensor> inputs,
                    std::span<Tensor> outputs) const = 0;
 };
@@ -49,10 +51,11 @@ class PartitionPlan {
 // around it, so its outputs can lie in the arena.
 class PlannedPartition : public Partition {
  public:
-  // Whether planning reads this input's elements. The others come without theirs.
+  // Whether `plan` reads this input's elements. It gets only the type and shape of the others.
   virtual bool needs_values(Index /*input*/) const { return false; }
 
-  // Several threads may call at once, and may ask for the same shapes again.
+  // Prepares the part for the shapes of these inputs. Several threads may call at once, and may ask
+  // for the same shapes again.
   virtual std::shared_ptr<const PartitionPlan> plan(std::span<const Tensor> inputs) const = 0;
 
   // Plans and runs once, on the caller's thread. Each output must have its type already.
@@ -66,22 +69,25 @@ class PlannedPartition : public Partition {
   }
 };
 
-// A provider either compiles subgraphs of standard ONNX, or has `kernels`. One with kernels is
-// offered the nodes that they serve, after functions are expanded and constants folded, and a
-// `DeviceProgram` plans its parts.
+// Runs parts of a graph somewhere other than on the CPU kernels. A provider either compiles
+// subgraphs of standard ONNX, or has `kernels`. One with kernels is offered the nodes that they
+// serve, after functions are expanded and constants folded, and a `DeviceProgram` plans its parts.
 class Provider {
  public:
   virtual ~Provider() = default;
 
+  // The provider's own kernels. It has none if it compiles subgraphs.
   virtual KernelTable::Entries kernels() const { return {}; }
 
-  // Every value of the graph has its type.
+  // Whether the provider takes this node. Every value of the graph already has its type.
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
 
-  // The part's inputs have their dimensions, as far as those are known.
+  // Makes a group of supported nodes ready to run. The part's inputs have their dimensions, as far
+  // as those are known.
   virtual std::unique_ptr<Partition> compile(Graph part) = 0;
 
-  // The device, driver and options. A cache that was written under another is stale.
+  // Text that identifies the device, the driver and the options. A `ProgramCache` that was written
+  // under another identity is discarded.
   virtual std::string identity() const { return {}; }
 };
 

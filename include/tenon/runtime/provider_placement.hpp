@@ -65,8 +65,9 @@ class ProviderPlacement final : public Placement {
     Offer form() const { return kernels.entries().empty() ? Offer::standard : Offer::lowered; }
   };
 
-  // So that a node can be bound, and its outputs typed, although the CPU could not run it. One that
-  // the CPU would expand as a function then stays whole.
+  // Adds the provider's operators to the session's table, so that a node can be bound, and its
+  // outputs typed, even if the CPU could not run it. A node that the CPU would expand as a function
+  // then stays whole.
   void add_operators_of(const Member& member, KernelTable& table) {
     for (const OperatorEntry* entry : member.kernels.entries()) {
       const KernelTable::Entries own = host_.find(entry->schema.domain, entry->schema.name);
@@ -132,7 +133,8 @@ class ProviderPlacement final : public Placement {
     return !is_lost && member.provider->supports(all.graph, node);
   }
 
-  // A node that a provider with kernels will take later is kept from those that come after it.
+  // Providers with kernels are offered the graph later than those that compile subgraphs. A node
+  // that one of them will take is withheld from less preferred providers in the meantime.
   std::vector<int> choose_owners(const AnalyzedGraph& all, Offer form) const {
     const std::vector<bool> is_shape_node = shape_nodes(all);
     std::vector<int> owners(all.matches.size(), on_cpu);
@@ -179,7 +181,7 @@ class ProviderPlacement final : public Placement {
                              .outputs = std::move(parts[i].outputs),
                              .part = placed.back()});
     }
-    // A shape node that only parts read may itself read what is now inside one.
+    // Removes the shape nodes that only parts read, since their inputs may now be inside a part.
     for (auto id = static_cast<NodeId>(owners.size()); id-- > 0;) {
       const std::vector<ValueId>& outputs = graph.node(id).outputs;
       const auto is_unused = [&](ValueId output) { return graph.uses(output) == 0; };

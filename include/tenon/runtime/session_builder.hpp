@@ -11,47 +11,52 @@ namespace tenon::inline TENON_MODE {
 template <class Kernels>
 class SessionBuilder {
  public:
+  // Sets an option, such as one in `tenon::options`.
   template <class T, ValueFor<T> Value>
   SessionBuilder& set(const Option<T>& option, Value value) {
     settings_.config.set(option, value);
     return *this;
   }
 
-  // For text from a command line or a file. The key is one of the engine's options, or an alias.
+  // Sets an option from text, as from a command line or a file. The key is one of the engine's
+  // options, or an alias.
   SessionBuilder& set(std::string_view key, std::string_view value) {
     settings_.config.set_text(key, value, table().options());
     return *this;
   }
 
-  // Zero is one per usable core.
+  // Sets how many threads share one node's work. Zero is one per usable core.
   SessionBuilder& threads(int count) { return set(options::intra_op_threads, count); }
 
   // Also runs independent nodes at the same time, on the same threads.
   SessionBuilder& parallel() { return set(options::inter_op_threads, 0); }
 
-  // The session then starts no threads of its own.
+  // Runs on your own threads. The session then starts none of its own.
   SessionBuilder& executor(std::shared_ptr<Executor> executor) {
     settings_.executor = std::move(executor);
     return *this;
   }
 
+  // Sends timing spans to `tracer`.
   SessionBuilder& tracer(std::shared_ptr<Tracer> tracer) {
     settings_.tracer = std::move(tracer);
     return *this;
   }
 
+  // Sends the session's log messages to `callback`.
   SessionBuilder& log(std::function<void(LogLevel, std::string_view)> callback) {
     settings_.log = std::move(callback);
     return *this;
   }
 
-  // It runs on the model and on each subgraph, after the engine's own passes of that phase.
+  // Adds a graph pass. It runs on the model and on each subgraph, after the engine's own passes of
+  // that phase.
   SessionBuilder& pass(std::string name, Phase phase, std::function<void(GraphEditor&)> rewrite) {
     settings_.passes.push_back({std::move(name), phase, std::move(rewrite)});
     return *this;
   }
 
-  // Adds its operators and its passes. Later calls can name its options and its providers.
+  // Adds a plug-in's operators and passes. Later calls can name its options and its providers.
   SessionBuilder& plugin(const Plugin& plugin) {
     Extended more{table(), providers()};
     detail::add_plugin(plugin, more.table, more.providers, settings_.passes);
@@ -59,26 +64,28 @@ class SessionBuilder {
     return *this;
   }
 
-  // Providers are offered each node in the order of these calls, and the CPU takes the rest.
+  // Adds a provider. Providers are offered each node in the order of these calls, and the CPU takes
+  // the rest.
   SessionBuilder& provider(ProviderChoice choice) {
     settings_.providers.push_back(std::move(choice));
     return *this;
   }
 
-  // For text from a command line or a file. The name is "cpu", or one of the engine's PROVIDERS, or
-  // a plug-in's.
+  // Adds a provider by name, as from a command line or a file. The name is "cpu", or one of the
+  // engine's PROVIDERS, or a plug-in's.
   SessionBuilder& provider(std::string_view name, const ProviderOptions& options = {}) {
     return provider(detail::choose_provider(providers(), name, options));
   }
 
-  // Also gives this value of the model, after its own outputs, even if a fusion would remove it.
+  // Makes an intermediate value an extra output, after the model's own. No fusion then removes it.
   SessionBuilder& output(std::string value) {
     outputs_.push_back(std::move(value));
     add_outputs_ = add_outputs;
     return *this;
   }
 
-  // `options` can stop the build, in which a model's constants are computed.
+  // Builds a session. Move the graph in, so that its weights are not held twice. `options` can stop
+  // the build, which computes the model's constants and so can be long.
   Session build(Graph graph, const RunOptions& options = {}) const {
     return detail::reporting_out_of_memory([&] {
       if (add_outputs_ != nullptr) graph = add_outputs_(std::move(graph), outputs_);
@@ -99,7 +106,7 @@ class SessionBuilder {
 
   SessionSettings settings_;
   std::vector<std::string> outputs_;
-  // Reached through here, so that a program links it only if it calls `output`.
+  // Called through a pointer, so that a program links `add_outputs` only if it calls `output`.
   decltype(&add_outputs) add_outputs_ = nullptr;
   std::shared_ptr<const Extended> extended_;  // null without plug-ins
 };

@@ -7,13 +7,14 @@
 
 namespace tenon {
 
+// Everything that configures a `Session`. `SessionBuilder` fills one in.
 struct SessionSettings {
   ConfigOptions config{};
   std::shared_ptr<Executor> executor{};  // in place of a pool of the session's own
   std::shared_ptr<Tracer> tracer{};
   std::function<void(LogLevel, std::string_view)> log{};
   std::vector<ProviderChoice> providers{};  // in order of preference; the CPU takes the rest
-  std::vector<Pass> passes{};
+  std::vector<Pass> passes{};               // the user's own graph passes
 };
 
 }  // namespace tenon

@@ -15,7 +15,7 @@ class SubgraphRunner final : public Subgraph {
     for (const ValueId id : graph.outputs) outputs_.push_back(declared(graph.values[id].info()));
     forget_input_dimensions(graph);
     kernel_graph_ = build_kernel_graph(std::move(graph), runtime);
-    // A value that is several outputs is the last one's own.
+    // If a value is several outputs, only the last may take its tensor.
     std::vector<bool> is_taken(kernel_graph_->values.size());
     is_own_.resize(outputs_.size());
     for (Index i = output_count(); i-- > 0;) {
@@ -28,7 +28,7 @@ class SubgraphRunner final : public Subgraph {
 
   const KernelGraph& kernel_graph() const { return *kernel_graph_; }
 
-  // Its own, and those of the subgraphs inside it.
+  // Adds this subgraph's pool of workspaces, and those of the subgraphs inside it.
   void list_workspaces(std::vector<Pool<Workspace>*>& all) const {
     all.push_back(&workspaces_);
     all.insert(all.end(), kernel_graph_->subgraph_workspaces.begin(),

@@ -181,7 +181,7 @@ class Workspace {
     std::byte* scratch = arena_.data() + steps->scratch_offset;
     if (runtime.tracer == nullptr) return bands.run(runtime.within_node, slots_of, scratch);
 
-    // The stages take turns, so each is given its share of the time as one span.
+    // The stages are interleaved, so each gets one span with its share of the total time.
     std::array<double, most_band_stages> shares{};
     Clock::time_point start = Clock::now();
     bands.run(runtime.within_node, slots_of, scratch, shares.data());

@@ -50,7 +50,7 @@ inline void expect_close_floats(const Tensor& found, const Tensor& expected, Tol
 
 }  // namespace detail
 
-// Throws an `Error` that says how the two differ, if they do.
+// Throws an `Error` that says how the two tensors differ, if they do by more than `tolerance`.
 inline void expect_close(const Tensor& found, const Tensor& expected, Tolerance tolerance = {}) {
   const DataType type = found.type();
   if (type != expected.type() || found.shape() != expected.shape())

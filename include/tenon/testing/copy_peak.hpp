@@ -23,7 +23,8 @@ inline double best_rate(FunctionRef<double()> work) {
   return best;
 }
 
-// Bytes read plus bytes written by a copy that touches this many, and so fits the same cache.
+// The best rate, in GB/s read plus written, of a copy that touches `bytes` in all, and so fits the
+// same cache as a kernel that does.
 inline double peak_gigabytes(Index bytes) {
   static std::map<Index, double> known;
   const Index half = std::max<Index>(bytes / 2, 4096);

@@ -18,6 +18,7 @@ namespace tenon::testing {
 // that are wanted.
 using Reference = std::function<std::vector<NamedTensor>(const std::vector<std::string>& wanted)>;
 
+// The settings of `diff`.
 struct DiffOptions {
   double tolerance = 1e-4;  // of a value's relative L2 error
   std::function<RunOptions()> run_options = [] { return RunOptions{}; };  // for each build and run
@@ -58,7 +59,7 @@ class Differ {
       fail("the reference has none of the values that the model computes");
     report.compared = std::ssize(compared) + std::ssize(constants);
     measure(compared);
-    // Apart, since a weight that is an output is not fused.
+    // A separate run, since making a weight an output prevents its fusion.
     if (!constants.empty()) measure(constants);
     try {
       measure_own(compared, true);
@@ -158,7 +159,8 @@ class Differ {
     return names;
   }
 
-  // Those that are computed from weights and shapes alone, if the reference has them unasked.
+  // The values that depend only on weights and shapes, if the reference gave them without being
+  // asked.
   std::vector<std::string> choose_constants() {
     std::vector<std::string> names;
     for (ValueId id = 0; id < std::ssize(values_); ++id) {
@@ -286,7 +288,8 @@ class Differ {
 
 inline namespace TENON_MODE {
 
-// Compares a session of these kernels and settings with the reference.
+// Runs the graph with these kernels and settings, compares its values with the reference's, and
+// reports where they begin to differ.
 inline DiffReport diff(const Graph& graph, const KernelTable& kernels,
                        const SessionSettings& settings, std::span<const NamedTensor> inputs,
                        const Reference& reference, const DiffOptions& options = {}) {

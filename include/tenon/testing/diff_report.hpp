@@ -10,11 +10,12 @@
 
 namespace tenon::testing {
 
+// Why a value differs from the reference's.
 enum class Cause : std::uint8_t {
   inherited,  // the value is about as far off as its inputs
-  magnified,  // it is ten times as far off, and yet right on the reference's inputs
+  magnified,  // over ten times as far off as its inputs, but right on the reference's inputs
   own,        // it is off even on the reference's inputs
-  random,     // the same, but it is drawn at random
+  random,     // as `own`, but the node draws random numbers
 };
 
 // A value that is off by more than the tolerance. Errors are relative L2 distances. They are
@@ -29,14 +30,16 @@ struct Difference {
   std::string shapes{};  // empty unless they differ
 };
 
+// The result of `diff`.
 struct DiffReport {
   double tolerance = 0;
-  Index compared = 0;
+  Index compared = 0;                                     // how many values were compared
   std::vector<Difference> differences{};                  // in the model's order
   std::vector<std::pair<std::string, double>> outputs{};  // with their errors in an ordinary run
   std::vector<std::string> missing{};                     // outputs that the reference lacks
   std::vector<std::string> unknown{};  // names of the reference's that the model lacks
 
+  // Whether every compared value and every output is within the tolerance.
   bool agrees() const {
     return differences.empty() && std::all_of(outputs.begin(), outputs.end(), [&](const auto& one) {
              return one.second <= tolerance;
@@ -65,7 +68,7 @@ inline double distance(const Tensor& found, const Tensor& expected) {
       return INFINITY;
     }
   }
-  // Masks hold -1e4 or less, beside which no other error would show.
+  // Skips matching mask values, of about -1e4 or less, whose size would hide every other error.
   constexpr double masking = -9e3;
   double error = 0;
   double size = 0;

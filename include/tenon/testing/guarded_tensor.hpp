@@ -5,9 +5,10 @@
 
 namespace tenon::testing {
 
+// Memory that ends at an unmapped page, so that reading or writing past it faults at once.
 class GuardedBytes {
  public:
-  // Filled with 0xff, which is NaN as any float.
+  // The bytes are filled with 0xff, which reads as NaN in floats of 16 bits or more.
   explicit GuardedBytes(Index bytes) {
     const Index usable = round_up(bytes, tenon::detail::page_bytes());
     mapping_ = tenon::detail::map_between_guards(usable);
@@ -29,12 +30,14 @@ class GuardedBytes {
   std::byte* data_;
 };
 
-// Strings and containers get ordinary memory.
+// A tensor with the type and shape of `model`, in `GuardedBytes`. Strings and containers get
+// ordinary memory.
 inline Tensor guarded_like(const Tensor& model) {
   if (!model.type().is_plain()) return {model.type(), model.shape()};
   return GuardedBytes{model.bytes()}.tensor(model.type(), model.shape());
 }
 
+// A copy of `source` in memory from `guarded_like`.
 inline Tensor guarded_copy(const Tensor& source) {
   Tensor copy = guarded_like(source);
   copy_elements(source.type(), source.data(), copy.mutable_data(), source.size());

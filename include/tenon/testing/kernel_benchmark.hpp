@@ -77,7 +77,8 @@ inline std::vector<std::pair<const OptionInfo*, std::string_view>> other_values(
   return values;
 }
 
-// A built-in option counts where it changes the reported variant, and the operator's own always.
+// Adds a benchmark for each other value of the operator's own options, and of those built-in
+// options that change the reported variant.
 inline void add_variants(const std::string& name, const KernelCase& base, const WorkloadNode& node,
                          std::span<const OptionInfo* const> own_options) {
   benchmark::RegisterBenchmark(name.c_str(), base);
@@ -159,7 +160,7 @@ bool benchmark_kernel() {
   return detail::add_benchmarks(tenon::detail::Flattened<Op>{}, &Kernels::table, nullptr, {});
 }
 
-// The same on another workload, whose label becomes part of each name.
+// Registers the same benchmarks on another workload, whose label becomes part of each name.
 template <class Op, class Kernels = Engine<Op>>
 bool benchmark_kernel(std::string_view label, const Workload& workload) {
   return detail::add_benchmarks(tenon::detail::Flattened<Op>{}, &Kernels::table, &workload, label);

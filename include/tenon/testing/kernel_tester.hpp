@@ -1,6 +1,3 @@
-// Tests one node in every way that it can run: on each usable instruction set, on one thread and on
-// three, with its weights constant and fed, and with its arguments against guard pages. It works
-// with any test framework, since a failure is an `Error`.
 #pragma once
 
 #include <tenon/core/thread_pool.hpp>
@@ -11,7 +8,7 @@
 
 namespace tenon::testing::inline TENON_ABI {
 
-// The instruction sets that are both built and present.
+// The instruction sets that are built in and that this processor has.
 inline std::vector<Isa> usable_isas() {
   std::vector<Isa> usable;
   for (const Isa isa : {Isa::sse2, Isa::avx2, Isa::avx512, Isa::neon, Isa::portable}) {
@@ -20,8 +17,12 @@ inline std::vector<Isa> usable_isas() {
   return usable;
 }
 
+// Tests one node in every way that it can run: on each usable instruction set, on one thread and on
+// three, with its weights constant and fed, and with its arguments against guard pages. It works
+// with any test framework, since a failure is an `Error`.
 class KernelTester {
  public:
+  // Tests a node of this operator and opset, with the graph passes switched off.
   KernelTester(KernelTable kernels, std::string op_type, Index opset, std::string domain = {})
       : kernels_{std::move(kernels)},
         opset_{opset},
@@ -32,29 +33,33 @@ class KernelTester {
     config_.set(options::optimize, Optimize::none);
   }
 
+  // Adds attributes to the node.
   KernelTester& attributes(const Attributes& more) {
     node_.attributes.insert(node_.attributes.end(), more.begin(), more.end());
     return *this;
   }
 
-  // An undefined tensor omits the input.
+  // Adds the next input. An undefined tensor omits it.
   KernelTester& input(const Tensor& value) { return add_input(value, false); }
 
-  // An input that is also tried as a constant, which a kernel may pack.
+  // Adds the next input, which is also tried as a constant that a kernel may pack.
   KernelTester& weights(const Tensor& value) { return add_input(value, true); }
 
+  // Sets an option. Setting `options::isa` limits the test to that instruction set.
   template <class T, ValueFor<T> Value>
   KernelTester& set(const Option<T>& option, Value value) {
     config_.set(option, value);
     return *this;
   }
 
+  // Sets the tolerance of `expect`, which is otherwise exact.
   KernelTester& within(Tolerance tolerance) {
     tolerance_ = tolerance;
     return *this;
   }
 
-  // An undefined tensor omits the output. Thread counts must agree to the bit.
+  // Runs the node in every way, and throws unless it gives these outputs. An undefined tensor omits
+  // the output. Results on one thread and on three must agree to the bit.
   void expect(const std::vector<Tensor>& expected) const {
     const bool has_weights = std::any_of(inputs_.begin(), inputs_.end(),
                                          [](const Input& one) { return one.is_weights; });
@@ -79,6 +84,7 @@ class KernelTester {
     }
   }
 
+  // `expect` for a node with one output.
   void expect(const Tensor& expected) const { expect(std::vector{expected}); }
 
   // The message with which the node is refused, at load or in a run. Empty if it is not.
@@ -94,6 +100,7 @@ class KernelTester {
 
   // The node as a session with constant weights has it.
   NodeInfo describe() const {
+    // The node as a session with constant weights reports it, including its variant.
     return build({config_[options::isa], true, nullptr}, {Tensor::scalar(false)}).nodes().at(0);
   }
 

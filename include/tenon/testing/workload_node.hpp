@@ -27,7 +27,7 @@ inline std::vector<BoundTypes> kernel_rows(std::span<const Served> all_served) {
   return rows;
 }
 
-// A sequence has four such items.
+// Fills a value of this type as `input` describes. A sequence gets four items.
 inline Tensor make_values(const Workload::Input& input, DataType type) {
   if (type.is_map())
     return Tensor::container(type,
@@ -104,7 +104,7 @@ class WorkloadNode {
     }
   }
 
-  // It passes its inputs on, or without any gives one constant.
+  // A body that passes its inputs through, or gives one constant if it has no inputs.
   std::shared_ptr<const Graph> make_subgraph(const Schema& schema,
                                              const AttributeSpec& spec) const {
     GraphBuilder body;

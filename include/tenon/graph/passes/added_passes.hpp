@@ -5,7 +5,7 @@
 
 namespace tenon::detail {
 
-// Each once, although several operators may bring it.
+// The passes that the engine's operators bring. Each is listed once, even if several bring it.
 inline std::vector<GraphRules::OwnPass> operator_passes(const KernelTable& table) {
   std::vector<GraphRules::OwnPass> passes;
   for (const OperatorEntry* entry : table.entries()) {
@@ -29,7 +29,7 @@ inline void run_added_pass(BoundGraph& graph, const Pipeline& pipeline, std::str
   } catch (...) {
     rethrow_in(text("pass ", Quoted{name}));
   }
-  // It may have brought in a function, or types that need casts.
+  // The pass may have added a function, or nodes that need casts.
   lower(graph, pipeline);
   graph.settle();
 }

@@ -18,7 +18,7 @@ class EpilogueFusion {
   }
 
  private:
-  // Each step copies the node, so a chain without end would take quadratic time.
+  // Limits an epilogue's length: each step copies the node, so a long chain takes quadratic time.
   static constexpr std::size_t most_steps = 16;
 
   // The fused node takes the step's place, so all that it reads is ready.

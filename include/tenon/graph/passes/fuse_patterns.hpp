@@ -81,7 +81,7 @@ class PatternRewrite {
     return nullptr;
   }
 
-  // A node whose shape is still read stays for that.
+  // A matched node stays in the graph if something still reads its shape.
   bool replace(NodeId root, const OperatorEntry& entry, const PatternMatch& match) {
     Node fused = fused_node(root, entry.schema, match);
     if (obstacle(entry, fused) != nullptr) return false;

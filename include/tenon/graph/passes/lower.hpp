@@ -92,7 +92,8 @@ class Lowering {
       results_.emplace_back(cast(value, output_type(i)).id, node_.outputs[i]);
     }
 
-    // A result's own node writes the output, if nothing else reads that result.
+    // Connects the results to the node's outputs. The body node that computes a result writes the
+    // output directly; an input or a constant goes through an Identity.
     void finish(std::size_t first_node, ValueId first_value) {
       if (std::ssize(results_) !=
           std::ssize(node_.outputs) -
@@ -187,8 +188,9 @@ class Lowering {
     return std::find(inputs.begin(), inputs.end(), id) != inputs.end();
   }
 
-  // A node that only moves or measures unrounded values does so in float, since it would otherwise
-  // cut a fusion in two. This gives the constraint of those values, or -1.
+  // A node that only moves 16-bit values that are still in float, or reads their shape, runs in
+  // float too, since a cast would cut a fusion in two. Returns the constraint of those values, or
+  // -1.
   int moved_constraint(const Node& node, const KernelMatch& match) const {
     const Schema& schema = match.entry->schema;
     if (unrounded_.empty() || match.entry->replaces ||
@@ -209,7 +211,7 @@ class Lowering {
     const auto wanted = [&](const Parameter& parameter) {
       return argument_type(parameter, match.computed[std::max(parameter.constraint, 0)]);
     };
-    // A comparison, or another function that jumps, must see what the model would have stored.
+    // A comparison, or another discontinuous function, must see the rounded 16-bit value.
     const auto is_half = [&](ValueId id) {
       return id != no_value && half_float_types.contains(graph_.value(id).type);
     };
@@ -275,7 +277,7 @@ class Lowering {
   std::map<ValueId, ValueId> unrounded_;
 };
 
-// Lowering does this pass's work as it goes.
+// The name that switches `stays_wide` on and off. It is not a separate pass, but part of lowering.
 inline constexpr std::string_view skip_rounding = "skip_rounding";
 
 inline void lower(BoundGraph& graph, const Pipeline& pipeline) {

@@ -8,7 +8,7 @@
 
 namespace tenon::detail {
 
-// Text that is the same only for interchangeable things.
+// A byte string that is equal only for interchangeable tensors or nodes.
 class Fingerprint {
  public:
   template <class T>
@@ -18,7 +18,7 @@ class Fingerprint {
     bytes.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
   }
 
-  // These return false for what is too large or too rich to compare.
+  // These return false for a value that is too large to compare, or of an unsupported kind.
   bool add(const Tensor& tensor) {
     constexpr Index most_bytes = 128;
     if (!tensor.type().is_plain() || tensor.bytes() > most_bytes) return false;
