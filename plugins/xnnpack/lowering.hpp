@@ -22,7 +22,7 @@ class Lowering {
   const Shape& shape(Id id) const { return values_[id].shape; }
   // A constant's elements, or those of an input that is not float.
   const Tensor& elements(Id id) const { return values_[id].known; }
-  // The one in which the value was computed.
+  // The layout in which the value was computed.
   Layout layout(Id id) const { return values_[id].layout; }
 
   // A value that the graph lacks, for a step of one of its nodes.

@@ -5,10 +5,10 @@
 
 namespace xnnpack {
 
-// As far as that can be told without shapes.
+// Whether XNNPACK can run the node, as far as that can be told without shapes.
 bool can_lower(const tenon::Graph& graph, const tenon::Node& node);
 
-// It reads only the shapes of float inputs.
+// Translates a part for these inputs. Of a float input, it reads only the shape.
 Program lower(const tenon::Graph& graph, std::span<const Tensor> inputs);
 
 }  // namespace xnnpack

@@ -15,8 +15,8 @@ void check(xnn_status status) {
 
 bool is_transpose(const Step& step) { return !step.define; }
 
-// XNNPACK allocates for itself: about the packed weights, its pointers, and the values that are
-// alive at once.
+// Checks the memory limit against an estimate of what XNNPACK allocates for itself: the packed
+// weights, its indirection pointers, and the values that are alive at once.
 void check_its_memory(const Program& program) {
   std::vector<Index> last_use(program.operands.size(), -1);
   for (Index i = 0; i < std::ssize(program.steps); ++i) {

@@ -20,7 +20,7 @@ class Pipeline {
  private:
   struct Stage {
     std::shared_ptr<xnn_runtime> runtime{};
-    Step transpose{};  // if there is none
+    Step transpose{};  // used if there is no runtime
   };
 
   float* buffer(int operand) { return buffers_.at(operand).mutable_view<float>().data(); }
@@ -30,8 +30,8 @@ class Pipeline {
   tenon::Threads threads_;
   std::vector<int> inputs_;
   std::vector<std::pair<int, Shape>> outputs_;
-  // Of what XNNPACK does not keep itself. It reads a little past the end, so even the inputs are
-  // copied.
+  // The operands that XNNPACK does not allocate itself. It reads a little past the end of a buffer,
+  // so even the inputs are copied.
   std::map<int, Tensor> buffers_;
   std::vector<Stage> stages_;
 };

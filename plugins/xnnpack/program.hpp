@@ -14,8 +14,8 @@ using tenon::Index;
 using tenon::Shape;
 using tenon::Tensor;
 
-// XNNPACK cannot run the part like this, so the CPU does. That also reports what is wrong with a
-// bad node.
+// Thrown when XNNPACK cannot run a part with these shapes or values. The CPU then runs it, and also
+// reports what is wrong with a bad node.
 class Unsupported : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -25,7 +25,7 @@ inline void require(bool condition, const char* what) {
   if (!condition) throw Unsupported{tenon::text("XNNPACK needs ", what)};
 }
 
-// Its clamps turn a NaN into a number.
+// XNNPACK's clamps would turn a NaN into a number.
 inline void require_finite(const Tensor& values) {
   int others = 0;
   for (const float value : values.view<float>())
@@ -38,7 +38,7 @@ struct Operand {
   Tensor constant{};
 };
 
-// Is given the ids of a step's inputs, and then of its output.
+// Adds a step to a subgraph, given the ids of its inputs and then of its output.
 using Define = std::function<xnn_status(xnn_subgraph_t, const std::vector<uint32_t>&)>;
 
 struct Step {
@@ -47,7 +47,7 @@ struct Step {
   Define define{};
   // Without `define`, the step swaps the last two of these three axes, which XNNPACK cannot do.
   Shape matrices{};
-  Index pointers = 0;  // that XNNPACK keeps: one for each tap of each output pixel
+  Index pointers = 0;  // XNNPACK's indirection pointers: one for each tap of each output pixel
 };
 
 struct Program {

@@ -1,7 +1,7 @@
-// XNNPACK calls pthreadpool through the dynamic linker, which finds these definitions first. So
-// there is no second pool. A call that is not for a session goes on to the real library. If the
-// process had loaded XNNPACK before, they are never called, and it runs on the caller's thread
-// alone.
+// XNNPACK calls pthreadpool through the dynamic linker, which finds these definitions first, so
+// there is no second pool. A call that is not for a session is passed to the real library. If the
+// process had already loaded XNNPACK, these are never called, and XNNPACK runs on the caller's
+// thread alone.
 #include "threads.hpp"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-# tenon::c_api is ONNX Runtime's C API but for an engine, and tenon_c_library is that on the stock one.
+# tenon::c_api is ONNX Runtime's C API without an engine; tenon_c_library adds the stock engine.
 find_path(TENON_ORT_INCLUDE_DIR onnxruntime_c_api.h HINTS ENV onnxruntime_ROOT
   PATH_SUFFIXES include/onnxruntime/core/session onnxruntime/core/session include/onnxruntime onnxruntime include)
 set(header ${TENON_ORT_INCLUDE_DIR}/onnxruntime_c_api.h)

@@ -20,7 +20,7 @@ OrtStatus* make_status(OrtErrorCode code, const char* message) noexcept;
 // For use in a `catch (...)`.
 OrtStatus* current_status() noexcept;
 
-// A client's pointer. It is refused if it is null and the function takes a reference or text.
+// A client's pointer. Converting it to a reference or to text throws if it is null.
 template <class T>
 struct Pointer {
   operator T*() const { return address; }
@@ -67,7 +67,7 @@ void define(Entry& entry, Body /*body*/) {
   entry = guarded<Body>(Entry{});
 }
 
-// For settings of ONNX Runtime's own workings, which change no result.
+// Defines entries that do nothing, for settings that only tune ONNX Runtime's internals.
 template <class... Entries>
 void accept(Entries&... entries) {
   (define(entries, [](auto... /*arguments*/) {}), ...);

@@ -15,7 +15,7 @@ struct OrtMemoryInfo {
   int id = 0;
 };
 
-// An optional is what it holds, and is undefined if it holds nothing.
+// An optional is stored as its item, or as an undefined tensor if it is empty.
 struct OrtValue {
   tenon::Tensor tensor;
 };
@@ -38,7 +38,7 @@ struct OrtMapTypeInfo {
   tenon::DataType type;
 };
 
-// A cast gives one of its parts.
+// Each `CastTypeInfoTo...` entry returns a pointer to one of the members.
 struct OrtTypeInfo {
   explicit OrtTypeInfo(const tenon::ValueInfo& value);
 
@@ -110,13 +110,13 @@ inline auto copy_text(OrtAllocator& allocator, std::string_view text) {
   return copy;
 }
 
-// The two number the types alike up to float4e2m1.
+// ONNX and the C API number the types alike only up to float4e2m1.
 ONNXTensorElementDataType ort_type(DataType type);
 ElementType own_type(ONNXTensorElementDataType type);
 
 ONNXType kind_of(DataType type);
 
-// It refuses a sequence, a map and an empty optional.
+// Throws if the value is a sequence, a map or an empty optional.
 const Tensor& tensor_of(const OrtValue& value);
 
 }  // namespace tenon::c_api

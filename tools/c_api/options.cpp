@@ -8,7 +8,8 @@ namespace {
 
 using Options = OrtSessionOptions;
 
-// ONNX Runtime has one environment, however often it is made. So all that live share their threads.
+// ONNX Runtime has one environment, however often it is created. So all live environments share
+// their threads.
 OrtEnv* make_environment(const OrtThreadingOptions* given = nullptr) {
   static std::mutex mutex;
   static std::weak_ptr<const SharedThreads> living;
@@ -23,7 +24,7 @@ OrtEnv* make_environment(const OrtThreadingOptions* given = nullptr) {
   return new OrtEnv{threads};
 }
 
-// tenon reports every fault as a status, so a logger has nothing to hear.
+// tenon reports every error as a status, so a client's logger is never called.
 void define_environments(OrtApi& api) {
   define(api.CreateEnv, [](OrtLoggingLevel, auto, OrtEnv*& out) { out = make_environment(); });
   define(api.CreateEnvWithCustomLogger, [](OrtLoggingFunction, void*, OrtLoggingLevel, auto,
@@ -72,7 +73,8 @@ void define_entries(OrtApi& api) {
 }
 
 void define_providers(OrtApi& api) {
-  // Clients use the others unasked, through entries that are not implemented.
+  // Lists only the CPU. Clients enable any other listed provider automatically, through entries
+  // that are not implemented.
   define(api.GetAvailableProviders, [](char**& out, int& count) {
     static char cpu[] = "CPUExecutionProvider";
     static std::array<char*, 1> names{cpu};
@@ -86,7 +88,7 @@ void define_providers(OrtApi& api) {
            ProviderOptions own;
            for (std::size_t i = 0; i < count; ++i)
              own[&needed(items(keys, count)[i])] = &needed(items(values, count)[i]);
-           // A client that can do without the provider must hear of its absence now.
+           // Tries the provider now, so that a client can still fall back if it is missing.
            compat::SessionRequest trial;
            trial.intra_op_threads = 1;
            trial.plugins = given.request.plugins;

@@ -51,7 +51,7 @@ void expect_fit(std::string_view name, const Tensor& result, const Tensor& buffe
     fail("output ", Quoted{name}, " is ", result, ", but its buffer is ", buffer);
 }
 
-// It is copied after the run, so a client may give one buffer for a state's input and its output.
+// Outputs are copied after the run, so a client may give one buffer for a state's input and output.
 void copy_into(Tensor buffer, const Tensor& result) {
   if (result.defined())
     copy_elements(result.type(), result.data(), buffer.mutable_data(), result.size());

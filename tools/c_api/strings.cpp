@@ -4,7 +4,7 @@
 namespace tenon::c_api {
 namespace {
 
-// Each such tensor is the value's own, so it may be written.
+// A string tensor always belongs to its `OrtValue` alone, so it may be written.
 std::span<std::string> strings_of(const OrtValue& value) {
   const auto words = tensor_of(value).view<std::string>();
   return {const_cast<std::string*>(words.data()), static_cast<std::size_t>(words.size())};

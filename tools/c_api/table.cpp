@@ -12,7 +12,7 @@ namespace {
 KernelTable (*table_of_engine)() = nullptr;
 std::vector<ProviderKind> (*providers_of_engine)() = nullptr;
 
-// It is returned when there is no memory for another, and is never freed.
+// The status for when there is no memory to make another. It is never freed.
 OrtStatus* out_of_memory() {
   static OrtStatus status{ORT_FAIL, "out of memory"};
   return &status;
@@ -29,7 +29,8 @@ OrtErrorCode code_of(ErrorCode code) {
   }
 }
 
-// A newer client's table is longer than this header's. The entries beyond it go by their numbers.
+// A newer client's table is longer than this header's. The extra entries fail with their number,
+// since their names are unknown.
 constexpr std::size_t known_entries = sizeof(OrtApi) / sizeof(void*);
 constexpr std::size_t newer_entries = 128;
 

@@ -9,7 +9,7 @@
 
 namespace tenon::compat {
 
-// ONNX Runtime asks less of a run's inputs than ONNX does.
+// ONNX Runtime is more lenient about a run's inputs than ONNX is.
 class InputRules {
  public:
   explicit InputRules(const Graph& graph) {
@@ -22,7 +22,7 @@ class InputRules {
     }
   }
 
-  // A scalar may be a list of one.
+  // Accepts a tensor of one element for a scalar input.
   Tensor fitted(std::string_view name, const Tensor& given) const {
     const bool is_list = given.size() == 1 && given.shape().rank() > 0;
     return is_list && std::count(scalars_.begin(), scalars_.end(), name) > 0 ? given.with_shape({})
@@ -53,8 +53,8 @@ class InputRules {
   std::vector<ValueInfo> omissible_;
 };
 
-// Clients size their buffers by an output's shape, which a model need not declare. As a pass, this
-// notes the shapes that are inferred.
+// Clients size their buffers by an output's shape, which a model need not declare. So this runs as
+// a pass, and records the shapes that are inferred.
 class InferredShapes {
  public:
   explicit InferredShapes(const Graph& graph) {
@@ -105,7 +105,8 @@ class InferredShapes {
   std::map<std::string, std::optional<Shape>> shapes_;
 };
 
-// Clients write to what they are given, so it must not be a weight or another value's memory.
+// Clients write to their outputs, so an output must not share memory with a weight or another
+// value.
 inline Tensor unshared(const Tensor& tensor) {
   return tensor.exclusive() && !tensor.read_only() ? tensor : tensor.clone();
 }

@@ -18,7 +18,8 @@
 
 namespace tenon::compat {
 
-// The release whose behaviour the tests compare with. Clients refuse one that seems too old.
+// The ONNX Runtime release that the tests compare with. Clients refuse a version that seems too
+// old.
 inline constexpr const char* ort_version = "1.32.0";
 
 struct SessionRequest {
@@ -35,7 +36,7 @@ struct SessionRequest {
   std::string optimized_path;
 };
 
-// What a model says of itself, which a session does not keep.
+// A model's metadata, which a session does not keep.
 struct Metadata {
   explicit Metadata(const Graph& graph) : graph_name{graph.name}, about{graph.about} {
     for (const auto& [key, value] : graph.metadata) entries[key] = value;
@@ -135,8 +136,8 @@ class SessionMaker {
     });
   }
 
-  // ONNX Runtime's other keys tune its own workings, and it ignores those that it does not know.
-  // Only a key in one of tenon's own groups can be told to be misspelt.
+  // ONNX Runtime's other keys tune its internals, and it ignores unknown ones. So an unknown key is
+  // refused only if its prefix is one that tenon alone uses.
   void add_entry(std::string_view key, std::string_view value) {
     const std::vector<const OptionInfo*> known = kernels.options();
     const std::string_view group = key.substr(0, key.find('.') + 1);
@@ -146,12 +147,13 @@ class SessionMaker {
         !is_shared && std::any_of(known.begin(), known.end(), [&](const OptionInfo* option) {
           return option->key.starts_with(group);
         });
-    // Its optimisers have other names than tenon's passes.
+    // ONNX Runtime's optimisers have other names than tenon's passes.
     if (key == options::disable_passes.alias.key) return;
     if (is_ours || is_among(known, key)) settings.config.set_text(key, value, known);
   }
 
-  // Under ONNX Runtime's name, a provider takes those of its options that it has too.
+  // When a provider is given by ONNX Runtime's name, the options that tenon's provider lacks are
+  // ignored.
   void add_provider(const std::string& name, ProviderOptions given) {
     const std::string own = own_provider_name(name);
     const ProviderKind* kind = detail::find_provider(providers, own);

@@ -9,11 +9,11 @@ namespace tenon::python {
 
 namespace nb = nanobind;
 
-// It is undefined unless the value is a dense and aligned array of one of NumPy's own numbers. The
-// caller keeps the array alive.
+// The tensor is undefined unless the value is a dense, aligned array of one of NumPy's own numeric
+// types. The caller keeps the array alive.
 Tensor borrow_array(nb::handle value);
 
-// The array keeps the tensor alive. It is null if NumPy has no such type.
+// The array keeps the tensor alive. The result is null if NumPy has no such type.
 nb::object to_array(Tensor tensor);
 
 // For what `tenon/_values.py` calls `Tensor`.

@@ -11,9 +11,9 @@ namespace tenon::python {
 
 namespace nb = nanobind;
 
-// Python's handler of SIGINT only leaves a note for the interpreter. While this lives, the signal
-// also sets a flag. That is only on the main thread, and only if Python would raise
-// KeyboardInterrupt: a program with a handler of its own expects the run to finish.
+// Python's SIGINT handler only leaves a note for the interpreter. While this object lives, the
+// signal also sets a cancel flag. That happens only on the main thread, and only if Python would
+// raise KeyboardInterrupt: a program with a handler of its own expects the run to finish.
 class InterruptWatch {
  public:
   explicit InterruptWatch(CancelFlag& flag) : flag_{flag}, is_armed_{would_interrupt()} {

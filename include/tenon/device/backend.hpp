@@ -29,8 +29,8 @@ struct BoundBuffer {
   Owned reference{};
   const void* allocation = nullptr;  // of which the buffer may be a part
   Index start = 0;                   // of the region, in the allocation
-  bool is_write_only =
-      false;  // a kernel may read what it has written, so none is given such a buffer
+  // A kernel may read what it has written, so it is never given a write-only buffer.
+  bool is_write_only = false;
 
   bool is_bound() const { return region.type.defined(); }
   bool overlaps(const BoundBuffer& other) const {
@@ -40,7 +40,7 @@ struct BoundBuffer {
   }
 };
 
-// A value's bytes, or without any, a buffer and the position in it of the first element.
+// Either a value, as its bytes, or a buffer and the position in it of a tensor's first element.
 struct KernelArgument {
   std::string_view bytes{};
   void* buffer = nullptr;
@@ -59,7 +59,7 @@ struct Launch {
 // A plan's launches, which are enqueued again and again.
 struct Launches {
   std::vector<Launch> all{};
-  Owned replay{};  // whatever the back end keeps to do that sooner
+  Owned replay{};  // the back end's own state for enqueuing them faster
 };
 
 // Work that runs in the order in which it is given.
@@ -100,7 +100,7 @@ class Backend {
 
   // It refuses handles that are another device's.
   virtual std::unique_ptr<Stream> open_stream(const StreamChoice& choice) const = 0;
-  // The caller's work never holds this one up.
+  // A stream that never waits for the caller's work.
   virtual std::unique_ptr<Stream> open_private_stream() const = 0;
   // It throws if the work has failed.
   virtual void wait(void* event) const = 0;
@@ -110,11 +110,11 @@ class Backend {
   virtual std::string_view prelude() const = 0;
   virtual Owned compile(const std::string& code, bool flush_denormals) const = 0;
   virtual std::string binary_of(void* module) const = 0;
-  // Null if the driver will not have the binary.
+  // Null if the driver rejects the binary.
   virtual Owned load(const std::string& binary, bool flush_denormals) const = 0;
   // For use by one thread at a time.
   virtual Owned function(void* module, const std::string& name) const = 0;
-  // The most work-items in a group of this function, or with null, of any.
+  // The most work-items in a group of this function, or the device's own limit if it is null.
   virtual Index largest_group(void* function) const = 0;
 };
 

@@ -129,8 +129,8 @@ class BindingState {
     return {};
   }
 
-  // The caller may have enqueued work that reads them, so they are let go of only after the next
-  // run.
+  // The binding's own output buffers. The caller may have enqueued work that reads them, so they
+  // are released only after the next run is enqueued.
   std::vector<Owned> own_outputs() const {
     std::vector<Owned> buffers(outputs_.size());
     for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i] = outputs_[i].own.buffer();
@@ -231,7 +231,8 @@ class BindingState {
       refuse_overlaps(i);
       outputs_[i].result.reset();
     }
-    // One that has failed must not fail every later run.
+    // Waits only for a run that is still pending, so that a failed one does not fail all later
+    // runs.
     if (last_ != nullptr && backend_->is_pending(last_.get()))
       choice.wait_for.push_back(last_.get());
     return backend_->open_stream(choice);

@@ -15,12 +15,13 @@ namespace tenon::device {
 // FAULT.
 class Source {
  public:
+  // `kernel` is the name of the function to launch, and the pieces are joined to make the code.
   Source(std::string_view kernel, std::initializer_list<std::string_view> pieces)
       : kernel_{kernel} {
     for (const std::string_view piece : pieces) body_ += piece;
   }
 
-  // Each set of definitions is a program of its own to compile, so pass sizes as arguments.
+  // Defines a macro. Each set of definitions is compiled separately, so pass sizes as arguments.
   template <class Value>
   Source& define(std::string_view name, const Value& value) {
     definitions_ += tenon::text("#define ", name, " ", value, "\n");
@@ -34,6 +35,7 @@ class Source {
   }
 
   const std::string& kernel() const { return kernel_; }
+  // The definitions, followed by the code.
   std::string text() const { return definitions_ + body_; }
 
   // Whether the code could tell how its work-items are grouped.
@@ -61,6 +63,7 @@ class Weights {
 
   explicit operator bool() const { return shared_ != nullptr; }
 
+  // The buffer on the device, uploaded at the first call. The host's copy is then freed.
   detail::Owned on(const detail::Backend& backend) const {
     const std::lock_guard lock{shared_->mutex};
     if (shared_->values.defined())
@@ -79,7 +82,8 @@ class Weights {
   std::shared_ptr<Shared> shared_;
 };
 
-// An argument for an IN or OUT parameter. By default it is a null pointer.
+// A tensor argument of a launch, for an IN or OUT parameter. Get one from `Commands`. The default
+// one is a null pointer.
 struct Memory {
   enum class Kind : std::uint8_t { none, input, output, scratch, weights };
 
@@ -89,6 +93,7 @@ struct Memory {
   Index first = 0;     // elements to skip
   Weights weights{};
 
+  // The same memory, starting `element` elements further on.
   Memory from(Index element) const { return {kind, type, position, first + element, weights}; }
 };
 
@@ -99,7 +104,7 @@ struct Fault {
 
 namespace detail {
 
-// Kernels count in `int`, which is much the faster on a GPU. The margin is for rounding up.
+// Kernels index with `int`, which is much faster on a GPU. The margin allows for rounding up.
 inline std::int32_t to_int(Index number) {
   constexpr Index most = INT32_MAX - (1 << 16);
   if (number > most || number < -most)
@@ -109,38 +114,44 @@ inline std::int32_t to_int(Index number) {
 
 }  // namespace detail
 
+// The launches that compute one node, as a device kernel's `plan` returns them.
 class Commands {
  public:
+  // One launch, as the device layer reads it.
   struct Launch {
     Source source;
     Index group_size;
-    std::function<Index(Index)> count_groups;  // given their size
-    bool takes_any_size;                       // which the source reads as GROUP
+    std::function<Index(Index)> count_groups;  // given the size of a group
+    bool takes_any_size;  // the size may be reduced, and the source reads it as GROUP
     std::vector<std::variant<Memory, Fault, std::string>> arguments;  // a string is a value's bytes
   };
 
-  // Use it only during `plan`.
+  // An empty list for this node. Add to it only during `plan`.
   explicit Commands(PlanContext& node) : node_{&node} {}
 
   const PlanContext& node() const { return *node_; }
 
+  // The node's input `i`, or a null pointer if it is omitted.
   Memory input(Index i) const {
     if (!node_->has_input(i)) return {};
     detail::to_int(node_->shape(i).count());
     return {Memory::Kind::input, node_->input_type(i), i};
   }
 
+  // The node's output `i`, or a null pointer if it is omitted.
   Memory output(Index i) const {
     if (!node_->has_output(i)) return {};
     detail::to_int(node_->output_shape(i).count());
     return {Memory::Kind::output, node_->output_type(i), i};
   }
 
+  // Reserves working memory for this many floats, for the length of the node's launches.
   Memory scratch(Index floats) {
     return {Memory::Kind::scratch, type_of<float>,
             node_->scratch<float>(detail::to_int(floats)).offset};
   }
 
+  // Constant data as an argument, with elements of `type`.
   static Memory constant(const Weights& weights, DataType type = type_of<float>) {
     return {Memory::Kind::weights, type, 0, 0, weights};
   }
@@ -156,8 +167,9 @@ class Commands {
         {std::move(source), group_size, count_groups, false, {argument(arguments)...}});
   }
 
-  // For work-items that work together, in groups of whatever size the device can run. That is the
-  // macro GROUP: `group_size`, divided by 4 as often as need be. `count_groups` is given it.
+  // Launches work-items that cooperate, in groups of a size that the device can run: `group_size`,
+  // divided by 4 as often as need be. The source sees that size as the macro GROUP, and
+  // `count_groups` is called with it to give the number of groups.
   template <class... Arguments>
   void launch_groups(Source source, std::function<Index(Index)> count_groups, Index group_size,
                      const Arguments&... arguments) {
@@ -186,9 +198,9 @@ class Commands {
   std::vector<Launch> launches_;
 };
 
-// The base of an operator's `Kernel`, which adds `Commands plan(PlanContext&) const` and needs no
-// `run`. One plain class serves all the operator's types, since device code is compiled at run
-// time.
+// The base of a device operator's `Kernel`, which must add `Commands plan(PlanContext&) const` and
+// needs no `run`. One plain class serves all the operator's types, since device code is compiled at
+// run time.
 struct Kernel {
   static constexpr bool runs_on_device = true;
 };

@@ -1,5 +1,3 @@
-// Plans a part of a graph for a provider that has kernels, with the session's own passes and
-// planner. The provider is left to allocate memory and to launch the steps.
 #pragma once
 
 #include <tenon/plan/location.hpp>
@@ -7,6 +5,7 @@
 
 namespace tenon {
 
+// One node of a `DevicePlan`: its kernel's plan, and where its arguments are.
 struct DeviceStep {
   const void* plan;  // what the kernel's `plan` returned
   std::vector<Location> inputs;
@@ -15,12 +14,13 @@ struct DeviceStep {
   std::string label;     // names the node, for a message
 };
 
+// The steps and the memory of a part, for one set of input shapes.
 struct DevicePlan {
   std::vector<DeviceStep> steps;  // to run one after another
   std::vector<Shape> output_shapes;
-  Index arena_bytes;
-  Index piece_bytes;  // nothing in the arena crosses a multiple of this, so each piece can be a
-                      // buffer
+  Index arena_bytes;  // the working memory that the steps need
+  // Nothing in the arena crosses a multiple of this, so each piece can be a separate buffer.
+  Index piece_bytes;
 };
 
 namespace detail::inline TENON_MODE {
@@ -29,6 +29,8 @@ struct DeviceProgramState;
 
 inline namespace TENON_MODE {
 
+// Plans a part of a graph for a provider that has kernels, with the session's own passes and
+// planner. The provider is left to allocate memory and to launch the steps.
 class DeviceProgram {
  public:
   // The kernels' constructors see `config`. `largest_allocation` is the device's, in bytes.
@@ -38,15 +40,18 @@ class DeviceProgram {
   // Whether planning reads this input's elements, and not only its shape.
   bool needs_values(Index input) const;
 
-  // Stand-ins for the inputs, if the part can be planned before it is given any.
+  // Tensors with the inputs' types and shapes but no elements, if the part can be planned before it
+  // is given any inputs.
   const std::optional<std::vector<Tensor>>& fixed_inputs() const;
 
-  // What `prepare` makes of the plan for these inputs. The most recent results are kept, and the
-  // `DevicePlan` is valid only during that call. Several threads may call at once.
+  // Plans for these inputs, and returns what `prepare` makes of the plan. The most recent results
+  // are cached, and the `DevicePlan` is valid only during `prepare`. Several threads may call at
+  // once.
   std::shared_ptr<const void> plan(
       std::span<const Tensor> inputs,
       FunctionRef<std::shared_ptr<const void>(const DevicePlan&)> prepare) const;
 
+  // The part's nodes after the passes, for `Partition::describe`.
   std::vector<NodeInfo> nodes() const;
 
  private:

@@ -34,7 +34,7 @@ struct DeviceProgramState {
     kernel_graph = assemble(std::move(all.graph), std::move(nodes), runtime);
     if (kernel_graph->segments.size() != 1)
       fail("a shape depends on a value that the device computes");
-    // Planning then evaluates them, however large their results.
+    // Makes planning evaluate every host node, however large its result.
     for (KernelNode& node : kernel_graph->nodes) node.decides_shape = node.can_run_early;
 
     for (const SegmentValue& local : kernel_graph->segments[0].values) {
@@ -70,8 +70,8 @@ struct DeviceProgramState {
   mutable PlanCache<void> prepared;
 
  private:
-  // The host's kernels fold constants and compute shapes. Holding only those of the operators that
-  // are there already keeps the passes from bringing in one that the device lacks.
+  // The host's kernels fold constants and compute shapes. The table holds only those for operators
+  // that the graph already has, so that no pass brings in an operator that the device lacks.
   static KernelTable table_for(const Graph& graph, const KernelTable& host,
                                KernelTable::Entries kernels) {
     std::set<std::pair<std::string_view, std::string_view>> present{{"", "Transpose"}};

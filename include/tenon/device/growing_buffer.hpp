@@ -5,7 +5,7 @@
 
 namespace tenon::device::detail {
 
-// A buffer that is replaced when more is needed, or when far less has been for a while.
+// A buffer that is replaced when it is too small, or has been far too large for several runs.
 class GrowingBuffer {
  public:
   const Owned& buffer() const { return buffer_; }

@@ -16,7 +16,8 @@ constexpr bool are_for_a_device(tenon::detail::Flat<Items...> /*list*/) {
 
 }  // namespace detail
 
-// For a provider's `Settings::kernels`. The operators are named as for an `Engine`.
+// Makes the list of device kernels for a provider's `Settings::kernels`. The operators are named as
+// for an `Engine`.
 template <class... Ops>
 KernelTable::Entries kernels() {
   static_assert(detail::are_for_a_device(tenon::detail::Flattened<Ops...>{}),

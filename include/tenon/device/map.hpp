@@ -91,8 +91,9 @@ constexpr auto serving(TypeSet types) {
 
 }  // namespace detail
 
-// The first output, from the node's inputs broadcast to its shape. An omitted input reads as
-// nothing, so the others move up. "{name=default}" stands for a float attribute.
+// Plans an elementwise kernel that computes the first output from an expression in device code.
+// `a`, `b` and `c` are the inputs that are present, broadcast to the output's shape.
+// "{name=default}" stands for a float attribute.
 inline Commands map(PlanContext& node, std::string_view expression) {
   Commands commands{node};
   const Shape& shape = node.output_shape(0);
@@ -107,15 +108,16 @@ inline Commands map(PlanContext& node, std::string_view expression) {
   return commands;
 }
 
-// An operator's schema and shape rule, for a kernel of these types. One that is a function on the
-// CPU has no shape rule, so add one.
+// A base for a device operator that takes its schema and shape rule from the CPU operator `Op`, and
+// serves `Types`. If `Op` is a function it has no shape rule, so add one.
 template <class Op, TypeSet Types = types<float>>
 struct Like : Op {
   static constexpr auto built_for = detail::serving<Op>(Types);
   static void expand() = delete;
 };
 
-// A whole operator: `Map<ops::LeakyRelu, "a < 0 ? a * {alpha=0.01} : a">`.
+// A whole elementwise device operator from one expression, as in `Map<ops::LeakyRelu, "a < 0 ? a *
+// {alpha=0.01} : a">`. See `map`.
 template <class Op, detail::Expression Formula, TypeSet Types = types<float>>
 struct Map : Like<Op, Types> {
   static void shape(ShapeContext& node) {

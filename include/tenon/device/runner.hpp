@@ -26,7 +26,7 @@ class Runner {
   virtual void check_faults() {}
 };
 
-// A second base of such a provider.
+// A second base class for a provider that works on a device's buffers.
 class OnDevice {
  public:
   virtual ~OnDevice() = default;
@@ -34,7 +34,7 @@ class OnDevice {
   virtual const Backend* backend() const = 0;
 };
 
-// And of its partitions.
+// A second base class for that provider's partitions.
 class PartOnDevice : public OnDevice {
  public:
   virtual std::unique_ptr<Runner> make_runner() const = 0;

@@ -9,7 +9,7 @@
 namespace tenon::device::detail {
 
 struct Schedule {
-  // What is not in the arena or in one of the run's tensors is in `buffer`, or nowhere.
+  // An operand outside the arena and the run's tensors is in `buffer`, or else is null.
   struct Operand {
     Location location;  // in the arena, its index is that of the piece
     Index element_bytes;
@@ -29,7 +29,7 @@ struct Schedule {
   std::vector<Call> calls;
   std::vector<Shape> output_shapes;
   Index arena_bytes;
-  Index piece_bytes;  // of which the arena has as many as it needs, each a buffer
+  Index piece_bytes;  // the arena is split into buffers of this size
   std::set<Index> used_tensors{};
   bool can_fault = false;
 };

@@ -5,7 +5,7 @@
 
 namespace tenon::device::detail {
 
-// Fixed subscripts keep the struct in registers, or where the arguments are.
+// Constant subscripts let the compiler keep the struct in registers or in parameter memory.
 inline constexpr std::string_view walk_source = R"(
 typedef struct { int inner_axes; int sizes[12]; int steps[13][4]; } Walk;
 
@@ -42,7 +42,7 @@ class Walk {
     }
   }
 
-  // Adds an axis inside those so far. Each costs a division, so those that can are merged.
+  // Adds an axis inside those so far. Each axis costs a division, so contiguous ones are merged.
   Walk& add(Index size, const Steps& steps) {
     count_ = checked_multiply(count_, size);
     if (size == 1) return *this;

@@ -30,7 +30,7 @@ class Workspace {
     stream.launch(launches);
   }
 
-  // Once the runs have finished. A kernel reports only what is wrong with its inputs.
+  // Call this once the runs have finished. A kernel reports only faults in its inputs.
   void check_faults() {
     if (fault_ == nullptr) return;
     std::int32_t code = 0;

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 class IOBinding:
-    """A dense array is read in place at each run. An output is copied into its buffer afterwards,
-    so that may be an input's too."""
+    """Inputs and outputs that stay bound between runs. A dense array is read in place at each run.
+    An output is copied into its buffer after the run, so that buffer may also be an input."""
 
     def __init__(self, session: InferenceSession) -> None:
         self._session = session

@@ -51,7 +51,7 @@ def _onnxruntime_values(
         raise InvalidArgument("tenon stands in for onnxruntime here, so give `against`")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # Without VNNI, its products of bytes would otherwise saturate.
+    # Without VNNI, onnxruntime's 8-bit products would otherwise saturate.
     options.add_session_config_entry("session.x64quantprecision", "1")
     if isinstance(model, bytes):
         proto = onnx.load_from_string(model)
@@ -69,7 +69,7 @@ def _onnxruntime_values(
     computed -= {output.name for output in proto.graph.output}
     proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name in computed)
     session = onnxruntime.InferenceSession(proto.SerializeToString(), options, [_providers.CPU])
-    # It cannot give the types that NumPy lacks.
+    # onnxruntime cannot return the types that NumPy lacks.
     unusual = re.compile(r"bfloat|float[468][e)]|int[24]\)")
     given = [output.name for output in session.get_outputs() if not unusual.search(output.type)]
     return dict(zip(given, session.run(given, dict(feeds)), strict=True))

@@ -43,7 +43,7 @@ def get_all_providers() -> list[str]:
 
 
 def get_available_providers() -> list[str]:
-    """Libraries use the first of these unasked, so it leaves out those that may be slower."""
+    """Libraries use the first of these by default, so any that may be slower are left out."""
     return [full_name("cuda"), CPU] if _starts("cuda") else [CPU]
 
 
@@ -60,7 +60,7 @@ def choose(
     providers: Providers | None,
     provider_options: Sequence[Mapping[str, Any]] | None,
 ) -> Choices:
-    """As in onnxruntime, a provider that is asked for by its long name may be missing."""
+    """As in onnxruntime, a missing provider that is given by its long name only warns."""
     if isinstance(providers, str):
         raise InvalidArgument("expected a list of providers, found one string")
     pairs = [(one, {}) if isinstance(one, str) else one for one in providers or []]

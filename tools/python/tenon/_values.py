@@ -54,7 +54,7 @@ def describe(type: DataType) -> str:
 
 
 def _encoded(word: object) -> bytes:
-    """As onnxruntime does, it spells out a number or a NaN, which a column of pandas may hold."""
+    """As in onnxruntime, a number or a NaN, which a pandas column may hold, becomes its text."""
     return word if isinstance(word, bytes) else str(word).encode(errors="surrogateescape")
 
 
@@ -137,7 +137,7 @@ def from_tensor(tensor: Tensor, shares: bool = False) -> Any:
 
 
 def array_at(type: DataType, shape: Sequence[int], address: int) -> NDArray[Any]:
-    """Over memory that the caller keeps alive."""
+    """An array over memory that the caller keeps alive."""
     if type.code == _STRING or type.bits < 8 or (address == 0 and math.prod(shape) > 0):
         raise InvalidArgument(f"there can be no array of {type.element} at address {address}")
     memory = (ctypes.c_char * (math.prod(shape) * type.bits // 8)).from_address(address)

@@ -1,4 +1,3 @@
-// Runs a session on the caller's CUDA memory and streams.
 #pragma once
 
 #include <optional>
@@ -10,7 +9,7 @@ class BindingState;
 
 namespace tenon::cuda {
 
-// A dense tensor in memory that the GPU can reach. One without elements needs none.
+// A dense tensor in memory that the GPU can reach. `data` may be null if it has no elements.
 struct DeviceTensor {
   void* data = nullptr;
   DataType type{};
@@ -19,27 +18,31 @@ struct DeviceTensor {
   Index bytes() const { return type.bytes(shape.count()); }
 };
 
-// Shares one event.
+// A shared reference to a CUDA event, which completes with a run.
 class Event {
  public:
   Event() = default;
   explicit Event(std::shared_ptr<void> handle) : handle_{std::move(handle)} {}
+  // The native handle, valid as long as any copy of this object.
   EventHandle get() const { return static_cast<EventHandle>(handle_.get()); }
 
  private:
   std::shared_ptr<void> handle_;
 };
 
+// Where a run is enqueued, and what it waits for.
 struct RunOptions {
-  // In place of the session's, and of the same context. Null is CUDA's legacy default stream.
+  // A stream to use in place of the session's, of the same context. Null is CUDA's legacy default
+  // stream.
   std::optional<StreamHandle> stream{};
-  std::vector<EventHandle> wait_for{};
+  std::vector<EventHandle> wait_for{};  // events that must complete before the run starts
 };
 
 inline namespace TENON_MODE {
 
-// Memory that is bound must stay allocated until its runs have finished. Runs share working memory,
-// so each waits for the one before, on whichever stream. Use a binding from one thread at a time.
+// Runs a session on the caller's CUDA memory and streams. Memory that is bound must stay allocated
+// until its runs have finished. Runs share working memory, so each waits for the one before, on
+// whichever stream. Use a binding from one thread at a time.
 class Binding {
  public:
   // The session needs the CUDA provider.
@@ -50,12 +53,13 @@ class Binding {
   // session.
   ~Binding();
 
-  // The buffer is read in place, at each run.
+  // Binds an input to device memory, which is read in place at each run.
   Binding& set_input(std::string_view name, const DeviceTensor& value);
-  // The elements are copied now. An input whose values decide shapes must be given this way.
+  // Sets an input from the host, copying the elements now. An input whose values decide shapes must
+  // be given this way.
   Binding& set_input(std::string_view name, const Tensor& value);
 
-  // The target must have the output's type and shape.
+  // Makes runs write an output into `target`, which must have its type and shape.
   Binding& set_output(std::string_view name, const DeviceTensor& target);
 
   // Makes each run's output the next run's input, on the device and without a copy. Setting the
@@ -69,17 +73,18 @@ class Binding {
   // Waits for the runs so far, and throws if one has failed, as on an index out of range.
   void wait();
 
-  // Runs and waits. It takes a split model too, whose inputs and outputs then pass through the
-  // host.
+  // Runs and waits. Unlike `enqueue`, it accepts a model that is split between providers, whose
+  // inputs and outputs then pass through the host.
   void run(const RunOptions& options = {});
 
-  // Where the last run leaves an output. A buffer of the binding's own is good until the next run.
+  // Where the last run leaves an output. If the binding owns that buffer, it is valid until the
+  // next run.
   DeviceTensor output(std::string_view name) const;
 
   // Waits, and copies an output to the host.
   Tensor download(std::string_view name);
 
-  // The one that the session was given, or has made.
+  // The stream that the session was given, or has made.
   StreamHandle stream() const;
 
  private:

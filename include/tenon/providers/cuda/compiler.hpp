@@ -19,8 +19,8 @@ class Compiler {
  private:
   explicit Compiler(int architecture) : library_{open_library(architecture)} {}
 
-  // A driver cannot load what a later generation compiles, and 12 is the last for GPUs before
-  // Turing.
+  // A driver cannot load code from a later major version of NVRTC, and 12 is the last version that
+  // supports GPUs before Turing.
   static void* open_library(int architecture) {
     constexpr int oldest = 12;
     const int newest = architecture < 75 ? oldest : get(driver().version) / 1000;
@@ -53,7 +53,7 @@ class Compiler {
     return bytes;
   }
 
-  // The newest that NVRTC knows, and that the device can run.
+  // The newest architecture that NVRTC knows and that the device can run.
   int target_for(int architecture) const {
     int count = 0;
     call("nvrtcGetNumSupportedArchs", &count);
@@ -67,7 +67,7 @@ class Compiler {
   }
 
   std::string run(const std::string& code, int architecture, bool flush_denormals) const {
-    // For a GPU that is newer than NVRTC, the driver finishes the job.
+    // For a GPU that is newer than NVRTC, this makes PTX, which the driver compiles.
     const int target = target_for(architecture);
     const std::string machine =
         text("--gpu-architecture=", target == architecture ? "sm_" : "compute_", target);

@@ -12,9 +12,9 @@ namespace tenon::cuda::detail {
 
 using device::detail::Owned;
 
-// Makes a context current for a while, so that tenon leaves the caller's threads as they were.
-// Meanwhile the thread takes no notice of another's capture of a graph, which would forbid it most
-// calls.
+// Makes a context current for a scope, so that tenon leaves the caller's threads as they were. It
+// also relaxes the thread's capture mode, since another thread's graph capture would otherwise
+// forbid most calls.
 class Current {
  public:
   explicit Current(const Owned& context)
@@ -34,7 +34,7 @@ class Current {
   int capture_mode_ = capture_relaxed;
 };
 
-// The one that CUDA's runtime uses, and so PyTorch and most applications.
+// The context that CUDA's runtime uses, and so PyTorch and most applications.
 inline Owned primary_context(int device) {
   return {get(driver().retain_primary_context, device),
           [device](void*) { driver().release_primary_context.status(device); }};
@@ -48,8 +48,8 @@ inline Owned own(const Owned& context, void* handle, const Driver::Call<void*>& 
           }};
 }
 
-// Work that is enqueued does not keep its memory alive in CUDA. So whatever is let go of is held
-// here, until the runs that were enqueued before then have finished. Any thread may call it.
+// In CUDA, enqueued work does not keep its memory alive. So a released object is held here until
+// the runs that were enqueued before its release have finished. Any thread may call it.
 class Releases {
  public:
   explicit Releases(Owned context) : context_{std::move(context)} {}
@@ -68,7 +68,7 @@ class Releases {
     runs_.push_back({std::move(end)});
   }
 
-  // The same object, whose release waits its turn.
+  // The same object, with its release deferred until the runs enqueued by then have finished.
   static Owned defer(const std::shared_ptr<Releases>& releases, Owned object) {
     void* handle = object.get();
     return {handle, [releases, object = std::move(object)](void*) mutable {

@@ -8,7 +8,7 @@
 
 namespace tenon::cuda::detail {
 
-// To CUDA a null stream is the legacy default stream, but to the device layer it is no choice.
+// To CUDA a null stream is the legacy default stream, but to the device layer it means "unset".
 inline void* handle_of(std::optional<StreamHandle> stream) {
   return !stream ? nullptr : *stream == nullptr ? pointer_to(legacy_stream) : *stream;
 }
@@ -29,7 +29,7 @@ class Device final : public device::detail::Backend {
     releases_ = std::make_shared<Releases>(context_);
     private_stream_ =
         own(context_, get(driver().create_stream, stream_non_blocking), driver().destroy_stream);
-    // One of our own keeps its place among the caller's work on the legacy default stream.
+    // Our own stream is a blocking one, so it stays ordered with the legacy default stream.
     stream_ = stream != nullptr
                   ? Owned{Owned{}, stream}
                   : own(context_, get(driver().create_stream, 0U), driver().destroy_stream);

@@ -6,8 +6,9 @@ struct CUstream_st;
 
 namespace tenon::cuda {
 
-// The same types as `cudaStream_t` and `CUstream`, and as `cudaEvent_t` and `CUevent`.
+// The same type as `cudaStream_t` and `CUstream`.
 using StreamHandle = CUstream_st*;
+// The same type as `cudaEvent_t` and `CUevent`.
 using EventHandle = CUevent_st*;
 
 }  // namespace tenon::cuda

@@ -33,7 +33,7 @@ class NativeLaunch {
         add(argument.bytes.data(), argument.bytes.size());
       }
     }
-    // The driver would read past the list.
+    // With mismatched arguments, the driver would read past the end of the list.
     if (sizes != function.parameter_bytes)
       fail(ErrorCode::provider, "the arguments do not match the kernel's");
     node_ = {function.handle,
@@ -76,7 +76,8 @@ void for_each_launch(Launches& launches, bool only_moved, const Use& use) {
 class Replay {
  public:
   static void enqueue(const Owned& context, Launches& launches, void* stream) {
-    // A driver's queue holds about a thousand launches, and then makes the caller wait.
+    // A driver's queue holds about a thousand launches and then blocks the caller, so a long plan
+    // is a graph from its first run.
     if (launches.replay == nullptr && launches.all.size() > 256)
       launches.replay = std::make_shared<Replay>();
     if (launches.replay != nullptr)

@@ -11,21 +11,25 @@ namespace tenon::cuda {
 
 namespace options {
 inline constexpr Option<int> device{"device", 0, "The number of the GPU"};
+// Every option of the CUDA provider.
 inline constexpr std::array<const OptionInfo*, 1> all{&device};
 }  // namespace options
 
+// The settings for `cuda::provider`.
 struct Settings {
   ConfigOptions config{};  // of `cuda::options`
-  // It implies the GPU, and must outlive the session. Null is CUDA's legacy default stream. Without
-  // one, the session makes its own.
+  // The stream for runs. It implies the GPU, and must outlive the session. Null is CUDA's legacy
+  // default stream. If it is unset, the session makes its own.
   std::optional<StreamHandle> stream{};
   KernelTable::Entries kernels{};  // from `device::kernels`; they come before the built-in ones
 };
 
 inline namespace TENON_MODE {
 
+// Chooses the CUDA provider, for `SessionBuilder::provider`.
 ProviderChoice provider(const Settings& settings = {});
 
+// Describes the provider, so that a program can choose it by the name "cuda".
 inline ProviderKind kind() {
   static constexpr std::array<std::string_view, 1> handles{"stream"};
   return {"cuda", options::all, [](ConfigOptions config) { return provider({std::move(config)}); },

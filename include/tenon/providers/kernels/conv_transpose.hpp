@@ -1,5 +1,5 @@
-// One product gives what each input pixel adds through each tap. Each output then gathers its
-// terms.
+// One product computes what each input pixel contributes through each tap. Each output then gathers
+// its terms.
 #pragma once
 
 #include <tenon/ops/conv/conv_transpose.hpp>

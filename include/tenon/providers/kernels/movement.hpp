@@ -62,7 +62,7 @@ struct Concat : Moving<ops::Concat> {
   };
 };
 
-// With a constant: it fills the output, and copies in what is not cropped.
+// Constant mode only: fills the output with the constant, then copies in what is not cropped.
 struct Pad : Moving<ops::Pad11> {
   static bool accepts(const KernelInfo& info) {
     return info.attribute<std::string_view>("mode", "constant") == "constant";

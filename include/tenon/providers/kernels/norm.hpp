@@ -40,7 +40,7 @@ kernel void layer_norm(int rows, int length, IN(float, x), IN(float, scale), IN(
 }
 )";
 
-// If it does not centre, it divides by the root mean square.
+// Without `Centres`, this is RMS normalisation.
 template <class Op, bool Centres = true>
 struct LayerNorm : Like<Op> {
   class Kernel : public device::Kernel {

@@ -36,7 +36,7 @@ struct Product {
 
 class Multiplier {
  public:
-  // If it `may_round`, it follows `gemm.precision`.
+  // With `may_round`, the product follows `gemm.precision`.
   explicit Multiplier(const KernelInfo& info, bool may_round = false)
       : is_local_{info.config()[tiles_option] == Tiles::local},
         compute_units_{info.config()[compute_units_option]} {
@@ -159,7 +159,7 @@ class Multiplier {
     return all;
   }
 
-  // The run that a tap outside the image reads.
+  // The zeros that a tap outside the image reads.
   static Memory padding(const Product& p) {
     if (!p.window) return {};
     return Commands::constant(Weights{Tensor::of({p.depth}, std::vector<float>(p.depth))});

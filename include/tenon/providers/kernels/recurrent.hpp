@@ -65,7 +65,7 @@ struct Recurrent : Like<Op> {
    public:
     explicit Kernel(const KernelInfo& info) : multiplier_{info}, rows_{info}, w_{info} {}
 
-    // The directions lie side by side.
+    // Both directions' weights form one matrix, side by side.
     static Panels panels(const NodeView& /*node*/, const Shape& w, const Shape& /*strides*/) {
       return {.depth = {w.back(), 1}, .columns = {w.count(0, w.rank() - 1), w.back()}};
     }
@@ -83,7 +83,7 @@ struct Recurrent : Like<Op> {
           .add(sizes.batch,
                {sizes.state_at(0, 1), sizes.x_row(0, 1) * columns, sizes.y_at(0, 0, 1)})
           .add(sizes.hidden, {1, 1, 1});
-      // Every unit reads all of the state before, so two take turns.
+      // Every unit reads the whole previous state, so two buffers alternate.
       const std::array h{commands.scratch(count), commands.scratch(count)};
       const Memory c = commands.scratch(count);
       const Source source = RowLauncher::source("cell", cell_source).define("GATES", Gates);

@@ -1,5 +1,5 @@
-// For kernels that combine the elements of each row. A whole group shares a row, or else each
-// work-item has its own. An element is only ever touched by one of them, so rows may be in place.
+// For kernels that combine the elements of each row. Either a whole group shares a row, or each
+// work-item has its own. Only one work-item touches each element, so a kernel may work in place.
 #pragma once
 
 #include <tenon/device/map.hpp>

@@ -1,4 +1,3 @@
-// Runs a session on the caller's OpenCL buffers and queues.
 #pragma once
 
 #include <tenon/providers/opencl/api.hpp>
@@ -9,7 +8,7 @@ class BindingState;
 
 namespace tenon::opencl {
 
-// A dense tensor in a buffer. One without elements needs none.
+// A dense tensor in an OpenCL buffer. `buffer` may be null if it has no elements.
 struct DeviceTensor {
   cl_mem buffer = nullptr;
   DataType type{};
@@ -25,21 +24,25 @@ class Event {
   Event() = default;
   explicit Event(detail::Handle<cl_event> handle) : handle_{std::move(handle)} {}
 
+  // The native handle, valid as long as this object.
   cl_event get() const { return handle_.get(); }
 
  private:
   detail::Handle<cl_event> handle_;
 };
 
+// Where a run is enqueued, and what it waits for.
 struct RunOptions {
   cl_command_queue queue = nullptr;  // in place of the session's; of the same context and device
-  std::vector<cl_event> wait_for{};  // flush the queue of any that is from another
+  // Events that must complete before the run starts. If one is from another queue, flush that.
+  std::vector<cl_event> wait_for{};
 };
 
 inline namespace TENON_MODE {
 
-// It holds a reference to each buffer while that is bound. Its runs share working memory, so each
-// waits for the one before, on whichever queue. Use a binding from one thread at a time.
+// Runs a session on the caller's OpenCL buffers and queues. It holds a reference to each buffer
+// while that is bound. Runs share working memory, so each waits for the one before, on whichever
+// queue. Use a binding from one thread at a time.
 class Binding {
  public:
   // The session needs the OpenCL provider, or OpenVINO's with a context or a queue.
@@ -49,12 +52,13 @@ class Binding {
   // It does not wait: runs that are enqueued still finish.
   ~Binding();
 
-  // The buffer is read in place, at each run.
+  // Binds an input to a buffer, which is read in place at each run.
   Binding& set_input(std::string_view name, const DeviceTensor& value);
-  // The elements are copied now. An input whose values decide shapes must be given this way.
+  // Sets an input from the host, copying the elements now. An input whose values decide shapes must
+  // be given this way.
   Binding& set_input(std::string_view name, const Tensor& value);
 
-  // The target must have the output's type and shape.
+  // Makes runs write an output into `target`, which must have its type and shape.
   Binding& set_output(std::string_view name, const DeviceTensor& target);
 
   // Makes each run's output the next run's input, on the device and without a copy. Setting the
@@ -68,18 +72,20 @@ class Binding {
   // Waits for the runs so far, and throws if one has failed, as on an index out of range.
   void wait();
 
-  // Runs and waits. It takes a split model too, whose inputs and outputs then pass through the
-  // host.
+  // Runs and waits. Unlike `enqueue`, it accepts a model that is split between providers, whose
+  // inputs and outputs then pass through the host.
   void run(const RunOptions& options = {});
 
-  // Where the last run leaves an output. A buffer of the binding's own is good until the next run.
+  // Where the last run leaves an output. If the binding owns that buffer, it is valid until the
+  // next run.
   DeviceTensor output(std::string_view name) const;
 
   // Waits, and copies an output to the host.
   Tensor download(std::string_view name);
 
-  // Those that the session was given, or has made.
+  // The context that the session was given, or has made.
   cl_context context() const;
+  // The queue that the session was given, or has made.
   cl_command_queue queue() const;
 
  private:

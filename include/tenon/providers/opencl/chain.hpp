@@ -1,4 +1,4 @@
-// Commands that run one after another, on a queue of either kind.
+// Commands that run one after another, on an in-order or an out-of-order queue.
 #pragma once
 
 #include <tenon/device/backend.hpp>

@@ -42,7 +42,8 @@ inline bool is_wished(cl_device_id device, std::string_view wish) {
   return device_name(device).find(wish) != std::string::npos;
 }
 
-// A GPU, if one of those wished for is. `source` says where the candidates are from.
+// The first candidate that matches `wish`, preferring a GPU. `source` says where the candidates are
+// from.
 inline cl_device_id pick_device(std::span<const cl_device_id> candidates, std::string_view wish,
                                 std::string_view source) {
   for (const std::string_view kind : {"gpu", "auto"}) {

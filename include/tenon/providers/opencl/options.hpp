@@ -5,6 +5,8 @@
 
 namespace tenon::opencl {
 
+// Values of `opencl::options::tiles`: whether products keep their tiles in local memory or in
+// registers.
 using Tiles = device::detail::Tiles;
 
 namespace options {
@@ -13,6 +15,7 @@ inline constexpr Option<std::string_view> device{
     "device", "auto", "gpu, cpu, accelerator, a number or part of a name; auto prefers a GPU"};
 
 inline constexpr Option<Tiles> tiles = tenon::device::detail::tiles_option;
+// Every option of the OpenCL provider.
 inline constexpr std::array<const OptionInfo*, 2> all{&device, &tiles};
 
 }  // namespace options

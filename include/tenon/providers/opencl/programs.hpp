@@ -19,7 +19,7 @@ inline cl_int build(cl_program program, cl_device_id id, bool flush_denormals) {
                               nullptr, nullptr);
 }
 
-// Nothing if the driver will not have the binary.
+// Returns no program if the driver rejects the binary.
 inline Handle<cl_program> load_program(cl_context context, cl_device_id id,
                                        const std::string& binary, bool flush_denormals) {
   const std::size_t size = binary.size();

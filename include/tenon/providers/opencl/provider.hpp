@@ -8,8 +8,9 @@
 
 namespace tenon::opencl {
 
-// A queue implies its context and device, and a contradiction is refused. The handles must be alive
-// when a session is built, which then holds references of its own.
+// The settings for `opencl::provider`. A queue implies its context and device, and handles that
+// contradict each other are refused. The handles must be alive when a session is built, which then
+// holds references of its own.
 struct Settings {
   ConfigOptions config{};  // of `opencl::options`
   cl_device_id device = nullptr;
@@ -20,8 +21,10 @@ struct Settings {
 
 inline namespace TENON_MODE {
 
+// Chooses the OpenCL provider, for `SessionBuilder::provider`.
 ProviderChoice provider(const Settings& settings = {});
 
+// Describes the provider, so that a program can choose it by the name "opencl".
 inline ProviderKind kind() {
   static constexpr std::array<std::string_view, 2> handles{"context", "queue"};
   return {"opencl", options::all,

@@ -40,8 +40,8 @@ class Compiler {
   ov::intel_gpu::ocl::ClContext* remote() { return remote_ ? &*remote_ : nullptr; }
   bool has_queue() const { return has_queue_; }
 
-  // Where the CPU may not take them, masks and the like are moved and cast on trust, and checked in
-  // each run. A device's buffers cannot be checked.
+  // Without CPU fallback, nodes that only move or cast int64 data, such as masks, go to OpenVINO
+  // anyway, and each run checks that the data fits 32 bits. Device buffers cannot be checked.
   bool checks_inputs() const {
     return context_.config[tenon::options::disable_cpu_fallback] && !shared_;
   }
@@ -98,7 +98,7 @@ class Compiler {
       const int given = config[options::num_of_threads];
       const int threads = given > 0 ? given : context_.threads;
       properties_.insert(ov::inference_num_threads(threads));
-      // The threads are a host application's too.
+      // Pinning is off, since the threads are shared with the host application.
       properties_.insert(ov::hint::enable_cpu_pinning(false));
       variant_ += text(" threads=", threads);
     }
@@ -109,7 +109,7 @@ class Compiler {
     }
   }
 
-  // Nothing if OpenVINO will not have what the cache holds.
+  // Returns nothing if the cache lacks the model, or OpenVINO rejects it.
   std::optional<ov::CompiledModel> load(const std::string& key) {
     std::optional<std::string> kept = context_.cache.find(key);
     if (!kept) return {};

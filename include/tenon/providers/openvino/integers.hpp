@@ -1,5 +1,6 @@
 // OpenVINO holds int64 as int32, does some integer arithmetic in floats, and saturates bytes where
-// ONNX wraps. So it is given integers only where their values are known to come to no harm.
+// ONNX wraps. So it is given integer nodes only where the range of their values is known to be
+// safe.
 #pragma once
 
 #include <tenon/core/numbers.hpp>
@@ -43,7 +44,8 @@ class IntegerAnalysis {
 
  private:
   static constexpr double exact_in_float = 1 << 24;
-  // What a dimension is reckoned at. A few may be multiplied or scaled, as in a model's own shapes.
+  // The assumed upper bound of a dimension. It leaves room to multiply or scale a few, as a model's
+  // shape arithmetic does.
   static constexpr double usual_dimension = 1 << 12;
 
   struct Range {
@@ -69,7 +71,7 @@ class IntegerAnalysis {
                             "SpaceToDepth", "Split", "Squeeze", "Transpose", "Unsqueeze"});
   }
 
-  // The others are shapes, axes or indices, which are small if they are valid at all.
+  // The inputs that hold data. The others are shapes, axes or indices, which are small if valid.
   static std::span<const ValueId> data_inputs(const Node& node) {
     const std::span<const ValueId> all = node.inputs;
     if (is_any_of(node, {"ConstantOfShape", "Shape"})) return {};
@@ -109,7 +111,7 @@ class IntegerAnalysis {
     return any;
   }
 
-  // Of the first output, as if nothing overflowed.
+  // The range of the first output, as if nothing overflowed.
   Range result_of(const Node& node) {
     if (is_any_of(node, {"ArgMax", "ArgMin", "Shape"})) return {0, usual_dimension};
     if (node.is("ConstantOfShape"))

@@ -11,7 +11,8 @@ inline bool is_any_of(const Node& node, std::initializer_list<std::string_view> 
          std::find(op_types.begin(), op_types.end(), node.op_type) != op_types.end();
 }
 
-// Its CumSum drifts, and its ReduceMax and ReduceMin never give an infinity.
+// CumSum is left out because OpenVINO's drifts, and ReduceMax and ReduceMin because OpenVINO's
+// never give an infinity.
 inline bool is_listed(const Node& node) {
   // clang-format off
   return is_any_of(node, {
@@ -41,7 +42,8 @@ inline bool has_usual_attributes(const Node& node) {
   if (is_any_of(node, {"AveragePool", "MaxPool"})) return !is_set("ceil_mode");
   if (!node.is("Resize")) return true;
   const std::string_view mapping = text_of("coordinate_transformation_mode", "half_pixel");
-  // It rounds ties between two pixels its own way. Opset 10, with its two inputs, takes the floor.
+  // OpenVINO breaks ties between two pixels differently. Opset 10, which has two inputs, always
+  // takes the floor.
   if (text_of("mode", "nearest") == "nearest" && node.inputs.size() > 2 &&
       (mapping != "asymmetric" || text_of("nearest_mode", "") != "floor"))
     return false;
@@ -49,7 +51,7 @@ inline bool has_usual_attributes(const Node& node) {
          !is_set("exclude_outside") && text_of("keep_aspect_ratio_policy", "stretch") == "stretch";
 }
 
-// It copies an axis whose size a scale such as 1.01 leaves the same, where ONNX resamples it.
+// Where a scale such as 1.01 leaves an axis the same size, OpenVINO copies it, but ONNX resamples.
 inline bool has_plain_scales(const Graph& graph, const Node& node) {
   if (!node.is("Resize") || (node.inputs.size() > 3 && node.inputs[3] != no_value)) return true;
   const ValueId id = node.inputs[std::min<std::size_t>(node.inputs.size() - 1, 2)];
@@ -58,13 +60,13 @@ inline bool has_plain_scales(const Graph& graph, const Node& node) {
   return std::none_of(scales.begin(), scales.end(), [](float s) { return s > 1 && s < 1.5F; });
 }
 
-// It would make a NaN false.
+// OpenVINO would cast NaN to false.
 inline bool casts_float_to_bool(const Graph& graph, const Node& node) {
   return node.is("Cast") && float_types.contains(graph.values[node.inputs[0]].type) &&
          graph.values[node.outputs[0]].type == type_of<bool>;
 }
 
-// It needs every rank when it compiles.
+// OpenVINO needs every rank when it compiles.
 inline bool has_constant_axes(const Graph& graph, const Node& node) {
   const bool takes_axes =
       is_any_of(node, {"Squeeze", "Unsqueeze"}) || node.op_type.starts_with("Reduce");

@@ -5,6 +5,7 @@
 
 namespace tenon::openvino {
 
+// Values of `openvino::options::precision`. `accuracy` keeps the model's own types.
 enum class Precision : std::uint8_t { fp32, fp16, bf16, accuracy };
 
 namespace detail {
@@ -36,6 +37,7 @@ inline constexpr Option<int> num_of_threads{
 inline constexpr Option<std::string_view> cache_dir{"cache_dir", "",
                                                     "A folder for OpenVINO's own cache"};
 
+// Every option of the OpenVINO provider.
 inline constexpr std::array<const OptionInfo*, 4> all{&device_type, &precision, &num_of_threads,
                                                       &cache_dir};
 

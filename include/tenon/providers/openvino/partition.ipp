@@ -11,7 +11,8 @@
 namespace tenon::openvino::detail {
 
 // OpenVINO needs its inputs' ranks. Where the graph does not give them, compiling waits for a run.
-// It cannot be asked beforehand what it will refuse, so such a part goes back to the CPU kernels.
+// There is no way to ask beforehand what OpenVINO will refuse, so a refused part falls back on the
+// CPU kernels.
 class CompiledPartition final : public Partition, public device::detail::PartOnDevice {
  public:
   CompiledPartition(Graph part, const ProviderContext& context, Compiler& compiler, int number)
@@ -82,8 +83,8 @@ class CompiledPartition final : public Partition, public device::detail::PartOnD
     }
   };
 
-  // On the caller's queue, OpenVINO's `start_async` returns once all its work is enqueued. With
-  // only a context it has a queue of its own, which nothing but waiting can order.
+  // On the caller's queue, OpenVINO's `start_async` returns once all its work is enqueued. Given
+  // only a context, it uses a queue of its own, and the host must wait to order the work.
   class RemoteRunner final : public device::detail::Runner {
    public:
     explicit RemoteRunner(const CompiledPartition& owner) : owner_{owner} {}

@@ -9,8 +9,9 @@
 
 namespace tenon::openvino {
 
-// With a context or a queue of an Intel GPU, `opencl::Binding` takes buffers of that context. The
-// handles must be alive when a session is built, which then holds references of its own.
+// The settings for `openvino::provider`. With a context or a queue of an Intel GPU,
+// `opencl::Binding` takes buffers of that context. The handles must be alive when a session is
+// built, which then holds references of its own.
 struct Settings {
   ConfigOptions config{};  // of `openvino::options`
   cl_context context = nullptr;
@@ -19,8 +20,10 @@ struct Settings {
 
 inline namespace TENON_MODE {
 
+// Chooses the OpenVINO provider, for `SessionBuilder::provider`.
 ProviderChoice provider(const Settings& settings = {});
 
+// Describes the provider, so that a program can choose it by the name "openvino".
 inline ProviderKind kind() {
   static constexpr std::array<std::string_view, 2> handles{"context", "queue"};
   return {"openvino", options::all,
