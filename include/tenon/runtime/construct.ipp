@@ -67,8 +67,9 @@ inline KernelNode construct_node(const AnalyzedGraph& all, Node& node, const Ker
                      runtime.environment,
                      std::move(inner)};
   // Without an attribute that says otherwise, a cache is [..., tokens, depth].
-  const Attribute* axis = find_attribute(node.attributes, "axis");
+  const Attribute* axis = find_attribute(kernel.attributes(), "axis");
   const Index* stated = axis == nullptr ? nullptr : std::get_if<Index>(&axis->value);
+  const Index appended_axis = stated == nullptr ? -2 : *stated;
   return {.kernel = std::move(kernel),
           .arguments = std::move(arguments),
           .name = node.name,
@@ -77,7 +78,7 @@ inline KernelNode construct_node(const AnalyzedGraph& all, Node& node, const Ker
           .types = match.binding,
           .view = entry.view,
           .part = node.part,
-          .appended_axis = stated == nullptr ? -2 : *stated,
+          .appended_axis = appended_axis,
           .can_run_early = early,
           .for_shapes_alone = for_shapes_alone};
 }
