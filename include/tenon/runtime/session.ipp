@@ -75,7 +75,14 @@ TENON_DEFINE Binding::Binding(std::shared_ptr<const detail::SessionState> sessio
       })} {}
 
 TENON_DEFINE Binding::Binding(Binding&&) noexcept = default;
-TENON_DEFINE Binding& Binding::operator=(Binding&&) noexcept = default;
+
+// The old state goes first, since its plans may refer to the old session's kernels and providers.
+TENON_DEFINE Binding& Binding::operator=(Binding&& other) noexcept {
+  state_ = std::move(other.state_);
+  session_ = std::move(other.session_);
+  return *this;
+}
+
 TENON_DEFINE Binding::~Binding() = default;
 
 TENON_DEFINE Binding& Binding::set_input(std::string_view name, const Tensor& value) {
