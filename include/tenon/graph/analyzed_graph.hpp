@@ -22,6 +22,11 @@ struct NodeArguments {
   bool is_output(Index position) const {
     return position >= input_count && position < input_count + output_count;
   }
+  std::span<const ValueId> inputs() const { return std::span{ids}.first(input_count); }
+  std::span<const ValueId> outputs() const {
+    return std::span{ids}.subspan(input_count, output_count);
+  }
+
   Slots over(const Slot* first) const { return {first, input_count, output_count}; }
 
   int input_count;

@@ -119,10 +119,8 @@ class BoundGraph final : public GraphEditor {
   bool is(NodeId id, std::string_view op_type) const override {
     if (!contains(id)) return false;
     const Node& found = node(id);
-    const std::size_t start = op_type.rfind('.') + 1;
-    return found.op_type == op_type.substr(start) &&
-           found.domain == op_type.substr(0, std::max<std::size_t>(start, 1) - 1) &&
-           !is_replaced(found);
+    const auto [its_domain, its_type] = split_operator(op_type);
+    return found.op_type == its_type && found.domain == its_domain && !is_replaced(found);
   }
 
   bool is(NodeId id, Trait trait) const override {

@@ -83,8 +83,16 @@ struct Value : ValueInfo {
 };
 
 namespace detail {
+
 class PartStep;
+
+// Splits "com.example.Blend" into its domain and its operator.
+inline std::pair<std::string_view, std::string_view> split_operator(std::string_view qualified) {
+  const std::size_t start = qualified.rfind('.') + 1;
+  return {qualified.substr(0, std::max<std::size_t>(start, 1) - 1), qualified.substr(start)};
 }
+
+}  // namespace detail
 
 // One use of an operator in a graph.
 struct Node {
@@ -128,11 +136,10 @@ struct Node {
   // Sets the domain and the operator. An operator outside ONNX's domain is named as in
   // "com.example.Blend".
   void set_operator(std::string_view qualified) {
-    const std::size_t start = qualified.rfind('.') + 1;
-    const std::string_view its_domain = qualified.substr(0, std::max<std::size_t>(start, 1) - 1);
+    const auto [its_domain, its_type] = detail::split_operator(qualified);
     if (its_domain != domain) opset = 0;
     domain = its_domain;
-    op_type = qualified.substr(start);
+    op_type = its_type;
   }
 
   // Whether the node is this operator of ONNX's own domain.

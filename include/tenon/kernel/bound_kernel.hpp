@@ -76,7 +76,6 @@ class BoundKernel {
     for (Index i = 0; i < slots.input_count; ++i) all.inputs.push_back(i);
     return all;
   }
-  bool has_own_reach() const { return functions_->reach != nullptr; }
 
   // Plans and runs once on the caller's thread, into new tensors. `slots` holds the inputs and then
   // the outputs, of which only the types are read.

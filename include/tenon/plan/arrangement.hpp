@@ -65,7 +65,7 @@ class Arranger {
     std::map<ValueId, Arrangement::Part> parts;
     const Shape strides = result.shape->strides();
     Index first = 0;
-    for (const ValueId id : std::span{ids}.first(step.input_count)) {
+    for (const ValueId id : step.node->arguments.inputs()) {
       const Slot& input = draft_.places[id].slot;
       if (input.size == 0) continue;
       const Shape& shape = *input.shape;
@@ -88,8 +88,7 @@ class Arranger {
   void find_producers() {
     producers_.resize(draft_.places.size());
     for (const Step& step : plan_.steps) {
-      for (const ValueId id :
-           std::span{step.node->arguments.ids}.subspan(step.input_count, step.output_count)) {
+      for (const ValueId id : step.node->arguments.outputs()) {
         if (id != no_value) producers_[id] = step.node;
       }
     }

@@ -25,7 +25,7 @@ inline std::vector<BandStage> band_stages(const Plan& plan, std::size_t first, s
     const NodeArguments& arguments = step.node->arguments;
     BandStage& stage = stages.emplace_back(
         BandStage{&step.node->kernel, arguments.over(&plan.slots[step.first_slot]), {}});
-    for (const ValueId id : std::span{arguments.ids}.first(arguments.input_count)) {
+    for (const ValueId id : arguments.inputs()) {
       const auto found = std::find(outputs.begin(), outputs.end(), id);
       stage.sources.push_back(found == outputs.end() ? -1
                                                      : static_cast<int>(found - outputs.begin()));
@@ -50,7 +50,7 @@ class BandChooser {
     const std::size_t end = std::min<std::size_t>(plan_.steps.size(), first + most_band_stages);
     for (std::size_t last = first; last < end && may_be_stage(plan_.steps[last]); ++last) {
       const NodeArguments& arguments = plan_.steps[last].node->arguments;
-      for (const ValueId id : std::span{arguments.ids}.first(arguments.input_count))
+      for (const ValueId id : arguments.inputs())
         unread -= std::count(outputs.begin(), outputs.end(), id);
       if (last > first && unread == 0) {
         const std::optional<BandCut> cut = best_cut(band_stages(plan_, first, last + 1 - first));

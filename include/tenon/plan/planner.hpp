@@ -60,8 +60,7 @@ class Planner {
 
   void plan_node(const KernelNode& node) {
     const NodeArguments& arguments = node.arguments;
-    const auto outputs =
-        std::span{arguments.ids}.subspan(arguments.input_count, arguments.output_count);
+    const std::span<const ValueId> outputs = arguments.outputs();
     shapes_.resize(outputs.size());
     node.infer_shapes(gather_slots(arguments), shapes_);
     bool any_standalone = false;

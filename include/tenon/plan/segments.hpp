@@ -111,11 +111,6 @@ class Segmenter {
     }
   }
 
-  static std::span<const ValueId> outputs(const KernelNode& node) {
-    return std::span{node.arguments.ids}.subspan(node.arguments.input_count,
-                                                 node.arguments.output_count);
-  }
-
   bool must_wait(const KernelNode& node) const {
     bool waits = false;
     for_each_read(node, [&](ValueId id, const Parameter& parameter) {
@@ -141,7 +136,7 @@ class Segmenter {
       if (local) node.wave = std::max(node.wave, facts.wave + 1);
     });
     for (Index i = 0; i < node.arguments.output_count; ++i) {
-      const ValueId id = outputs(node)[i];
+      const ValueId id = node.arguments.outputs()[i];
       if (id == no_value) continue;
       const Schema& schema = node.kernel.schema();
       const bool late = schema.output(i).is(Arg::late);
@@ -189,7 +184,7 @@ class Segmenter {
 
   static void mark_what_decides_shapes(Segment& segment) {
     for (auto node = segment.nodes.rbegin(); node != segment.nodes.rend(); ++node) {
-      for (const ValueId id : outputs(*node)) {
+      for (const ValueId id : node->arguments.outputs()) {
         node->decides_shape =
             node->decides_shape || (id != no_value && segment.values[id].decides_shape);
       }

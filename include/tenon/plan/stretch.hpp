@@ -66,11 +66,6 @@ class StretchedPlan {
  private:
   enum class Change : std::uint8_t { none, elements, shape };
 
-  static std::span<const ValueId> outputs_of(const KernelNode& node) {
-    return std::span{node.arguments.ids}.subspan(node.arguments.input_count,
-                                                 node.arguments.output_count);
-  }
-
   Slots gather(const KernelNode& node) {
     slots_.clear();
     for (const ValueId id : node.arguments.ids)
@@ -81,7 +76,7 @@ class StretchedPlan {
   // Makes a private copy of an evaluated node's results. It refuses all but small, plain ones.
   bool copy_results(const KernelNode& node) {
     constexpr Index most_bytes = 8192;
-    for (const ValueId id : outputs_of(node)) {
+    for (const ValueId id : node.arguments.outputs()) {
       if (id == no_value) continue;
       const Slot& value = values_[id];
       if (!value.type.is_plain() || value.shape == nullptr || value.size == 0 ||
@@ -120,7 +115,7 @@ class StretchedPlan {
     if (std::none_of(ids.begin(), ids.end(), has_changed)) return true;
 
     const Plan::NodeRole role = plan.roles[number];
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     found_.resize(outputs.size());
     node.infer_shapes(gather(node), found_);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -169,7 +164,7 @@ class StretchedPlan {
   bool stays_in_place(const KernelGraph& graph, const Segment& segment, const Plan& plan,
                       const KernelNode& node) const {
     const std::vector<ValueId>& ids = node.arguments.ids;
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     for (Index i = 0; i < node.arguments.input_count; ++i) {
       if (ids[i] == no_value || changes_[ids[i]] != Change::shape) continue;
       if (node.kernel.schema().input(i).is(Arg::reusable)) return false;
@@ -184,7 +179,7 @@ class StretchedPlan {
   bool evaluate(const KernelNode& node, std::size_t number) {
     const std::optional<KernelPlan>& own = kernel_plans_[number];
     if (!own || own->scratch_bytes > 0 || !holds(node, own->inputs_of_any_shape)) return false;
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     const bool is_single = outputs.size() == 1;
     if (is_single) previous_ = elements_[outputs[0]];
     const Threads caller;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <tenon/core/numbers.hpp>
+#include <tenon/kernel/type_set.hpp>
 
 namespace tenon::testing {
 
@@ -28,10 +29,7 @@ struct Tolerance {
 
 namespace detail {
 
-inline bool is_float(DataType type) {
-  return type == type_of<float> || type == type_of<double> || type == type_of<Float16> ||
-         type == type_of<BFloat16>;
-}
+inline bool is_float(DataType type) { return float_types.contains(type); }
 
 inline void expect_close_floats(const Tensor& found, const Tensor& expected, Tolerance tolerance) {
   const std::vector<double> ours = as_doubles(found);
