@@ -1,5 +1,5 @@
-// The graph that the passes edit. Each edit keeps its matches, types and links true, and `settle`
-// brings its order and its shapes up to date.
+// The graph that the passes edit. Each edit keeps the kernel matches, types and links up to date,
+// and `settle` updates the order of the nodes and the shapes.
 #pragma once
 
 #include <tenon/graph/links.hpp>
@@ -25,7 +25,7 @@ class BoundGraph final : public GraphEditor {
     forget_shapes();
   }
 
-  // For after a pass that is not trusted to have kept each value as it was.
+  // Discards the inferred shapes, for use after a pass that may have changed what a value holds.
   void forget_shapes() {
     all_.known.assign(all_.graph.values.size(), {});
     for (const ValueId id : all_.graph.constant_initializers())
@@ -119,10 +119,8 @@ class BoundGraph final : public GraphEditor {
   bool is(NodeId id, std::string_view op_type) const override {
     if (!contains(id)) return false;
     const Node& found = node(id);
-    const std::size_t start = op_type.rfind('.') + 1;
-    return found.op_type == op_type.substr(start) &&
-           found.domain == op_type.substr(0, std::max<std::size_t>(start, 1) - 1) &&
-           !is_replaced(found);
+    const auto [its_domain, its_type] = split_operator(op_type);
+    return found.op_type == its_type && found.domain == its_domain && !is_replaced(found);
   }
 
   bool is(NodeId id, Trait trait) const override {
@@ -214,7 +212,7 @@ class BoundGraph final : public GraphEditor {
 
  private:
   struct State {
-    int place = 0;  // an inserted node has that of the one that it goes before
+    int place = 0;  // an inserted node shares the place of the node that it goes before
     bool is_stale = true;
     bool is_removed = false;
   };
@@ -246,7 +244,7 @@ class BoundGraph final : public GraphEditor {
 
   void reorder() {
     std::vector<NodeId> order = nodes();
-    // A node that the pass began with is numbered by its place, and comes last in it.
+    // An original node's id equals its place. It sorts after the nodes inserted before it.
     const auto key = [&](NodeId id) {
       return std::pair{states_[id].place, states_[id].place == id};
     };
@@ -259,7 +257,7 @@ class BoundGraph final : public GraphEditor {
     relink();
   }
 
-  // It also refuses a value that has no source, or two.
+  // Rebuilds the links, and refuses a value that is defined twice or never.
   void relink() {
     const Graph& graph = all_.graph;
     links_ = {};

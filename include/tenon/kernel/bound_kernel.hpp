@@ -10,7 +10,7 @@ struct KernelPlan {
   Index scratch_bytes = 0;
   bool idle = false;  // every output is empty, so the kernel is neither planned nor run
   double operations = 0;
-  std::uint32_t inputs_of_any_shape = 0;  // a bit for each
+  std::uint32_t inputs_of_any_shape = 0;  // bit i is set if the plan holds for any shape of input i
 };
 
 class BoundKernel {
@@ -76,7 +76,6 @@ class BoundKernel {
     for (Index i = 0; i < slots.input_count; ++i) all.inputs.push_back(i);
     return all;
   }
-  bool has_own_reach() const { return functions_->reach != nullptr; }
 
   // Plans and runs once on the caller's thread, into new tensors. `slots` holds the inputs and then
   // the outputs, of which only the types are read.
@@ -125,7 +124,7 @@ inline PointwiseStep make_pointwise_step(const Schema& schema, const KernelFunct
                    static_cast<int>(schema.outputs.size())};
   const auto kernel = std::make_shared<const BoundKernel>(schema, nullptr, functions,
                                                           std::move(attributes), view, environment);
-  // The node that it joins names the instruction set.
+  // Drops the instruction set from the variant, since the host node's variant already names it.
   std::string_view own = kernel->report().variant;
   const std::string isa = text(environment.cpu.isa);
   if (own.starts_with(isa)) own.remove_prefix(std::min(own.size(), isa.size() + 1));

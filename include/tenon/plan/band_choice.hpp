@@ -1,6 +1,6 @@
 // Finds the chains of steps that are better run in bands, and how to cut them. The results are the
-// same either way, so this may turn on the number of threads. It does not turn on the processor, so
-// that a compiled model suits them all.
+// same either way, so the choice may depend on the number of threads. It does not depend on the
+// processor, so that a compiled model suits them all.
 #pragma once
 
 #include <bit>
@@ -25,7 +25,7 @@ inline std::vector<BandStage> band_stages(const Plan& plan, std::size_t first, s
     const NodeArguments& arguments = step.node->arguments;
     BandStage& stage = stages.emplace_back(
         BandStage{&step.node->kernel, arguments.over(&plan.slots[step.first_slot]), {}});
-    for (const ValueId id : std::span{arguments.ids}.first(arguments.input_count)) {
+    for (const ValueId id : arguments.inputs()) {
       const auto found = std::find(outputs.begin(), outputs.end(), id);
       stage.sources.push_back(found == outputs.end() ? -1
                                                      : static_cast<int>(found - outputs.begin()));
@@ -50,7 +50,7 @@ class BandChooser {
     const std::size_t end = std::min<std::size_t>(plan_.steps.size(), first + most_band_stages);
     for (std::size_t last = first; last < end && may_be_stage(plan_.steps[last]); ++last) {
       const NodeArguments& arguments = plan_.steps[last].node->arguments;
-      for (const ValueId id : std::span{arguments.ids}.first(arguments.input_count))
+      for (const ValueId id : arguments.inputs())
         unread -= std::count(outputs.begin(), outputs.end(), id);
       if (last > first && unread == 0) {
         const std::optional<BandCut> cut = best_cut(band_stages(plan_, first, last + 1 - first));
@@ -165,7 +165,8 @@ class BandChooser {
     return spilling;
   }
 
-  // Nothing, if the threads would have uneven work, or would repeat too much of each other's.
+  // Divides the lines among the threads. Returns nothing if their work would be uneven, or if they
+  // would recompute too many of each other's lines.
   std::optional<BandCut> shared_out(const BandWalk& walk, Index height) const {
     const BandStage& last = walk.stages.back();
     const auto is_even = [&](Index count) {

@@ -9,7 +9,7 @@ namespace tenon::detail {
 
 class StretchedPlan {
  public:
-  // Returns to the plan's own shapes. It allocates all that `follow` needs.
+  // Resets to the plan's own shapes, and allocates all that `follow` needs.
   void start(const KernelGraph& graph, const Segment& segment, const Plan& plan,
              const StandaloneTensors& given) {
     shapes_ = plan.shapes;
@@ -35,8 +35,8 @@ class StretchedPlan {
     }
   }
 
-  // Brings `slots`, a run's copy of the plan's, up to date. If the plan does not hold, it returns
-  // false, and they are no longer of use.
+  // Updates `slots`, a run's copy of the plan's slots, to the new shapes. Returns false if the plan
+  // no longer holds, and the slots are then invalid.
   bool follow(const KernelGraph& graph, const Segment& segment, const Plan& plan,
               const StandaloneTensors& given, std::span<Slot> slots) {
     std::fill(changes_.begin(), changes_.end(), Change::none);
@@ -66,11 +66,6 @@ class StretchedPlan {
  private:
   enum class Change : std::uint8_t { none, elements, shape };
 
-  static std::span<const ValueId> outputs_of(const KernelNode& node) {
-    return std::span{node.arguments.ids}.subspan(node.arguments.input_count,
-                                                 node.arguments.output_count);
-  }
-
   Slots gather(const KernelNode& node) {
     slots_.clear();
     for (const ValueId id : node.arguments.ids)
@@ -81,7 +76,7 @@ class StretchedPlan {
   // Makes a private copy of an evaluated node's results. It refuses all but small, plain ones.
   bool copy_results(const KernelNode& node) {
     constexpr Index most_bytes = 8192;
-    for (const ValueId id : outputs_of(node)) {
+    for (const ValueId id : node.arguments.outputs()) {
       if (id == no_value) continue;
       const Slot& value = values_[id];
       if (!value.type.is_plain() || value.shape == nullptr || value.size == 0 ||
@@ -95,7 +90,7 @@ class StretchedPlan {
     return true;
   }
 
-  // Empty values take other paths through the planner.
+  // Fails if the value is or becomes empty, since the planner treats empty values differently.
   bool reshape(const Plan& plan, ValueId id, const Shape& shape) {
     Shape& old = shapes_[id];
     if (shape == old) return true;
@@ -120,7 +115,7 @@ class StretchedPlan {
     if (std::none_of(ids.begin(), ids.end(), has_changed)) return true;
 
     const Plan::NodeRole role = plan.roles[number];
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     found_.resize(outputs.size());
     node.infer_shapes(gather(node), found_);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -150,7 +145,8 @@ class StretchedPlan {
     return true;
   }
 
-  // Whether a kernel's plan holds. It has read elements only of the inputs that decide shapes.
+  // Whether a kernel's plan still holds. It can depend on the elements only of inputs that decide
+  // shapes.
   bool holds(const KernelNode& node, std::uint32_t inputs_of_any_shape) const {
     const NodeArguments& arguments = node.arguments;
     for (Index i = 0; i < arguments.input_count; ++i) {
@@ -164,11 +160,11 @@ class StretchedPlan {
     return true;
   }
 
-  // An output that was laid over an input of its own shape must still have that input's.
+  // An output that was planned over an input of the same shape must still have that input's shape.
   bool stays_in_place(const KernelGraph& graph, const Segment& segment, const Plan& plan,
                       const KernelNode& node) const {
     const std::vector<ValueId>& ids = node.arguments.ids;
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     for (Index i = 0; i < node.arguments.input_count; ++i) {
       if (ids[i] == no_value || changes_[ids[i]] != Change::shape) continue;
       if (node.kernel.schema().input(i).is(Arg::reusable)) return false;
@@ -183,7 +179,7 @@ class StretchedPlan {
   bool evaluate(const KernelNode& node, std::size_t number) {
     const std::optional<KernelPlan>& own = kernel_plans_[number];
     if (!own || own->scratch_bytes > 0 || !holds(node, own->inputs_of_any_shape)) return false;
-    const std::span<const ValueId> outputs = outputs_of(node);
+    const std::span<const ValueId> outputs = node.arguments.outputs();
     const bool is_single = outputs.size() == 1;
     if (is_single) previous_ = elements_[outputs[0]];
     const Threads caller;
