@@ -68,7 +68,8 @@ inline std::string cpp_float(float value) {
   if (!std::isfinite(value))
     return text("std::bit_cast<float>(", std::bit_cast<std::uint32_t>(value), "U)");
   std::array<char, 32> digits{};
-  const std::string shortest{digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr};
+  const std::string shortest{
+      digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
   return shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0F" : "F");
 }
 

@@ -21,7 +21,7 @@ class Checksum {
 
   std::uint64_t value() const {
     Checksum padded = *this;
-    padded.add(std::string_view{std::array<char, block>{}.data(), block - length_ % block});
+    padded.add(std::string_view(std::array<char, block>{}.data(), block - length_ % block));
     std::uint64_t result = length_;
     for (const std::uint64_t lane : padded.lanes_) result = step(result, lane);
     return result;

@@ -64,7 +64,8 @@ class ConfigOptions {
         if (option.kind == OptionInfo::Kind::choice) return text(option.choices[value]);
       } else if constexpr (std::same_as<Value, double>) {
         std::array<char, 32> digits{};
-        return std::string{digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr};
+        return std::string{digits.data(),
+                           std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
       }
       return text(value);
     };

@@ -76,7 +76,7 @@ inline Tensor from_fortran_order(const Tensor& stored) {
 }
 
 inline Tensor read_npy_numbers(const InputFile& data, std::string_view descr, const Shape& shape) {
-  const auto* known = std::find_if(npy_types.begin(), npy_types.end(), [&](const auto& entry) {
+  const auto known = std::find_if(npy_types.begin(), npy_types.end(), [&](const auto& entry) {
     return !descr.empty() && descr.substr(1) == entry.first;
   });
   if (known == npy_types.end()) {

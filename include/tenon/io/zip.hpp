@@ -109,7 +109,8 @@ class ZipReader {
 
   static la_ssize_t read(archive* /*library*/, void* self, const void** piece) noexcept {
     ZipReader& reader = *static_cast<ZipReader*>(self);
-    const Index count = std::min(std::ssize(reader.piece_), reader.file_.size() - reader.position_);
+    const Index count =
+        std::min<Index>(std::ssize(reader.piece_), reader.file_.size() - reader.position_);
     try {
       reader.file_.read(reader.position_, reader.piece_.data(), count);
     } catch (...) {

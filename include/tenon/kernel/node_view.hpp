@@ -46,7 +46,7 @@ class NodeView {
   // The position in `choices` of a string attribute, whose default is the first.
   Index choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
     const auto value = attribute<std::string_view>(name, *choices.begin());
-    const auto* found = std::find(choices.begin(), choices.end(), value);
+    const auto found = std::find(choices.begin(), choices.end(), value);
     if (found != choices.end()) return found - choices.begin();
     std::string listed;
     for (const std::string_view choice : choices) append_item(listed, choice);

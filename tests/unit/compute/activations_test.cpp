@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <numbers>
 
 #include "support.hpp"
 
@@ -18,7 +19,8 @@ struct Function {
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
 double gelu_tanh(double x) {
-  return x < -100 ? -0.0 : x * sigmoid(std::sqrt(8 / M_PI) * (x + 0.044715 * x * x * x));
+  return x < -100 ? -0.0
+                  : x * sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x));
 }
 
 // The bounds are those that compute/activations.hpp states.
@@ -27,8 +29,9 @@ constexpr std::array<Function, 6> functions{{
     {"Sigmoid", nullptr, sigmoid, 2e-7, false, 0, 1},
     {"Tanh", nullptr, [](double x) { return std::tanh(x); }, 3e-7, false, -1, 1},
     {"Erf", nullptr, [](double x) { return std::erf(x); }, 3e-7, false, -1, 1},
-    {"Gelu", "none", [](double x) { return x < -100 ? -0.0 : x * std::erfc(-x / M_SQRT2) / 2; },
-     3e-7, true, -1, inf},
+    {"Gelu", "none",
+     [](double x) { return x < -100 ? -0.0 : x * std::erfc(-x / std::numbers::sqrt2) / 2; }, 3e-7,
+     true, -1, inf},
     {"Gelu", "tanh", gelu_tanh, 3e-7, true, -1, inf},
     {"Softplus", nullptr,
      [](double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); }, 3e-7, true, 0,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <tenon/core/budget.hpp>
 #include <tenon/core/build.hpp>
 #include <vector>
@@ -74,7 +75,8 @@ class Fourier {
  private:
   // e^(-2 pi i step / steps), exact at multiples of a quarter turn.
   static Complex root(Index step, Index steps) {
-    const double angle = -2 * M_PI * static_cast<double>(step) / static_cast<double>(steps);
+    const double angle =
+        -2 * std::numbers::pi * static_cast<double>(step) / static_cast<double>(steps);
     if (4 * step % steps == 0) return {std::round(std::cos(angle)), std::round(std::sin(angle))};
     return {std::cos(angle), std::sin(angle)};
   }

@@ -1,6 +1,7 @@
 // Sines and cosines along an array, within 2e-7.
 #pragma once
 
+#include <numbers>
 #include <tenon/compute/math/reduce.hpp>
 
 namespace tenon::compute::inline TENON_ABI {
@@ -35,7 +36,7 @@ struct SineRow {
   static V of_moderate(V x) {
     constexpr float shifter = detail::integer_shifter<V>;
     constexpr float offset = Cosine ? 0.5F : 0;
-    const V shifted = fma(x, static_cast<float>(M_1_PI), offset) + shifter;
+    const V shifted = fma(x, static_cast<float>(std::numbers::inv_pi), offset) + shifter;
     const V turns = shifted - shifter - offset;
     // Pi in four parts, the first three short enough to multiply by `turns` exactly.
     V r = fma(turns, -0x1.92p1F, x);

@@ -87,7 +87,8 @@ struct DottedBytes {
   static constexpr unsigned offset = Set::isa == Isa::neon ? 128 : 0;
 
   template <class Bits>
-  static Bits add(Bits sum, Bits unsigned_bytes, Bits signed_bytes) {
+  static Bits add(Bits sum, [[maybe_unused]] Bits unsigned_bytes,
+                  [[maybe_unused]] Bits signed_bytes) {
 #ifdef __aarch64__
     asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum)
@@ -95,7 +96,7 @@ struct DottedBytes {
 #elif defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX2_BIT
     // AVX-VNNI's encoding, since the assembler would choose AVX-512's.
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
-#else
+#elif defined(__x86_64__)
     asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
 #endif
     return sum;

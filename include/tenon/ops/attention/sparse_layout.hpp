@@ -34,7 +34,7 @@ struct SparseLayout {
     const std::int32_t* first = columns.data() + layout * length + rows[row];
     const std::int32_t* last = columns.data() + layout * length + rows[row + 1];
     for (Index i = 0, count = 0; i < std::ssize(addends); i += count) {
-      count = std::min(std::ssize(addends) - i, block - (key + i) % block);
+      count = std::min<Index>(std::ssize(addends) - i, block - (key + i) % block);
       if (std::find(first, last, (key + i) / block) == last)
         std::fill_n(&addends[i], count, -INFINITY);
     }

@@ -1,6 +1,7 @@
 // Kernels for a model that scores each row of features on its own.
 #pragma once
 
+#include <numbers>
 #include <tenon/compute/plain_loop.hpp>
 #include <tenon/ops/ml/ml_schema.hpp>
 
@@ -19,8 +20,8 @@ inline double probit(double p) {
   const double tail = std::min(p, 1 - p);
   double x = -std::sqrt(-2 * std::log(2 * tail));
   for (int step = 0; step < 8 && std::isfinite(x); ++step) {
-    const double below = std::erfc(-x / M_SQRT2) / 2;
-    x -= std::log(below / tail) * below * std::sqrt(2 * M_PI) * std::exp(x * x / 2);
+    const double below = std::erfc(-x / std::numbers::sqrt2) / 2;
+    x -= std::log(below / tail) * below * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
   }
   return p < 0.5 ? x : -x;
 }

@@ -24,7 +24,7 @@ class DistributionKernel {
       // Drawing a block before storing it lets the processor overlap the draws.
       std::array<double, 128> block;
       for (Index first = 2 * begin; first < 2 * end; first += std::ssize(block)) {
-        const Index count = std::min({std::ssize(block), 2 * end - first, y.size() - first});
+        const Index count = std::min<Index>({std::ssize(block), 2 * end - first, y.size() - first});
         for (Index i = 0; i < count; i += 2) {
           const auto [a, b] = IsNormal ? numbers.normals((first + i) / 2)
                                        : std::array{numbers.uniform(first + i, digits),

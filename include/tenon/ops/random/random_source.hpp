@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <numbers>
 #include <tenon/compute/math/vector_math.hpp>
 #include <tenon/kernel/operator.hpp>
 
@@ -25,7 +26,7 @@ class RandomSource {
     std::array<double, 2> normals(Index pair) const {
       const double radius = std::sqrt(-2 * std::log(1 - uniform(2 * pair)));
       // A series for a quarter of the angle, doubled twice, is far faster than std::sin and cos.
-      const compute::Scalar<double> x = M_PI / 2 * (uniform(2 * pair + 1) - 0.5);
+      const compute::Scalar<double> x = std::numbers::pi / 2 * (uniform(2 * pair + 1) - 0.5);
       const double sine = (x * compute::polynomial(x * x, 1, -1.0 / 6, 1.0 / 120, -1.0 / 5040,
                                                    1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800))
                               .value;

@@ -118,7 +118,7 @@ inline std::vector<GateFunction> read_gate_functions(const NodeView& node,
   std::vector<GateFunction> functions;
   for (Index i = 0; i < needed; ++i) {
     const std::string_view name = names.empty() ? defaults[i % std::ssize(defaults)] : names[i];
-    const auto* found = std::find_if(known.begin(), known.end(), [&](const Known& one) {
+    const auto found = std::find_if(known.begin(), known.end(), [&](const Known& one) {
       return std::equal(
           name.begin(), name.end(), one.name.begin(), one.name.end(),
           [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });

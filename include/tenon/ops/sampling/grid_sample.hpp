@@ -30,10 +30,10 @@ class GridSettings {
     if (mode_ == Mode::nearest) return blend.extend(size, std::array{at(0, 1)});
     if (mode_ == Mode::linear) return blend.extend(size, std::array{at(0, 1 - t), at(1, t)});
     constexpr T a = -0.75;
-    const auto near = [&](T d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
-    const auto far = [&](T d) { return a * (((d - 5) * d + 8) * d - 4); };
-    blend.extend(size, std::array{at(-1, far(1 + t)), at(0, near(t)), at(1, near(1 - t)),
-                                  at(2, far(2 - t))});
+    const auto inner = [&](T d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
+    const auto outer = [&](T d) { return a * (((d - 5) * d + 8) * d - 4); };
+    blend.extend(size, std::array{at(-1, outer(1 + t)), at(0, inner(t)), at(1, inner(1 - t)),
+                                  at(2, outer(2 - t))});
   }
 
   // Whether `sample_plane` applies. It holds sizes in floats and positions in 32 bits.

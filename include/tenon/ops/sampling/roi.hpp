@@ -75,7 +75,7 @@ struct RoiAlignOperator {
               // A bin may have thousands of samples, whose sum would drift as a float.
               std::array<double, 256> results;
               for (Index first = 0; first < channels; first += std::ssize(results)) {
-                const Index width = std::min(std::ssize(results), channels - first);
+                const Index width = std::min<Index>(std::ssize(results), channels - first);
                 std::fill_n(results.begin(), width, takes_max_ && count > 0 ? -HUGE_VAL : 0);
                 for (Index i = 0; i < count; ++i) {
                   if (i % 64 == 0) context.throw_if_cancelled();

@@ -50,7 +50,8 @@ struct NonMaxSuppression {
           context.throw_if_cancelled();
           // The limit is often reached early, so the candidates are sorted one batch at a time.
           if (i == sorted) {
-            sorted = std::min(std::ssize(order), 4 * i + std::min(limit, count) * 3 / 2 + 16);
+            sorted =
+                std::min<Index>(std::ssize(order), 4 * i + std::min(limit, count) * 3 / 2 + 16);
             detail::bring_least(std::span{order}.subspan(i), sorted - i);
           }
           const detail::Ranked& candidate = order[i];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numbers>
 #include <tenon/kernel/operator.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
@@ -26,7 +27,8 @@ struct CosineWindow {
 
     static void run(RunContext& /*context*/, Index period, In<Index> /*size*/, Out<Any> y) {
       for (Index i = 0; i < y.size(); ++i) {
-        const double x = 2 * M_PI * static_cast<double>(i) / static_cast<double>(period);
+        const double x =
+            2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period);
         y.set_number(i, Op::terms[0] - Op::terms[1] * std::cos(x) + Op::terms[2] * std::cos(2 * x));
       }
     }

@@ -1,41 +1,20 @@
 #pragma once
 
-#include <clocale>
-#include <cwctype>
+#include <tenon/core/case_map.hpp>
 #include <tenon/kernel/operator.hpp>
 #include <tenon/ops/text/utf8.hpp>
 
 namespace tenon::ops::inline TENON_ABI {
 namespace detail {
 
-// Changes case by the C library's tables, whatever the process's own locale.
-class CaseChanger {
- public:
-  // Most machines lack the locale that a model names, and all but a few locales agree with C.UTF-8.
-  explicit CaseChanger(std::string_view name) {
-    const bool is_a_name = !name.empty() && name.find('/') == std::string_view::npos;
-    if (is_a_name)
-      locale_.reset(newlocale(LC_CTYPE_MASK, text(name.substr(0, name.find('.')), ".UTF-8").c_str(),
-                              nullptr));
-    if (!locale_) locale_.reset(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr));
-    if (!locale_) fail("this machine has neither the locale ", Quoted{name}, " nor C.UTF-8");
+inline std::string with_case(const CaseMap& map, std::string_view given, bool to_upper) {
+  std::string changed;
+  while (!given.empty()) {
+    const char32_t code = take_character(given);
+    append_character(changed, to_upper ? map.upper(code) : map.lower(code));
   }
-
-  std::string operator()(std::string_view given, bool to_upper) const {
-    std::string changed;
-    while (!given.empty())
-      append_character(changed,
-                       (to_upper ? towupper_l : towlower_l)(take_character(given), locale_.get()));
-    return changed;
-  }
-
- private:
-  struct Free {
-    void operator()(locale_t locale) const { freelocale(locale); }
-  };
-
-  std::unique_ptr<std::remove_pointer_t<locale_t>, Free> locale_;
-};
+  return changed;
+}
 
 }  // namespace detail
 
@@ -57,7 +36,7 @@ struct StringNormalizer {
   class Kernel {
    public:
     explicit Kernel(const KernelInfo& info)
-        : change_{info.attribute<std::string_view>("locale")},
+        : cases_{info.attribute<std::string_view>("locale")},
           action_{info.choice("case_change_action", {"NONE", "LOWER", "UPPER"})},
           sensitive_{info.attribute("is_case_sensitive", false)} {
       for (const std::string& word : info.attribute<Strings>("stopwords"))
@@ -73,7 +52,7 @@ struct StringNormalizer {
         if (!stopwords_.empty() &&
             std::binary_search(stopwords_.begin(), stopwords_.end(), key(word)))
           continue;
-        kept.push_back(action_ == 0 ? word : change_(word, action_ == 2));
+        kept.push_back(action_ == 0 ? word : detail::with_case(cases_, word, action_ == 2));
         bytes += std::ssize(kept.back());
       }
       Shape shape = x.shape();
@@ -85,10 +64,10 @@ struct StringNormalizer {
 
    private:
     std::string key(const std::string& word) const {
-      return sensitive_ ? word : change_(word, false);
+      return sensitive_ ? word : detail::with_case(cases_, word, false);
     }
 
-    detail::CaseChanger change_;
+    CaseMap cases_;
     Index action_;
     bool sensitive_;
     std::vector<std::string> stopwords_;

@@ -60,7 +60,7 @@ struct MsTokenizer {
         }
       }
       Index width = 0;
-      for (const Tokens& row : rows) width = std::max(width, std::ssize(row));
+      for (const Tokens& row : rows) width = std::max<Index>(width, std::ssize(row));
       if (width > 0 && marks_) width += 2;
       Shape shape = x.shape();
       if (x.size() > 0) shape.push_back(width);

@@ -17,9 +17,9 @@
 #include <system_error>
 
 // What Boost.WinAPI lacks.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-redundant-declaration)
 extern "C" {
 struct _MEMORYSTATUSEX;
+struct _nlsversioninfo;
 struct _SYSTEM_LOGICAL_PROCESSOR_INFORMATION;
 __declspec(dllimport) int GetFileSecurityW(const wchar_t*, unsigned long, void*, unsigned long,
                                            unsigned long*);
@@ -28,12 +28,15 @@ __declspec(dllimport) unsigned long GetFinalPathNameByHandleW(void*, wchar_t*, u
 __declspec(dllimport) int GetLogicalProcessorInformation(_SYSTEM_LOGICAL_PROCESSOR_INFORMATION*,
                                                          unsigned long*);
 __declspec(dllimport) int GlobalMemoryStatusEx(_MEMORYSTATUSEX*);
+__declspec(dllimport) int IsValidLocaleName(const wchar_t*);
+__declspec(dllimport) int LCMapStringEx(const wchar_t*, unsigned long, const wchar_t*, int,
+                                        wchar_t*, int, _nlsversioninfo*, void*,
+                                        boost::winapi::LONG_PTR_);
 __declspec(dllimport) void* VirtualAlloc(void*, boost::winapi::SIZE_T_, unsigned long,
                                          unsigned long);
 __declspec(dllimport) int VirtualFree(void*, boost::winapi::SIZE_T_, unsigned long);
 __declspec(dllimport) int VirtualUnlock(void*, boost::winapi::SIZE_T_);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-redundant-declaration)
 
 namespace tenon::detail {
 
