@@ -115,6 +115,35 @@ class Inputs {
   Tensor padding_;
 };
 
+TEST_CASE("a key whose score outweighs its finite mask is not skipped") {
+  for (const Isa isa : usable_isas()) {
+    for (const Index steps : {1, 9}) {
+      for (const bool by_mask : {false, true}) {
+        // The scores are 60,000 - 65,504 for the masked key, and -20,000 for the other.
+        const Tensor k = converted(floats({2}, {300, -100}), type_of<Float16>);
+        const Tensor v = converted(floats({2}, {2, 1}), type_of<Float16>);
+        const std::array<float, 2> mask{-65504, 0};
+        const float q = 200;
+        std::vector<float> y(steps);
+        const auto range = [&](Index, Index) { return compute::KeyRange{by_mask ? 0 : 1, 2}; };
+        compute::GroupedWork work{{1, 1, 1, steps, 1, 1},
+                                  2,
+                                  range,
+                                  {&q, {0, 0, 0, 1}},
+                                  {k.data(), {0, 0, 1, 1}},
+                                  {v.data(), {0, 0, 1, 1}},
+                                  {y.data(), {0, 0, 1, 1}},
+                                  1};
+        if (by_mask) work.mask = {mask.data(), {0, 0, 0, 1}};
+        if (!by_mask) work.penalty = mask[0];
+        const Buffer scratch{4 * compute::GroupedAttention::scratch_floats(work.sizes, 1)};
+        compute::GroupedAttention{select_cpu(isa), type_of<Float16>}({}, work, scratch.as<float>());
+        CHECK(y == std::vector<float>(steps, 2));
+      }
+    }
+  }
+}
+
 TEST_CASE("grouped attention, for few rows and for many") {
   constexpr DataType single = type_of<float>;
   constexpr float least = std::numeric_limits<float>::lowest();

@@ -82,6 +82,23 @@ TEST_CASE("a layer in 16 bits is fused and packed like one in float") {
   CHECK_SAYS(session.nodes()[1].variant, "packed");
 }
 
+TEST_CASE("64-bit integers that are computed as doubles are exact, or are refused") {
+  constexpr Index limit = Index{1} << 53;
+  const Session session = stock().build(
+      GraphBuilder{}.input<Index>("x", {2}).node("Shrink", {"x"}, {"y"}).output("y").build());
+  expect_close(session.run({{"x", list({limit, 1 - limit})}})[0], list({limit, 1 - limit}));
+  CHECK_REFUSED(session.run({{"x", list({0, limit + 1})}}), "up to 2^53, found 9007199254740993");
+  CHECK_REFUSED(session.run({{"x", list({-limit - 1, 0})}}), "Shrink");
+
+  const Tensor large = Tensor::of<std::uint64_t>({1, 1, 1}, {(std::uint64_t{1} << 60) + 1});
+  GraphBuilder graph;
+  graph.input<std::uint64_t>("x", {1, 1, 1}).initializer("ones", list({1, 1}));
+  graph.node("Col2Im", {"x", "ones", "ones"}, {"y"}).node("Sign", {"x"}, {"sign"});
+  const Outputs y = stock().build(graph.output("y").output("sign").build()).run({{"x", large}});
+  CHECK(y[0].to_vector<std::uint64_t>() == large.to_vector<std::uint64_t>());
+  CHECK(y[1].to_vector<std::uint64_t>()[0] == 1);
+}
+
 TEST_CASE("no two built-in kernels serve the same node") {
   const KernelTable table = Stock::table();
   for (const detail::OperatorEntry* entry : table.entries()) {

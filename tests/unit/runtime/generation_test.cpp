@@ -160,6 +160,19 @@ TEST_CASE("a cache whose heads are not declared still grows along its tokens") {
   }
 }
 
+TEST_CASE("a cache grows along the axis of its Concat") {
+  GraphBuilder graph;
+  graph.input<float>("past", {1, "tokens", "heads", 3}).input<float>("x", {1, "new", 2, 3});
+  graph.node("Concat", {"past", "x"}, {"present"}, {{"axis", 1}}).output("present");
+  Binding binding = stock().build(graph.build()).bind();
+  binding.carry("present", "past").set_input("past", noise({1, 0, 2, 3}));
+  binding.set_input("x", noise({1, 5, 2, 3})).run();
+  CHECK(binding.cache_length() == 5);
+  binding.rewind(4);
+  binding.run();
+  CHECK(binding.output("present").shape() == Shape{1, 9, 2, 3});
+}
+
 TEST_CASE("a cache that some node must read densely is rewound by a copy") {
   const Session session = stock()
                               .set("graph.optimize", "none")

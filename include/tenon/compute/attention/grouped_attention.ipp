@@ -10,10 +10,12 @@ namespace tenon::compute::inline TENON_ABI {
 namespace detail {
 
 // Exporters mask a key by adding the lowest float32 or float16. Such keys are skipped, unless the
-// query's max score is below `least_seen_score`. With float32 keys a score can outweigh the lowest
-// float16, so the threshold is lower.
+// query's max score is below `least_seen_score` or their own scores could outweigh the mask. Scores
+// of float32 keys often could outweigh the lowest float16, so their threshold is lower.
 inline float hiding_addend(DataType keys) { return keys == type_of<float> ? -1e9F : -6e4F; }
 inline constexpr float least_seen_score = -3e4F;
+// Only a score that is about to overflow could outweigh a mask below this.
+inline constexpr float overwhelming_addend = -1e30F;
 
 // How the work is split into tasks. Few rows give few tasks, so then the keys are split too.
 struct GroupedTasks {
@@ -105,6 +107,8 @@ class GroupedAttention::Block {
   void join(float* memory, Index parts, Index part_floats) {
     const Running all{memory, rows_};
     const Index values = sizes_.values;
+    if (work_.penalty > detail::overwhelming_addend || work_.mask.data != nullptr)
+      find_ranges(false);
     for (Index r = 0; r < rows_; ++r) {
       float* sums = all.sums + r * values;
       for (Index part = 1; part < parts; ++part) {
@@ -143,6 +147,7 @@ class GroupedAttention::Block {
     in_full = in_full || work_.penalty > detail::hiding_addend(owner_.stored_);
     hidden_ = in_full ? work_.penalty : -INFINITY;
     all_ = {work_.keys, 0};
+    weakest_ = in_full ? -INFINITY : work_.penalty;
     for (Index r = 0; r < rows_; ++r) {
       KeyRange& range = ranges_[r];
       const bool is_alike = r > 0 && step_of(r) == step_of(r - 1) && work_.mask.strides[1] == 0;
@@ -157,7 +162,7 @@ class GroupedAttention::Block {
     all_.begin = std::min(all_.begin, all_.end);
   }
 
-  void trim(Index r, KeyRange& range) const {
+  void trim(Index r, KeyRange& range) {
     const auto trim_by = [&](const auto& is_hidden) {
       while (range.begin < range.end && is_hidden(range.end - 1)) --range.end;
       while (range.begin < range.end && is_hidden(range.begin)) ++range.begin;
@@ -165,9 +170,48 @@ class GroupedAttention::Block {
     if (work_.padding.data != nullptr) trim_by([&](Index key) { return is_padding(key); });
     if (work_.mask.data == nullptr) return;
     const float hiding = detail::hiding_addend(owner_.stored_);
-    trim_by([=, mask = row_of(work_.mask, r), stride = work_.mask.strides[3]](Index key) {
-      return mask[key * stride] <= hiding;
+    trim_by([&, mask = row_of(work_.mask, r), stride = work_.mask.strides[3]](Index key) {
+      const float addend = mask[key * stride];
+      if (addend <= hiding) weakest_ = std::max(weakest_, addend);
+      return addend <= hiding;
     });
+  }
+
+  // The max magnitude in the keys that some row has skipped, ignoring NaN. Negative if it has none.
+  float find_skipped_peak() const {
+    KeyRange seen{0, work_.keys};
+    for (Index r = 0; r < rows_; ++r)
+      seen = {std::max(seen.begin, ranges_[r].begin), std::min(seen.end, ranges_[r].end)};
+    std::array<float, side> peaks;
+    peaks.fill(-1);
+    for (Index key = 0; key < work_.keys; ++key) {
+      if (key >= seen.begin && key < seen.end &&
+          (work_.padding.data == nullptr || !is_padding(key)))
+        continue;
+      const auto* k =
+          static_cast<const float*>(rows_of(work_.k, key, 1, sizes_.depth, false, k_).data);
+      for (Index first = 0; first < sizes_.depth; first += side) {
+        for_each_independent(std::min(side, sizes_.depth - first),
+                             [to = peaks.data(), from = k + first](Index i) {
+                               to[i] = std::max(to[i], std::abs(from[i]));
+                             });
+      }
+    }
+    return *std::max_element(peaks.begin(), peaks.end());
+  }
+
+  // Whether a skipped key's score, with its finite mask, could come near the row's max score.
+  bool could_outweigh_mask(Index r, float peak) {
+    if (weakest_ <= detail::overwhelming_addend) return false;
+    if (!skipped_peak_) skipped_peak_ = find_skipped_peak();
+    if (*skipped_peak_ < 0) return false;
+    const float* q = row_of(work_.q, r);
+    float bound = 0;
+    for (Index i = 0; i < sizes_.depth; ++i) bound += std::abs(q[i * work_.q.strides[3]]);
+    bound *= std::abs(work_.scale) * *skipped_peak_;
+    if (work_.softcap > 0) bound = std::min(bound, work_.softcap);
+    constexpr float vanishing = 104;  // e^-104 rounds to zero
+    return bound + weakest_ > peak - vanishing;
   }
 
   void load_queries(float* to) const {
@@ -289,10 +333,11 @@ class GroupedAttention::Block {
   }
 
   // Writes a row's output. Returns false if the skipped keys may matter after all.
-  bool finish(Index r, float peak, float total, const float* sums, bool is_final = false) const {
+  bool finish(Index r, float peak, float total, const float* sums, bool is_final = false) {
     if (!is_final && peak < detail::least_seen_score &&
         (work_.penalty != -INFINITY || work_.mask.data != nullptr))
       return false;
+    if (!is_final && could_outweigh_mask(r, peak)) return false;
     float* y = row_of(work_.y, r);
     if (total == 0 || (work_.zeroes_nan && std::isnan(total))) {
       std::fill_n(y, sizes_.values, work_.zeroes_nan || work_.keys == 0 ? 0 : work_.unseeing);
@@ -328,6 +373,8 @@ class GroupedAttention::Block {
   float* own_;     // for a `Running`
   float* staged_;  // a matrix before or after it is transposed
   float hidden_ = -INFINITY;
+  float weakest_ = -INFINITY;  // the max addend that a skipped key may have
+  std::optional<float> skipped_peak_;
   KeyRange all_{};
   KeyRange ranges_[side];
 };

@@ -222,6 +222,10 @@ class Lowering {
       ValueId& id = node.inputs[i];
       if (id == no_value || schema.input(i).is(Arg::heterogeneous)) continue;
       const DataType type = wanted(schema.input(i));
+      if (type == type_of<double> && is_long(id) && is_long(node.outputs[0])) {
+        id = exact_double(node, id, depth);
+        continue;
+      }
       id = skips_rounding && type == type_of<float> && unrounded_.contains(id)
                ? unrounded_[id]
                : copy_as(node, id, type, depth);
@@ -258,6 +262,20 @@ class Lowering {
     cast.attributes = {{"to", graph_.value(to).type}};
     if (float8_types.contains(graph_.value(to).type)) cast.attributes.emplace_back("saturate", 0);
     return cast;
+  }
+
+  bool is_long(ValueId id) const {
+    return id != no_value && types<Index, std::uint64_t>.contains(graph_.value(id).type);
+  }
+
+  // A result in 64-bit integers would silently lose the bits that a double lacks, so this cast
+  // refuses such values.
+  ValueId exact_double(const Node& reader, ValueId id, int depth) {
+    const ValueId copy = new_value(reader, type_of<double>);
+    Node cast = cast_node(reader, id, copy);
+    cast.attributes.emplace_back("exact", 1);
+    add(std::move(cast), depth + 1);
+    return copy;
   }
 
   ValueId copy_as(const Node& reader, ValueId id, DataType type, int depth) {

@@ -12,11 +12,12 @@ inline constexpr TypeSet castable_types = tensor_types - complex_types;
 inline constexpr TypeSet common_types = numeric_types | types<bool>;
 
 struct Casting {
+  // `exact` is tenon's own, for a node that computes 64-bit integers as doubles.
   static constexpr auto schema = tenon::schema(
       "Cast", opsets(6, newest_opset), input("input", "T1"), output("output", "T2"),
       constraint("T1", castable_types), constraint("T2", castable_types).from_attribute("to"),
       required_attribute<Index>("to"), attribute<bool>("saturate"),
-      attribute<std::string_view>("round_mode"), Trait::elementwise);
+      attribute<std::string_view>("round_mode"), attribute<bool>("exact"), Trait::elementwise);
   static constexpr auto shape = same_shape_as_input;
 
   static void normalize(GraphEditor& graph, NodeId id) {
@@ -97,6 +98,24 @@ struct Cast : detail::Casting {
     static void run(RunContext& context, In<From> x, Out<To> y) {
       map_scalars<ConvertTo<To>>(context.threads(), x.data(), y.data(), x.size());
     }
+  };
+
+  template <std::integral From>
+    requires(sizeof(From) == 8)
+  struct Kernel<From, double> {
+    explicit Kernel(const KernelInfo& info) : exact_{info.attribute("exact", false)} {}
+
+    void run(RunContext& context, In<From> x, Out<double> y) const {
+      constexpr Index limit = Index{1} << 53;
+      for (Index i = 0; exact_ && i < x.size(); ++i) {
+        if (std::cmp_greater(x[i], limit) || std::cmp_less(x[i], -limit))
+          fail("the operator computes in doubles, so it takes integers up to 2^53, found ", x[i]);
+      }
+      map_scalars<ConvertTo<double>>(context.threads(), x.data(), y.data(), x.size());
+    }
+
+   private:
+    bool exact_;
   };
 
   template <class From, class To>

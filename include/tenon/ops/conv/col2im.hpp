@@ -13,7 +13,7 @@ struct Col2Im {
                     input<Index>("block_shape", Arg::decides_shape), output("output", "T"),
                     constraint("T", numeric_types | types<bool>), attribute<Ints>("dilations"),
                     attribute<Ints>("pads"), attribute<Ints>("strides"), Trait::widens);
-  static constexpr auto built_for = kernel_types(native_float_types | types<Index>);
+  static constexpr auto built_for = kernel_types(native_float_types | types<Index, std::uint64_t>);
 
   static detail::BlockGrid grid_of(const ShapedNode& node) {
     return {node, Shape{node.ints(1)}, Shape{node.ints(2)}};

@@ -45,7 +45,8 @@ struct Sign {
   static constexpr auto schema = unary_schema("Sign", opsets(9, newest_opset), numeric_types,
                                               Trait::widens, Trait::discontinuous);
   static constexpr auto shape = same_shape_as_input;
-  static constexpr auto built_for = kernel_types(native_float_types | index_types);
+  static constexpr auto built_for =
+      kernel_types(native_float_types | index_types | types<std::uint64_t>);
 
   struct Function {
     template <class T>
