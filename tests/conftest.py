@@ -59,6 +59,12 @@ def known_misses(suite):
     return names
 
 
+def public_names():
+    """Those of rules/public_names.txt, by namespace."""
+    listed = (ROOT / "tests/rules/public_names.txt").read_text()
+    return {space: set(names.split()) for space, names in re.findall(r"\[(\w+)\]([^[]*)", listed)}
+
+
 def failed_cases(report):
     """The line of `tenon test` for each case that failed, by its name."""
     lines = [line for line in report.splitlines() if line.startswith("FAIL ")]

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
-from conftest import ROOT
+from conftest import ROOT, public_names
 
 HEADERS = ROOT / "include/tenon"
-# The page lists the last two by a rule.
+# The last two are public by rule.
 UNLISTED = {"detail", "options", "error"}
 # clang-format starts a declaration at namespace scope in the first column.
 DECLARATION = re.compile(
@@ -36,19 +36,8 @@ def declared_names():
     return found
 
 
-def listed_names():
-    found = defaultdict(set)
-    page = (ROOT / "docs/api.md").read_text()
-    for place, names in re.findall(r"^\|(.*?)\|.*\|(.*`.*)\|$", page, re.MULTILINE):
-        if place.strip():
-            namespace = match[1] if (match := re.search(r"`(\w+)`", place)) else "tenon"
-        if namespace not in UNLISTED:
-            found[namespace].update(re.findall(r"`(\w+)`", names))
-    return found
-
-
-def test_the_docs_list_exactly_the_public_names():
-    declared, listed = declared_names(), listed_names()
+def test_exactly_the_listed_names_are_public():
+    declared, listed = declared_names(), public_names()
     operators = set(re.findall(r"\w+", (HEADERS / "ops/operators.txt").read_text()))
     for names in (declared["ops"], listed["ops"]):
         names -= {name for name in names if {name, name.rstrip("0123456789")} & operators}

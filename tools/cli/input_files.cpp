@@ -47,7 +47,7 @@ Tensor pick_array(const std::vector<NamedTensor>& arrays, const std::string& nam
 
 // A pipe has no ending to go by.
 std::string format_of(const std::filesystem::path& path, const detail::InputFile& file) {
-  std::string ending = path.extension();
+  std::string ending = path.extension().string();
   if (ending == ".pb" || ending == ".npz" || ending == ".npy") return ending;
   if (file.start(2) == "PK") return ".npz";
   return detail::onnx_value_kind().includes(file) ? ".pb" : ".npy";

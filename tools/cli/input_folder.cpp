@@ -56,8 +56,8 @@ InputFolder read_input_folder(const Session& session, const std::filesystem::pat
   InputFolder found;
   std::map<std::string, std::filesystem::path> sources;
   for (const std::filesystem::path& path : paths) {
-    const std::string ending = path.extension();
-    const std::string stem = path.stem();
+    const std::string ending = path.extension().string();
+    const std::string stem = path.stem().string();
     // macOS leaves hidden twins of the files that it copies.
     if ((ending != ".npy" && ending != ".npz" && ending != ".pb") || stem.starts_with("._"))
       continue;
@@ -68,7 +68,7 @@ InputFolder read_input_folder(const Session& session, const std::filesystem::pat
     } else if (position) {
       found.inputs.push_back(read_numbered(session, path, *position));
     } else {
-      if (!number_after("output_", stem)) found.stray_file = path.filename();
+      if (!number_after("output_", stem)) found.stray_file = path.filename().string();
       continue;
     }
     const auto [source, is_new] = sources.emplace(found.inputs.back().name, path);

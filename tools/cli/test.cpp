@@ -44,7 +44,7 @@ double judge(const Tensor& found, const Tensor& expected, std::optional<double> 
 // One session serves all of a case's data sets. Returns the worst error.
 double run_case(const Setup& setup, const fs::path& folder, std::optional<double> limit) {
   double worst = 0;
-  const Session session = setup.build(setup.load({folder / "model.onnx"}));
+  const Session session = setup.build(setup.load({(folder / "model.onnx").string()}));
   std::set<fs::path> data_sets;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
     if (entry.path().filename().string().starts_with("test_data_set_"))

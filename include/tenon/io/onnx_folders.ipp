@@ -14,8 +14,13 @@ inline std::filesystem::path without_links(const std::filesystem::path& path) {
 }
 
 inline bool is_inside(const std::filesystem::path& file, const std::filesystem::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
-         folder.end();
+  // libc++'s `std::mismatch` would abort if copying an iterator ran out of memory.
+  auto part = file.begin();
+  for (const std::filesystem::path& wanted : folder) {
+    if (part == file.end() || *part != wanted) return false;
+    ++part;
+  }
+  return true;
 }
 
 inline bool is_blob_of(const std::filesystem::path& file, std::filesystem::path folder) {

@@ -99,9 +99,8 @@ class KernelTester {
     return {};
   }
 
-  // The node as a session with constant weights has it.
+  // The node as a session with constant weights reports it, including its variant.
   NodeInfo describe() const {
-    // The node as a session with constant weights reports it, including its variant.
     return build({config_[options::isa], true, nullptr}, {Tensor::scalar(false)}).nodes().at(0);
   }
 

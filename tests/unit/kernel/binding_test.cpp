@@ -46,7 +46,8 @@ TEST_CASE("binding a node allocates nothing, even with thousands of arguments") 
   CHECK(wide.output_type(0) == f32);
   CHECK(cast.output_type(0) == type_of<double>);
   CHECK(!mixed);
-  CHECK(allocations_in([] { const std::string counted(100, 'x'); }) == 1);
+  std::string counted;
+  CHECK(allocations_in([&] { counted.resize(100); }) == 1);
 }
 
 TEST_CASE("a failed match lists the node's types and those on offer") {

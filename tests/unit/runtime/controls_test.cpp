@@ -52,7 +52,9 @@ TEST_CASE("denormals are flushed on every thread, and the caller's flags come ba
   };
   for (const auto& builder :
        {stock(), stock().threads(3), stock().threads(2).executor(std::make_shared<Elsewhere>())}) {
+#ifndef __wasm__  // which has no such mode
     CHECK(nonzeros(builder, true) == 0);
+#endif
     CHECK(nonzeros(builder, false) == x.size());
   }
   CHECK_REFUSED(stock()

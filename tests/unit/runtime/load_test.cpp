@@ -46,8 +46,8 @@ TEST_CASE("threads that share a session get one thread's results, in bounded mem
   for (std::size_t i = 0; i < samples.inputs.size(); ++i) REQUIRE(samples.agrees(session, i));
   const long for_one_caller = live_bytes() - idle;
   std::atomic<int> wrong = 0;
-  std::vector<long> kept(rounds);
-  for (long& bytes : kept) {
+  std::vector<Index> kept(rounds);
+  for (Index& bytes : kept) {
     on_each_thread([&](int caller) {
       for (int run = 0; run < runs; ++run)
         wrong += samples.agrees(session, run * (2 * caller + 1) / 3) ? 0 : 1;

@@ -1,0 +1,15 @@
+# Built by Emscripten, with TENON_GENERATOR naming a `tenon` program: see docs/platforms.md.
+cmake_minimum_required(VERSION 3.25)
+project(web_digits CXX)
+set(TENON_BUILD_ONNX OFF)
+add_subdirectory(../.. tenon)
+
+tenon_compile_model(digits_model MODEL ../digits/digits.onnx NAME Digits SHAPES image=1x1x8x8)
+add_executable(digits classify.cpp)
+target_link_libraries(digits PRIVATE digits_model)
+target_link_options(digits PRIVATE --no-entry -sEXPORT_ES6 -sENVIRONMENT=web -sFILESYSTEM=0
+  -sEXPORTED_RUNTIME_METHODS=HEAPF32)
+set_target_properties(digits PROPERTIES RUNTIME_OUTPUT_DIRECTORY site)
+foreach(file index.html page.js)
+  configure_file(${file} site/${file} COPYONLY)
+endforeach()
