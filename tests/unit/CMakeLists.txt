@@ -1,4 +1,6 @@
 find_package(doctest REQUIRED)
+# For doctest's use of __COUNTER__.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option;-Wno-c2y-extensions>")
 
 # The tests spend their time in the libraries, so their own code is built for speed of compiling.
 add_library(test_support OBJECT ../support/allocations.cpp ../support/main.cpp ../support/support.cpp)
@@ -9,6 +11,7 @@ target_link_libraries(test_support PUBLIC tenon::stock doctest::doctest)
 if(EMSCRIPTEN)
   # For std::jthread.
   target_compile_options(test_support PUBLIC -fexperimental-library)
+  add_link_options(--pre-js=${PROJECT_SOURCE_DIR}/tests/support/without_wait_async.js)
 endif()
 
 # One program per folder: <layer>_test.

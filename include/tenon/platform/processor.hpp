@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -9,7 +10,8 @@
 #include <sys/auxv.h>
 #endif
 #ifdef __APPLE__
-#include <sys/sysctl.h>
+// <sys/sysctl.h> would also declare `user`, `proc` and other common names.
+extern "C" int sysctlbyname(const char*, void*, std::size_t*, void*, std::size_t);
 #endif
 
 namespace tenon::detail {

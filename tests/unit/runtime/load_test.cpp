@@ -58,10 +58,12 @@ TEST_CASE("threads that share a session get one thread's results, in bounded mem
   CHECK(wrong == 0);
   INFO(text("bytes kept after each round: ", std::span<const Index>{kept}));
 
+#if defined(__linux__) || defined(__APPLE__)  // elsewhere, `std::clock` is the time on the wall
   std::this_thread::sleep_for(std::chrono::milliseconds{50});
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(std::chrono::milliseconds{200});
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 20);
+#endif
 }
 
 TEST_CASE("sessions are made, used and destroyed on many threads at once") {
