@@ -4,11 +4,13 @@ project(web_digits CXX)
 set(TENON_BUILD_ONNX OFF)
 add_subdirectory(../.. tenon)
 
-tenon_compile_model(digits_model MODEL ../digits/digits.onnx NAME Digits SHAPES image=1x1x8x8)
+# The options leave out the algorithms for large layers, and with them half of the code.
+tenon_compile_model(digits_model MODEL ../digits/digits.onnx NAME Digits SHAPES image=1x1x8x8
+  OPTIONS conv.algorithm=direct gemm.algorithm=plain)
 add_executable(digits classify.cpp)
 target_link_libraries(digits PRIVATE digits_model)
 target_link_options(digits PRIVATE --no-entry -sEXPORT_ES6 -sENVIRONMENT=web -sFILESYSTEM=0
-  -sEXPORTED_RUNTIME_METHODS=HEAPF32)
+  -sMALLOC=emmalloc -sEXPORTED_RUNTIME_METHODS=HEAPF32)
 set_target_properties(digits PROPERTIES RUNTIME_OUTPUT_DIRECTORY site)
 foreach(file index.html page.js)
   configure_file(${file} site/${file} COPYONLY)

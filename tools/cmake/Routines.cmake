@@ -64,7 +64,10 @@ function(_tenon_add_isa_units target stem content)
   # Without inlining, helpers would be emitted under names that baseline code shares. Without
   # contraction, a sum rounds alike in every tile shape.
   set(flags -O2 -fno-lto -ffp-contract=off)
-  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  if(EMSCRIPTEN AND CMAKE_BUILD_TYPE STREQUAL "MinSizeRel")
+    # A module is valid or not as a whole, so here helpers may be shared.
+    set(flags -Os -fno-lto -ffp-contract=off)
+  elseif(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     # Clang's `flatten` inlines only the calls that a routine makes itself.
     list(APPEND flags -mllvm -inline-threshold=100000)
   elseif(MINGW)

@@ -61,13 +61,12 @@ class ConfigOptions {
   std::string as_text(const OptionInfo& option) const {
     const auto spell = [&]<class Value>(const Value& value) {
       if constexpr (std::same_as<Value, Index>) {
-        if (option.kind == OptionInfo::Kind::choice) return text(option.choices[value]);
+        return option.kind == OptionInfo::Kind::choice ? text(option.choices[value]) : text(value);
       } else if constexpr (std::same_as<Value, double>) {
-        std::array<char, 32> digits{};
-        return std::string{digits.data(),
-                           std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+        return option.spelling->write(value);
+      } else {
+        return text(value);
       }
-      return text(value);
     };
     const detail::OptionValue* value = find(option);
     return value ? std::visit(spell, *value) : std::visit(spell, option.default_value);

@@ -19,6 +19,23 @@ struct OptionAlias {
   std::string_view on{};
 };
 
+namespace detail {
+
+// Only an option of real numbers refers to these, since they link over 100 KB of libc++.
+struct RealSpelling {
+  std::errc (*read)(std::string_view, double&);
+  std::string (*write)(double);
+};
+
+inline std::string shortest_spelling(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+}
+
+inline constexpr RealSpelling real_spelling{parse_float<double>, shortest_spelling};
+
+}  // namespace detail
+
 // The part of an option that does not depend on its C++ type.
 struct OptionInfo {
   // What the option holds. A `choice` is an enumeration, and a `size` is `Bytes`.
@@ -30,6 +47,7 @@ struct OptionInfo {
   std::variant<Index, double, std::string_view> default_value;
   std::span<const std::string_view> choices{};  // an enumeration's names, in its order
   OptionAlias alias{};
+  const detail::RealSpelling* spelling = nullptr;  // for `Kind::real`
 };
 
 // A number of bytes. As text it may end in K, M or G, for powers of 1024.
@@ -83,7 +101,9 @@ struct Option : OptionInfo {
                    OptionAlias alias = {})
     requires(!std::is_enum_v<T>)
       : OptionInfo{key, help, detail::option_kind<T>(), detail::erase_option_value(default_value),
-                   {},  alias} {}
+                   {},  alias} {
+    if constexpr (std::same_as<T, double>) spelling = &detail::real_spelling;
+  }
 
   // An enumeration numbered from zero; `names` spells its values in order.
   constexpr Option(std::string_view key, T default_value, std::span<const std::string_view> names,
@@ -150,12 +170,8 @@ inline bool parse_flag(std::string_view key, std::string_view value) {
 
 template <class Number>
 bool parse_number(std::string_view value, Number& number) {
-  if constexpr (std::floating_point<Number>) {
-    return parse_float(value, number) == std::errc{};
-  } else {
-    const auto [end, fault] = std::from_chars(value.data(), value.data() + value.size(), number);
-    return fault == std::errc{} && end == value.data() + value.size();
-  }
+  const auto [end, fault] = std::from_chars(value.data(), value.data() + value.size(), number);
+  return fault == std::errc{} && end == value.data() + value.size();
 }
 
 inline Index parse_size(std::string_view key, std::string_view value) {
@@ -180,7 +196,7 @@ inline OptionValue parse_option(const OptionInfo& option, std::string_view value
       fail(ErrorCode::invalid_argument, "option ", option.key, " takes a whole number; found ",
            Quoted{value});
     case OptionInfo::Kind::real:
-      if (double real = 0; parse_number(value, real)) return real;
+      if (double real = 0; option.spelling->read(value, real) == std::errc{}) return real;
       fail(ErrorCode::invalid_argument, "option ", option.key, " takes a number; found ",
            Quoted{value});
     case OptionInfo::Kind::text: break;

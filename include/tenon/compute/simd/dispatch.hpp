@@ -26,7 +26,15 @@ struct Compiled;
 
 template <class Routine, class Set, class... Args>
 struct Compiled<Routine, Set, void (*)(Args...)> {
-#ifdef TENON_VECTOR_ISA
+#if defined(TENON_VECTOR_ISA) && defined(__wasm__)
+  // Here `used` would also keep the linker from dropping the routine. So it marks a pointer to the
+  // routine instead, in a section that LLVM never writes.
+  [[gnu::flatten]] static void run(Args... args) {
+    Routine::template run<Vec<float, Set>>(args...);
+  }
+  [[gnu::used, gnu::section("llvm.metadata")]] static constexpr auto emitted = &run;
+  static_assert(&emitted != nullptr);
+#elif defined(TENON_VECTOR_ISA)
   // `used` emits the routine from a per-ISA unit, where nothing that calls it is emitted. `flatten`
   // inlines every helper, so that none is left as a symbol that baseline code could share.
   [[gnu::used, gnu::flatten]] static void run(Args... args) {
