@@ -129,7 +129,7 @@ class InputFile {
     if (bytes == 0) return;
     if (file_ == nullptr) {
       std::memcpy(to, memory_ + start_ + offset, bytes);
-    } else if (!seek(file_.get(), start_ + offset) || std::fread(to, bytes, 1, file_.get()) != 1) {
+    } else if (!seek(file_.get(), start_ + offset) || !read_fully(file_.get(), to, bytes)) {
       fail(ErrorCode::file, "cannot read the file: ",
            std::feof(file_.get()) != 0 ? "it has become shorter" : last_error().message());
     }

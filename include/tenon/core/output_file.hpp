@@ -64,8 +64,7 @@ class OutputFile {
   }
 
   void write(std::string_view bytes) {
-    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1)
-      refuse(last_error());
+    if (!write_fully(file_.get(), bytes)) refuse(last_error());
   }
 
   // Whoever may read the file may also run it.

@@ -1,11 +1,13 @@
 // What the standard library cannot do with files.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
@@ -43,6 +45,27 @@ inline File create_new_file(const std::filesystem::path& path, const std::filesy
 
 // Unlike `std::fseek`, it reaches past 2 GB everywhere. Returns false on failure.
 inline bool seek(std::FILE* file, std::int64_t offset);
+
+// Like `std::fread` and `std::fwrite`, in pieces of at most 1 GB, since msvcrt mishandles a
+// transfer of 4 GB or more. They return false unless every byte was transferred.
+inline constexpr std::size_t most_bytes_per_transfer = std::size_t{1} << 30;
+
+inline bool read_fully(std::FILE* file, void* to, std::size_t bytes) {
+  for (std::size_t at = 0, piece = 0; at < bytes; at += piece) {
+    piece = std::min(bytes - at, most_bytes_per_transfer);
+    if (std::fread(static_cast<char*>(to) + at, piece, 1, file) != 1) return false;
+  }
+  return true;
+}
+
+inline bool write_fully(std::FILE* file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, most_bytes_per_transfer);
+    if (std::fwrite(piece.data(), piece.size(), 1, file) != 1) return false;
+    bytes.remove_prefix(piece.size());
+  }
+  return true;
+}
 
 // Safe to call from a signal handler.
 inline void remove_file(const std::filesystem::path::value_type* path) noexcept;
