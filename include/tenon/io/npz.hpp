@@ -19,7 +19,7 @@ inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOpti
       fail("expected a .npz file, but it is a zip archive that holds ", Quoted{name},
            name.ends_with(".pkl") ? ", as a PyTorch checkpoint does" : "");
     }
-    naming_file(name, [&] {
+    naming_file(path_from_utf8(name), [&] {
       const Buffer content = zip.extract();
       arrays.push_back({name.substr(0, name.size() - ending.size()),
                         read_npy(InputFile::in_memory(

@@ -48,7 +48,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
   return naming_file(location, [&] {
     const std::filesystem::path inside = location.lexically_normal();
     if (inside.empty() || inside.has_root_path() || *inside.begin() == ".." ||
-        utf8_of(location).find('\0') != std::string::npos) {
+        names_drive_or_stream(location) || utf8_of(location).find('\0') != std::string::npos) {
       fail("external data must be named by a relative path inside the model's folder");
     }
     if (!external)

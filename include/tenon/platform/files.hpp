@@ -33,6 +33,10 @@ inline std::string utf8_of(const std::filesystem::path& path) {
 // The absolute path of an existing file, with no symbolic link in it.
 inline std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& fault);
 
+// Whether a relative path has a colon on Windows, where that selects a drive or an alternate data
+// stream. Always false elsewhere.
+inline bool names_drive_or_stream(const std::filesystem::path& path);
+
 // The size of a regular file, through any symbolic link.
 inline std::int64_t file_bytes(const std::filesystem::path& path, std::error_code& fault);
 

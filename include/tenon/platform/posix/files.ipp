@@ -11,6 +11,8 @@ inline std::filesystem::path real_path(const std::filesystem::path& path, std::e
   return std::filesystem::canonical(path, fault);
 }
 
+inline bool names_drive_or_stream(const std::filesystem::path& /*path*/) { return false; }
+
 inline std::int64_t file_bytes(const std::filesystem::path& path, std::error_code& fault) {
   return static_cast<std::int64_t>(std::filesystem::file_size(path, fault));
 }

@@ -52,6 +52,10 @@ inline std::filesystem::path real_path(const std::filesystem::path& path, std::e
   return name;
 }
 
+inline bool names_drive_or_stream(const std::filesystem::path& path) {
+  return path.native().find(L':') != std::wstring::npos;
+}
+
 inline std::int64_t file_bytes(const std::filesystem::path& path, std::error_code& fault) {
   win::BY_HANDLE_FILE_INFORMATION_ about{};
   if (examine(path, about, fault) && (about.dwFileAttributes & win::FILE_ATTRIBUTE_DIRECTORY_) != 0)
