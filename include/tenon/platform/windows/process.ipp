@@ -1,8 +1,12 @@
 // Only the command line's own sources read this file, so it may include <windows.h>.
 #pragma once
 
+// libstdc++ defines this itself, but libc++ does not.
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
 #include <windows.h>
-// It must come second.
+// <psapi.h> must come after <windows.h>.
 #include <psapi.h>
 
 #include <tenon/platform/files.hpp>
