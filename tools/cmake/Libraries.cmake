@@ -18,11 +18,19 @@ function(_tenon_find_optional_libraries)
   endif()
 endfunction()
 
-# A program gets the static library, and so runs without it installed, if there is one and one of
-# each further library that it calls.
+# Defines tenon::<name> if the library is found. Further arguments are the libraries that it calls.
+# On Linux, an executable links them all statically if each has an archive, and so runs without them
+# installed. Other systems' archives have other dependencies.
 function(_tenon_import_library name header library)
-  find_path(TENON_${name}_INCLUDE_DIR ${header})
-  find_library(TENON_${name}_LIBRARY ${library})
+  # macOS has libarchive without its headers, and Homebrew keeps its own copy off the search path.
+  set(kegs "")
+  if(APPLE AND NOT CMAKE_CROSSCOMPILING)
+    set(kegs /opt/homebrew/opt/lib${library} /usr/local/opt/lib${library})
+  endif()
+  list(TRANSFORM kegs APPEND /include OUTPUT_VARIABLE include_hints)
+  list(TRANSFORM kegs APPEND /lib OUTPUT_VARIABLE library_hints)
+  find_path(TENON_${name}_INCLUDE_DIR ${header} HINTS ${include_hints})
+  find_library(TENON_${name}_LIBRARY ${library} HINTS ${library_hints})
   if(TARGET tenon::${name} OR NOT TENON_${name}_INCLUDE_DIR OR NOT TENON_${name}_LIBRARY)
     return()
   endif()
@@ -31,7 +39,7 @@ function(_tenon_import_library name header library)
   list(TRANSFORM archives REPLACE "^(.+)$" "${folder}/lib\\1.a")
   set(is_static $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
   foreach(archive IN LISTS archives)
-    if(NOT EXISTS ${archive})
+    if(NOT EXISTS ${archive} OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
       set(is_static 0)
     endif()
   endforeach()
