@@ -76,15 +76,13 @@ class ModelMemory {
     for (const PortState& own : ports_) {
       for (const auto& [pointer, skip] : own.followers)
         *pointer = static_cast<std::byte*>(own.data) + skip;
-      if (own.port->role == Port::output || own.port->role == Port::next_state)
-        refuse_overlaps(own);
+      if (own.is_written()) refuse_overlaps(own);
     }
   }
 
   void end_run() {
     for (const PortState& own : ports_) {
-      const bool is_written = own.port->role == Port::output || own.port->role == Port::next_state;
-      if (is_written && own.port->source != nullptr && own.bytes > 0)
+      if (own.is_written() && own.port->source != nullptr && own.bytes > 0)
         std::memcpy(own.data, own.source, own.bytes);
     }
     // The ports end in the states, and then their next values in the same order.
@@ -94,6 +92,8 @@ class ModelMemory {
 
  private:
   struct PortState {
+    bool is_written() const { return port->role == Port::output || port->role == Port::next_state; }
+
     const Port* port = nullptr;
     Index bytes = 0;
     void* data = nullptr;
