@@ -30,7 +30,7 @@ bool can_cast(const KernelTable& kernels, DataType from, DataType to) {
       kernels, {"", "Cast", FunctionBuilder::opset, {&from, 1}, {{"to", to}}}));
 }
 
-// With those that run between casts.
+// The types that a constraint's kernels serve, and those that run with casts around the node.
 TypeSet runnable_types(const KernelTable& kernels, const detail::OperatorEntry& entry,
                        std::size_t constraint) {
   const TypeSet& allowed = entry.schema.constraints[constraint].allowed;

@@ -13,7 +13,7 @@ namespace tenon::cli {
 
 struct Host;
 
-// The command line itself is wrong, as against a file or a model.
+// A mistake in the command line itself, rather than in a file or a model.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -41,7 +41,8 @@ struct ModelFlags {
   ModelFile model;
   SessionFlags session;
   InputFlags inputs;
-  // The model is another program's, whose own options this one may not know.
+  // The model is only being inspected. If another program packed it, stored options that this
+  // program does not know are skipped.
   bool only_looks = false;
 };
 

@@ -10,7 +10,8 @@
 namespace tenon::cli {
 namespace {
 
-// It has the default options, but keeps to the same limits.
+// The flags of the reference session: no optimisation, the same threads, memory limit and timeout,
+// and then whatever --against-set gives.
 SessionFlags reference_flags(const Host& host, const Setup& setup, const DiffFlags& flags) {
   SessionFlags reference;
   reference.timeout = flags.session.timeout;
@@ -35,7 +36,8 @@ std::vector<NamedTensor> run_reference(const Host& host, const SessionFlags& fla
   return {outputs.begin(), outputs.end()};
 }
 
-// Saved values belong to their own inputs, so none is made up for them.
+// Saved reference values hold only for the inputs that produced them, so with a reference file no
+// input is made up.
 std::vector<NamedTensor> choose_inputs(const Session& session, const DiffFlags& flags,
                                        std::span<const NamedTensor> saved) {
   InputFlags sources = flags.inputs;

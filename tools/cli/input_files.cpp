@@ -12,7 +12,8 @@
 namespace tenon::cli {
 namespace {
 
-// Other pairs, such as bytes for floats, are more likely a missing step than a default.
+// Whether an array differs from an input only by NumPy's default width. Other mismatches, such as
+// bytes for floats, more likely mean that a preprocessing step is missing.
 bool is_convertible(DataType from, DataType to) {
   if (from == type_of<double>) return to == type_of<float> || detail::half_float_types.contains(to);
   const auto is_index = [](DataType type) {
@@ -45,7 +46,7 @@ Tensor pick_array(const std::vector<NamedTensor>& arrays, const std::string& nam
        names.empty() ? "none" : names);
 }
 
-// A pipe has no ending to go by.
+// The format by the file's extension, or else by its content, since a pipe has no extension.
 std::string format_of(const std::filesystem::path& path, const detail::InputFile& file) {
   std::string ending = path.extension().string();
   if (ending == ".pb" || ending == ".npz" || ending == ".npy") return ending;

@@ -51,14 +51,14 @@ InputFolder read_input_folder(const Session& session, const std::filesystem::pat
   if (!std::filesystem::is_directory(folder)) fail(Quoted{folder.string()}, " is not a folder");
   std::vector<std::filesystem::path> paths{std::filesystem::directory_iterator{folder}, {}};
   std::sort(paths.begin(), paths.end());
-  // Test data comes first, and other copies of its inputs give way to it.
+  // Files of ONNX test data come first, and take precedence over other files for the same inputs.
   std::stable_partition(paths.begin(), paths.end(), is_test_data);
   InputFolder found;
   std::map<std::string, std::filesystem::path> sources;
   for (const std::filesystem::path& path : paths) {
     const std::string ending = path.extension().string();
     const std::string stem = path.stem().string();
-    // macOS leaves hidden twins of the files that it copies.
+    // macOS writes a metadata file named "._NAME" beside each file that it copies.
     if ((ending != ".npy" && ending != ".npz" && ending != ".pb") || stem.starts_with("._"))
       continue;
     const std::optional<std::size_t> position = number_after("input_", stem);

@@ -78,7 +78,7 @@ std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags&
     const auto [name, spelling] = split_assignment("--shape", "NAME=1x128", argument);
     const Shape shape = parse_shape(spelling);
     const ValueInfo* input = find_input(session, name);
-    // The session words the refusal of an unknown name.
+    // An unknown name is passed on, so that the session reports it.
     replace(name, input == nullptr ? Tensor{} : make_up(*input, shape));
   }
   for (const std::string& argument : flags.files) {

@@ -10,7 +10,7 @@ namespace tenon::cli {
 // From "1x128".
 Shape parse_shape(std::string_view spelling);
 
-// The flags may replace `inputs`.
+// Adds the inputs that the flags give to `inputs`, replacing any of the same name.
 std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags& flags,
                                        std::vector<NamedTensor> inputs = {});
 

@@ -10,10 +10,10 @@ namespace {
 using detail::InputFile;
 using detail::PackedProgram;
 
-// The check of a model leaves no file behind.
+// Set while the model is checked, so that the check writes no cache file.
 constexpr std::string_view without_cache = "ep.context_enable=0";
 
-// The other settings may be known only to the runner.
+// Parses only the built-in options, since the other settings may be known only to the runner.
 ConfigOptions built_in_options(const PackFlags& flags) {
   ConfigOptions config;
   for (const std::string& setting : all_settings(flags)) {
@@ -46,7 +46,7 @@ detail::Payload gather(const ModelFile& model, const ConfigOptions& config) {
   });
 }
 
-// Without the model that it may hold already.
+// Reads the runner's executable, without any model that is already packed into it.
 std::string read_runner(const std::filesystem::path& path) {
   return detail::naming_file(path, [&] {
     const InputFile file{path};

@@ -23,7 +23,7 @@ struct NodeProfile {
 class Profiler final : public Tracer {
  public:
   void record(const TraceSpan& span) override;
-  // The slowest first. It starts the count again.
+  // Returns the nodes, slowest first, and resets the measurements.
   std::vector<NodeProfile> take(double runs);
 
  private:

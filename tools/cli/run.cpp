@@ -49,7 +49,7 @@ void write_outputs(const Outputs& outputs, const std::filesystem::path& folder,
   const auto path_of = [&](Index position) {
     return folder / text("output_", position, ".", format);
   };
-  // All are written or none.
+  // Every output is checked first, so that a refusal leaves no file written.
   Index position = 0;
   for (const NamedTensor& output : outputs) {
     if (format == "npy" && !detail::npy_can_hold(output.tensor.type())) {

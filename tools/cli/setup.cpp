@@ -8,8 +8,8 @@ namespace {
 constexpr std::string_view provider_key = "provider";
 constexpr std::string_view provider_prefix = "provider.";
 
-// A key is for the provider whose name and a dot begin it, and else for each that has such an
-// option.
+// An option "NAME.KEY" goes to the provider NAME. Any other key goes to each provider that has an
+// option of that name.
 std::vector<ProviderChoice> choose_providers(const Host& host, std::string_view list,
                                              const ProviderOptions& given) {
   std::vector<std::string> names;
@@ -64,7 +64,8 @@ std::vector<std::string> all_settings(const ModelFlags& flags) {
     std::string names;
     for (const std::string& name : flags.session.providers) append_item(names, name, ",");
     const std::string setting = text(provider_key, "=", names);
-    // The packed options are those of the packed providers.
+    // Packed provider options belong to the packed providers, so another list of providers drops
+    // them.
     if (std::count(all.begin(), all.end(), setting) == 0) std::erase_if(all, is_for_providers);
     add(setting);
   }

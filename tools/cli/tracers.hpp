@@ -12,7 +12,7 @@ namespace tenon::cli {
 // Keeps spans for a file that chrome://tracing and Perfetto open.
 class ChromeTrace final : public Tracer {
  public:
-  // It refuses at once a path that it could not save to.
+  // Fails at once if `path` may not be written, rather than after the run.
   explicit ChromeTrace(std::string path);
 
   void record(const TraceSpan& span) override;

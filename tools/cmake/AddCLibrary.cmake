@@ -18,8 +18,9 @@ function(tenon_add_c_library name)
     set(arg_HEADER ${arg_ENGINE}.hpp)
   endif()
 
-  # A client asks for a symbol version that is named after the release that it was linked with. The
-  # symbols here have none, and so suit any, but the loader wants to see the name.
+  # A client asks for a symbol version named after the ONNX Runtime release that it was linked with.
+  # The symbols here are unversioned and so match any, but the dynamic loader still needs each
+  # version's name to be defined.
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   set(versions "")
   foreach(minor RANGE 14 40)

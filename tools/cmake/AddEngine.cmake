@@ -107,7 +107,8 @@ function(_tenon_available_operators result)
   set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
-# In a unit of its own, so that only a program that asks for a provider by name links them.
+# Defines <class>::providers() in a unit of its own, so that only a program that asks for a provider
+# by name links the providers.
 function(_tenon_add_provider_list name folder class header)
   list(TRANSFORM ARGN REPLACE "^(.+)$" "tenon/providers/\\1/provider.hpp" OUTPUT_VARIABLE headers)
   list(TRANSFORM ARGN REPLACE "^(.+)$" "tenon::\\1::kind()" OUTPUT_VARIABLE kinds)
@@ -152,7 +153,8 @@ function(_tenon_add_engine_class name folder class header scope pins parts types
   endforeach()
   list(JOIN entries ", " entries)
   list(JOIN sources ", " sources)
-  # Built-in operators are tested against each other, and this unit then reads none of their headers.
+  # tenon's tests check that built-in operators do not conflict. If the list has no others, this
+  # unit skips the check and includes none of their headers.
   get_property(built_in GLOBAL PROPERTY TENON_OPERATORS)
   set(others ${types})
   list(REMOVE_ITEM others ${built_in})

@@ -1,7 +1,8 @@
 # tenon_add_plugin(<target> [OPS <operator>...] [PROVIDERS <expression>...] [PASSES <expression>...]
 #                  [HEADERS <header>...] [SOURCES <file>...] [ISAS <isa>...])
 #
-# Makes <target>.so or <target>.dll, which `--plugin` and `load_plugin` take. docs/plugins.md describes the arguments.
+# Makes <target>.so or <target>.dll, which `--plugin` and `load_plugin` take. docs/plugins.md
+# describes the arguments.
 function(tenon_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPS;PROVIDERS;PASSES;HEADERS;SOURCES;ISAS")
   set(call "tenon_add_plugin(${name})")

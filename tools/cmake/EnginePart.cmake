@@ -55,9 +55,10 @@ function(_tenon_refuse_unknown_operators call has_own_headers)
   endforeach()
 endfunction()
 
-# Sets `parts`, and for each `types_<part>` and, of those that may have routines,
-# `vector_types_<part>`. A large engine is compiled family by family, so that a change rebuilds little
-# of it. Each unit has a fixed cost of seconds, so a small family without routines joins another.
+# Sets `parts` to the names of an engine's parts. For each, `types_<part>` has its operators and
+# `vector_types_<part>` those that may have vector routines. A large engine is compiled family by
+# family, so that a change rebuilds little of it. Each unit has a fixed cost of seconds, so a small
+# family without routines joins another.
 function(_tenon_divide_into_parts)
   set(small 16)
   set(families "")

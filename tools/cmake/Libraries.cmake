@@ -10,7 +10,8 @@ function(_tenon_find_optional_libraries)
   _tenon_import_library(re2 re2/re2.h re2)
   _tenon_import_library(zip archive.h archive z lzma bz2 zstd nettle)
   if(TARGET tenon::zip)
-    # Its static zip writer names the writers of every other format, which need further libraries.
+    # libarchive's static zip writer refers to the writers of every other format. Those need further
+    # libraries, unless the linker drops them.
     set_property(TARGET tenon::zip PROPERTY INTERFACE_LINK_OPTIONS $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
   endif()
   if(TARGET tenon::re2)

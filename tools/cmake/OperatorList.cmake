@@ -37,7 +37,8 @@ function(_tenon_include_lines result)
   set(${result} "${lines}" PARENT_SCOPE)
 endfunction()
 
-# Joins operators with commas. Clang folds at most 256 at once, so many become several lists.
+# Joins operators with commas. Clang limits a fold expression to 256 operands, so a long list is
+# split into several OperatorLists.
 function(_tenon_join_operators result)
   set(most 128)
   set(rest ${ARGN})

@@ -15,7 +15,8 @@ function(_tenon_find_protobuf need)
     target_link_libraries(tenon::protobuf INTERFACE protobuf::libprotobuf-lite)
     return()
   endif()
-  # A program then needs no protobuf installed. The archive cannot go into a shared library.
+  # An executable links the static library, and so runs without protobuf installed. A shared library
+  # cannot hold that archive, and links the shared protobuf.
   target_include_directories(tenon::protobuf INTERFACE ${Protobuf_INCLUDE_DIRS})
   target_link_libraries(tenon::protobuf INTERFACE
     $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${archive},${Protobuf_LITE_LIBRARY}>)

@@ -1,4 +1,4 @@
-// What a header from `tenon compile` is made of. It needs no graph, no session and no protobuf.
+// The classes that a header from `tenon compile` uses. They need no graph, session or protobuf.
 #pragma once
 
 #include <tenon/codegen/fixed_view.hpp>
@@ -9,14 +9,17 @@ namespace tenon::ops {}
 
 namespace tenon::codegen::inline TENON_ABI {
 
+// An input that may be left out, because the model has a default for it.
 template <class T, Index... Dims>
 using OptionalView = std::optional<FixedView<T, Dims...>>;
 
+// The view's elements, or null if the input was left out.
 template <class View>
 const void* address(const std::optional<View>& view) {
   return view ? view->data() : nullptr;
 }
 
+// The constants that a generated header gives its `Machine`.
 struct Layout {
   Index arena_bytes;
   int max_threads;
@@ -24,7 +27,8 @@ struct Layout {
   std::span<const Port> ports;
 };
 
-// Everything in a compiled model that is not a type. It can move, since all its parts stay put.
+// The run-time state of a compiled model: its memory, options, threads and nodes. It can be moved,
+// since the parts that nodes point to are on the heap.
 class Machine {
  public:
   template <class... Settings>
@@ -38,6 +42,7 @@ class Machine {
     threads_ = Threads{executor, flush_denormals_}.at_most(layout.max_threads);
   }
 
+  // Constructs and plans one node, which the machine owns.
   const detail::ModelNode* add(const detail::NodeLine& line, const Schema& schema,
                                void (*shape_rule)(ShapeContext&),
                                const detail::KernelFunctions& functions,
@@ -56,27 +61,31 @@ class Machine {
     return nodes_.back().get();
   }
 
-  // For what is made of the nodes that were added last.
+  // The `count` nodes that were added last, from which `Bands` makes a chain.
   std::span<const std::unique_ptr<detail::ModelNode>> last_nodes(Index count) const {
     return std::span{nodes_}.last(count);
   }
+  // Constructs a `Part` from the threads, the memory and `arguments`. The machine owns it.
   template <class Part, class... Arguments>
   const Part* add_part(const Arguments&... arguments) {
     return static_cast<const Part*>(
         parts_.emplace_back(new Part{threads_, memory_, arguments...}).get());
   }
 
-  // After the last `add`.
+  // Releases the weights. Call this after the last `add`.
   void finish() { memory_.finish(); }
 
   const Cpu& cpu() const { return environment_.cpu; }
+  // Returns the carried state to its defaults, or to zero.
   void reset() { memory_.reset(); }
 
+  // A view of a port's current memory.
   template <class View>
   View port(Index number) const {
     return View::at(static_cast<typename View::Element*>(memory_.port(number)));
   }
 
+  // Points the ports at the caller's memory, calls `steps`, and carries the state to the next run.
   template <class Steps>
   void run(std::initializer_list<const void*> inputs_and_outputs, const Steps& steps) {
     memory_.begin_run(inputs_and_outputs);

@@ -9,7 +9,7 @@
 
 namespace tenon::detail {
 
-// All ASCII, and so also safe at the end of a `//` comment.
+// A string literal. It is all printable ASCII, so it is also safe at the end of a `//` comment.
 inline std::string cpp_string(std::string_view bytes) {
   std::string literal = "\"";
   for (const char c : bytes) {
@@ -43,7 +43,8 @@ inline bool is_reserved_word(std::string_view word) {
 constexpr bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_ascii_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
-// Lower-case words joined by single underscores. Of a long name, the end says the most.
+// Lower-case words joined by single underscores. A long name keeps its end, which is the most
+// specific part.
 inline std::string cpp_identifier(std::string_view name) {
   constexpr std::size_t longest = 48;
   std::string words;
@@ -73,7 +74,7 @@ inline std::string cpp_float(float value) {
   return shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0F" : "F");
 }
 
-// As seen from namespace tenon.
+// The C++ name of a type, as written inside namespace tenon.
 inline std::string cpp_type(DataType type) {
   const std::string element = text(DataType{type.element});
   if (type.is_map()) return text("MapOf<", cpp_type(type.key()), ", ", cpp_type(type.element), ">");

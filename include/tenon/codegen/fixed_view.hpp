@@ -16,8 +16,9 @@ class FixedView {
  public:
   using Element = std::conditional_t<std::is_const_v<T>, const Plain, Plain>;
   static constexpr std::array<Index, sizeof...(Dims)> shape{Dims...};
-  // In elements, or in bytes for a type that C++ does not have.
+  // The number of elements, or of bytes for an element type that C++ does not have.
   static constexpr Index length = divide_up((type_of<T>.bits() * ... * Dims), 8 * sizeof(Plain));
+  // An array of the right length to hold the tensor.
   using Array = std::array<Plain, length>;
 
   template <class Values, class Span = decltype(std::span{std::declval<Values&>()})>
@@ -29,7 +30,7 @@ class FixedView {
       fail("shape ", Ints{shape}, " needs ", length, " values, found ", std::ssize(values));
   }
 
-  // For memory whose length the caller vouches for.
+  // Views `length` elements at `data`. The caller must make sure that they exist.
   static FixedView at(Element* data) { return std::span<Element>{data, length}; }
 
   Element* data() const { return data_; }
@@ -43,6 +44,6 @@ class FixedView {
 
 }  // namespace tenon
 
-// A view of a view is as good as the first.
+// A `FixedView` does not own its elements, so another view may be made from a temporary one.
 template <class T, tenon::Index... Dims>
 inline constexpr bool std::ranges::enable_borrowed_range<tenon::FixedView<T, Dims...>> = true;

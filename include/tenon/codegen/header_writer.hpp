@@ -45,7 +45,7 @@ class HeaderWriter {
                  {"steps", steps_}});
   }
 
-  // A file that, linked in, gives the default constructor its weights.
+  // The source of NAME_weights.cpp, which embeds the weights for the default constructor.
   static std::string embedding(const std::string& name) {
     return fill(embedding_skeleton, {{"name", name}, {"at", "@"}});
   }
@@ -139,7 +139,7 @@ asm(".pushsection .rodata.tenon_@name@, \"a\"\n" CONTENT ".popsection");
 #endif
 )file";
 
-  // One pass, so that an '@' in a value is just text.
+  // Replaces each @key@ in `form`. It makes one pass, so an '@' in a value is just text.
   static std::string fill(std::string_view form,
                           const std::map<std::string_view, std::string>& values) {
     std::string result;
@@ -223,7 +223,8 @@ asm(".pushsection .rodata.tenon_@name@, \"a\"\n" CONTENT ".popsection");
     }
   }
 
-  // Every choice is written out, so that only its variant is linked.
+  // Every choice and flag is pinned, even at its default, so that only the chosen variant is
+  // linked.
   void add_settings(const KernelTable& kernels) {
     for (const OptionInfo* option : kernels.options()) {
       const bool selects =

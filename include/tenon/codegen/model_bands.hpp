@@ -6,7 +6,7 @@
 
 namespace tenon::codegen::inline TENON_ABI {
 
-// It takes over the last `count` nodes that the machine was given.
+// Runs the last `count` nodes that were added to the machine as one chain, a band at a time.
 class Bands {
  public:
   [[gnu::noinline]] Bands(Machine& machine, Index count, detail::BandCut cut, ScratchSpace scratch)
@@ -43,8 +43,8 @@ class Bands {
             {&node->kernel(), node->slots(), {sources.begin(), sources.end()}, node->label()});
       }
       detail::BandWalk walk{stages, cut.axis};
-      // A user's kernel, or a later release's, may no longer take bands. One band is then the
-      // whole.
+      // A user's kernel, or one from a later release, may no longer support bands. The chain then
+      // runs as a single band.
       if (walk.stages.empty()) return {detail::BandWalk{stages, -1}, {-1, 1, 1}, 1};
       return {std::move(walk), cut, threads};
     }

@@ -31,7 +31,7 @@ class ModelMemory {
   std::byte* allocate(Index bytes) { return owned_.emplace_back(touched(bytes)).data(); }
   std::byte* arena() const { return arena_.data(); }
 
-  // A constant's elements, until `finish`.
+  // A constant's elements. The pointer is valid until `finish`.
   const std::byte* constant(const Operand& operand) const {
     return weights_->at(operand.where, bytes_of(operand.tensor));
   }
@@ -85,7 +85,7 @@ class ModelMemory {
       if (own.is_written() && own.port->source != nullptr && own.bytes > 0)
         std::memcpy(own.data, own.source, own.bytes);
     }
-    // The ports end in the states, and then their next values in the same order.
+    // The last ports are the states, followed by their next values in the same order.
     for (Index i = 1; i <= states_; ++i)
       std::swap(ports_.end()[-i].data, ports_.end()[-i - states_].data);
   }

@@ -54,7 +54,7 @@ class ModelNode {
     // A stage of a chain is planned with the others.
     if (std::count(band_stages_.begin(), band_stages_.end(), -1) == std::ssize(band_stages_))
       plan_ = kernel_->plan(view_, threads.count());
-    // A user's kernel, or a later release's, may need more here than where the header was made.
+    // A user's kernel, or one from a later release, may need more scratch than the header reserves.
     scratch_ = plan_.scratch_bytes <= line.scratch.bytes ? memory.arena() + line.scratch.offset
                                                          : memory.allocate(plan_.scratch_bytes);
     for (Index i = 0; i < std::ssize(operands); ++i) {

@@ -1,4 +1,4 @@
-// The least engine that runs some models as a larger one does.
+// Finds the smallest set of kernels that runs some models exactly as a larger engine does.
 #pragma once
 
 #include <map>
@@ -13,8 +13,8 @@ class NeededKernels {
  public:
   static constexpr std::string_view first_words = "# tenon operator list";
 
-  // It notes each kernel that the pipeline asks for, so those of folding, of fusions and of
-  // subgraphs count too.
+  // Records each kernel that the pipeline asks for, including those that folding, fusions and
+  // subgraphs need.
   void add(Graph graph, KernelTable table, const ConfigOptions& config) {
     const auto note = [&](const OperatorEntry& entry, Index opset, const TypeBinding& binding) {
       Need& need = needs_[&entry];

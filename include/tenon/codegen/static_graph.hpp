@@ -24,7 +24,8 @@ inline void freeze_initializers(Graph& graph) {
   for (Value& value : graph.values) value.overridable = false;
 }
 
-// A free dimension takes the size that a given shape has for its name.
+// Gives the inputs these shapes. A named dimension of any other input takes the size that the name
+// has in these.
 inline void fix_input_shapes(Graph& graph, std::span<const std::pair<std::string, Shape>> shapes) {
   const auto fix = [](Value& input, const Shape& shape) {
     input.dimensions = std::vector<Dimension>(shape.begin(), shape.end());

@@ -237,7 +237,8 @@ class StaticPlanner {
     return steps;
   }
 
-  // What is in no buffer is a constant, a view of one, or a result that planning worked out.
+  // An operand's tensor. Only those stored with the weights have elements: a constant, a view of
+  // one, or a result that planning computed.
   Tensor content(ValueId id, Place place, const Slot& slot) const {
     if (place != Place::weights) return shape_only(slot.type, *slot.shape);
     return graph_.values[id].is_constant() ? graph_.values[id].initializer : slot.borrow().clone();

@@ -7,7 +7,7 @@
 
 namespace tenon::detail {
 
-// "float, 1, 16"
+// The template arguments for a tensor's type and shape, such as "float, 1, 16".
 inline std::string cpp_type_and_dims(const Tensor& tensor) {
   std::string list = cpp_type(tensor.type());
   for (const Index dim : tensor.shape()) append_item(list, text(dim));
@@ -73,7 +73,7 @@ class TableWriter {
     return entry->second;
   }
 
-  // With its length, since it may hold a zero.
+  // The length is written out, since the string may contain a zero byte.
   static std::string string_view_of(const std::string& value) {
     return text("std::string_view{", cpp_string(value), ", ", value.size(), "}");
   }

@@ -8,17 +8,21 @@
 
 namespace tenon::codegen {
 
+// An element type and a fixed shape.
 struct TensorType {
   DataType type;
   Ints dims;
 };
 
+// A constant list of integers.
 template <Index... Values>
 inline constexpr std::array<Index, sizeof...(Values)> ints{Values...};
 
+// The `TensorType` with elements T and these dimensions.
 template <ValueType T, Index... Dims>
 inline constexpr TensorType tensor{type_of<T>, ints<Dims...>};
 
+// Where an operand is stored: in a port, the weights, the arena, or the buffer of a band.
 enum class Place : std::uint8_t { port, weights, arena, band };
 
 // A value of the model. `where` is the number of its port, an offset in bytes, or the stage
@@ -31,18 +35,20 @@ struct Operand {
   Ints strides{};  // none if the elements are dense
 };
 
-// Memory that changes from run to run.
+// An input, an output or a carried state of the model. Its address may change from run to run.
 struct Port {
   enum Role : std::uint8_t { input, output, state, next_state };
 
   Role role;
   const char* name;
   const TensorType& tensor;
-  // An input's default, a state's first value, or what an output that no node writes is a copy of.
+  // An input's default, a state's initial value, or the value that an output copies if no node
+  // writes it.
   const Operand* source = nullptr;
 };
 
-// An attribute. Tensors, lists of floats and long lists of integers are among the weights.
+// A node's attribute. Tensors, lists of floats and long lists of integers are stored with the
+// weights.
 struct Literal {
   struct Stored {
     AttributeType type;
@@ -55,12 +61,13 @@ struct Literal {
       value;
 };
 
-// Part of the arena.
+// The part of the arena that a node or a chain uses as scratch.
 struct ScratchSpace {
   Index offset = 0;
   Index bytes = 0;
 };
 
+// A string literal as a template argument.
 template <std::size_t Size>
 struct Word {
   consteval Word(const char (&literal)[Size]) { std::copy_n(literal, Size, letters); }

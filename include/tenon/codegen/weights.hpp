@@ -20,30 +20,34 @@ struct WeightsHeader {
 
 }  // namespace detail
 
-// Needed only while a model is constructed.
+// The constants of a compiled model. They are needed only while the model is constructed.
 class Weights {
  public:
+  // Reads a NAME.weights file from `tenon compile`, and verifies its checksum.
   static Weights from_file(const std::filesystem::path& path) {
     return detail::naming_file(path, [&] {
       return verified(std::make_shared<Buffer>(detail::InputFile{path}.read_all()));
     });
   }
 
-  // The content of such a file, which is copied.
+  // Copies the content of a NAME.weights file, and verifies its checksum.
   static Weights from_memory(std::span<const std::byte> bytes) {
     const auto copy = std::make_shared<Buffer>(std::ssize(bytes));
     std::copy(bytes.begin(), bytes.end(), copy->data());
     return verified(copy);
   }
 
-  // For generated code: the file as the linker placed it, aligned and for the life of the program.
+  // For generated code: borrows the weights that are linked into the program. They must be aligned,
+  // and stay valid until the program ends.
   static Weights embedded(const std::byte* begin, const std::byte* end) {
     return {begin, end - begin};
   }
 
   std::uint64_t checksum() const { return header_.checksum; }
+  // Whether the weights are embedded, so that a model can point into them instead of copying.
   bool outlives_models() const { return owner_ == nullptr; }
 
+  // The address of `bytes` bytes at `offset`. Fails if they pass the end of the weights.
   const std::byte* at(Index offset, Index bytes) const {
     if (offset > header_.bytes - bytes) fail("the weights end before offset ", offset + bytes);
     return data_ + offset;

@@ -8,7 +8,7 @@
 
 namespace tenon {
 
-// A cache line, and the widest vector.
+// The alignment of every buffer, in bytes: one cache line, which is also the widest vector.
 inline constexpr Index buffer_alignment = 64;
 
 namespace detail {
@@ -19,7 +19,7 @@ constexpr bool is_oversized(Index held_bytes, Index needed_bytes) {
   return held_bytes / 4 - (Index{1} << 20) > needed_bytes;
 }
 
-// For how many runs such memory is kept, in case a large one comes again.
+// The number of runs for which oversized memory is kept, in case another run needs that much.
 inline constexpr int runs_before_release = 8;
 
 }  // namespace detail
@@ -28,10 +28,11 @@ inline constexpr int runs_before_release = 8;
 class Buffer {
  public:
   Buffer() = default;
+  // Fails with `ErrorCode::out_of_memory` if the limit or the system refuses the bytes.
   [[gnu::noinline]] explicit Buffer(Index bytes) {
     if (bytes < 0) fail("a buffer cannot have ", bytes, " bytes");
     detail::Budget::take(bytes);
-    // A size has 64 bits even where a pointer has 32.
+    // An `Index` has 64 bits even where `size_t` has 32, so it must not be truncated.
     void* memory =
         bytes > PTRDIFF_MAX ? nullptr : ::operator new(bytes, alignment_for(bytes), std::nothrow);
     if (memory == nullptr) {
@@ -46,6 +47,7 @@ class Buffer {
   std::byte* data() const { return bytes_.get(); }
   Index size() const { return bytes_ ? bytes_.get_deleter().size : 0; }
 
+  // The bytes as an array of T.
   template <class T>
   T* as() const {
     return reinterpret_cast<T*>(bytes_.get());

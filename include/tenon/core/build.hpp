@@ -44,8 +44,9 @@
 #define TENON_MODE TENON_ABI
 #endif
 
-// Marks a definition in an `.ipp`. A per-ISA unit of a linked build reads the `.ipp` files only to
-// learn which routines they use; being inline there, their own code is not emitted.
+// Marks a definition in an `.ipp`. A per-ISA unit of a linked build includes the `.ipp` files only
+// to instantiate the routines that they use. The definitions are inline there, so the unit emits no
+// other code.
 #ifdef TENON_VECTOR_ISA
 #define TENON_DEFINE inline
 #else
@@ -54,6 +55,7 @@
 
 namespace tenon {
 
+// The version of tenon that these headers belong to.
 inline constexpr const char* version = "0.1.0";
 
 }  // namespace tenon

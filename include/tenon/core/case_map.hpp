@@ -8,8 +8,8 @@ namespace tenon {
 // Changes the case of a code point by the system's tables, whatever the process's own locale.
 class CaseMap {
  public:
-  // `locale` is a name such as "tr_TR". Where the system lacks it, rules for no particular language
-  // apply, which all but a few locales agree with.
+  // `locale` is a name such as "tr_TR". If the system lacks it, the language-neutral rules apply,
+  // which only a few locales differ from.
   explicit CaseMap(std::string_view locale) {
     if (locale.find('/') == std::string_view::npos)
       locale_ = detail::utf8_locale(std::string{locale.substr(0, locale.find('.'))});

@@ -8,8 +8,9 @@
 
 namespace tenon {
 
-// `portable` is plain C++ with AVX-512's vector width and tile shapes. It serves other processors,
-// and lets any machine test those shapes. `simd128` is WebAssembly's SIMD.
+// An instruction set that vector routines are compiled for. `portable` is plain C++ with AVX-512's
+// vector width and tile shapes: it serves other processors, and lets any machine test those shapes.
+// `simd128` is WebAssembly's SIMD.
 enum class Isa : std::uint8_t { automatic, sse2, avx2, avx512, neon, portable, simd128 };
 
 namespace detail {
@@ -22,6 +23,7 @@ inline constexpr std::array isas_best_first{Isa::avx512, Isa::avx2,    Isa::sse2
 
 }  // namespace detail
 
+// Appends the name that the option `cpu.isa` uses, such as "avx2".
 inline void append_text(std::string& out, Isa isa) {
   out += detail::isa_names[static_cast<int>(isa)];
 }
@@ -56,7 +58,7 @@ inline Cpu cpu_with(Isa isa) {
   return {isa, has.fast_bf16, has.byte_products, has.spare_adders, has.byte_matrices};
 }
 
-// Some instruction sets, as a mask like TENON_BUILT_ISAS.
+// A set of instruction sets, as a mask like TENON_BUILT_ISAS.
 struct IsaSet {
   unsigned mask;
 

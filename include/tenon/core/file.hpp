@@ -45,7 +45,7 @@ class FilesRead {
     if (current_ != nullptr) current_->files_.push_back(file_identity(path));
   }
 
-  // For a file that is read in order to be written again.
+  // Forgets a file, so that a command may replace the file that it has read.
   static void remove(const std::filesystem::path& path) {
     if (current_ != nullptr) std::erase(current_->files_, file_identity(path));
   }
@@ -102,13 +102,14 @@ class InputFile {
   Index size() const { return size_; }
   bool is_piped() const { return piped_ != nullptr; }
 
+  // A copy on which `map` is allowed.
   InputFile mappable() const {
     InputFile result = *this;
     result.is_mappable_ = true;
     return result;
   }
 
-  // Checked before the caller allocates for the bytes.
+  // Fails unless the range is inside the file. Call it before allocating memory for those bytes.
   void expect(Index offset, Index bytes) const {
     if (offset < 0 || bytes < 0 || offset > size_ || bytes > size_ - offset) {
       fail("the file is cut short: expected ", bytes, " bytes at offset ", offset,
@@ -135,8 +136,8 @@ class InputFile {
     }
   }
 
-  // The bytes in place, so that only the pages that are read take memory. Null if the file is
-  // not `mappable`, if the system refuses, or if they would not be aligned to `alignment`.
+  // Maps the bytes into memory, so that only the pages that are read take space. Null if the file
+  // is not `mappable`, if the system refuses, or if the bytes would not be aligned to `alignment`.
   std::shared_ptr<const void> map(Index offset, Index bytes, Index alignment) const {
     expect(offset, bytes);
     if (!is_mappable_ || file_ == nullptr || (start_ + offset) % alignment != 0) return nullptr;
@@ -159,7 +160,7 @@ class InputFile {
   // The first `bytes` bytes, or the whole file if it is shorter.
   std::string start(Index bytes) const { return part(0, std::min(bytes, size_)).read_text(); }
 
-  // Passes on the whole content, in pieces small enough to stay in the cache.
+  // Calls `take` with the whole content, in pieces small enough to stay in the cache.
   void stream(FunctionRef<void(std::string_view)> take) const {
     std::string piece;
     for (Index offset = 0; offset < size_; offset += std::ssize(piece)) {

@@ -6,7 +6,8 @@
 
 namespace tenon::detail {
 
-// Linux grants more than it has, and then kills the process, so the default must refuse first.
+// `memory.limit_bytes`, or by default three quarters of the usable memory. Linux overcommits memory
+// and then kills the process, so tenon must refuse an allocation before that happens.
 inline Index memory_limit(const ConfigOptions& config) {
   if (const Index limit = config[options::memory_limit].count; limit > 0) return limit;
   static const Index automatic = usable_memory() / 4 * 3;

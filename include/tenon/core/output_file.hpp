@@ -1,4 +1,4 @@
-// Writing files without ever losing one.
+// Writes files without overwriting an unrelated file or leaving a partial one.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace tenon::detail {
 
-// What is being written, and how to tell an earlier file of that kind.
+// A kind of output file. `includes` tells whether an existing file is of that kind.
 struct FileKind {
   std::string_view name;  // as in "a .npy file"
   std::function<bool(const InputFile&)> includes;
@@ -19,7 +19,8 @@ struct FileKind {
   }
 };
 
-// Writes beside the target and then renames, so that a failure leaves no part of a file.
+// Writes a temporary file beside the target and then renames it, so a failure leaves no partial
+// file.
 class OutputFile {
  public:
   // The rule for all that tenon writes: it replaces only an empty file or one of the same kind, and
@@ -42,7 +43,7 @@ class OutputFile {
     });
   }
 
-  // For the handler of a signal that ends the program.
+  // Removes the temporary files. A handler calls this when a signal ends the program.
   static void remove_unfinished() noexcept {
     for (const std::atomic<Name>& name : unfinished_) {
       if (const Name path = name.load()) remove_file(path);
@@ -72,7 +73,7 @@ class OutputFile {
     if (!let_readers_execute(file_.get())) refuse(last_error());
   }
 
-  // Ends the writing, and says where the file is until `commit`.
+  // Closes the file, and returns the temporary path that it has until `commit`.
   const std::filesystem::path& close() {
     if (file_ != nullptr && std::fclose(file_.release()) != 0) refuse(last_error());
     return temporary_->path;
@@ -88,7 +89,8 @@ class OutputFile {
  private:
   using Name = const std::filesystem::path::value_type*;
 
-  // Listed in `unfinished_` before the file is made, so that a signal cannot come in between.
+  // The path is listed in `unfinished_` before the file is created, so that a signal never finds a
+  // file that is not listed.
   struct Temporary {
     explicit Temporary(std::filesystem::path name) : path{std::move(name)} {
       relist(nullptr, path.c_str());

@@ -12,8 +12,9 @@
 
 namespace tenon {
 
-// Reads all of `text` as `std::from_chars` would, which libc++ lacks for floats. The locale has no
-// effect. Out of range, `number` becomes a zero or an infinity, and the result says so.
+// Parses all of `text` as `std::from_chars` would; libc++ lacks that function for floats. The
+// locale has no effect. If the value is out of range, `number` becomes a zero or an infinity, and
+// the result is `std::errc::result_out_of_range`.
 template <std::floating_point Number>
 std::errc parse_float(std::string_view text, Number& number) {
   constexpr std::string_view allowed = "0123456789.+-eEaAfFiInNtTyY";

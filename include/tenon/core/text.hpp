@@ -14,7 +14,8 @@ namespace tenon {
 // Every size, count, axis and offset. Signed, as in ONNX.
 using Index = std::int64_t;
 
-// A type becomes printable by overloading `append_text` beside it.
+// Appends a value's text to `out`. To make your own type printable by `text` and `fail`, overload
+// this function in the type's namespace.
 inline void append_text(std::string& out, std::string_view part) { out += part; }
 
 template <class Number>
@@ -38,7 +39,7 @@ struct Quoted {
   std::string_view name;
 };
 
-// The same without the quotes.
+// Escapes a name as `Quoted` does, without adding the quotes.
 [[gnu::noinline]] inline std::string printable(std::string_view name) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string out;
@@ -64,7 +65,8 @@ inline void append_text(std::string& out, Quoted quoted) {
 
 namespace detail {
 
-// Erasing the parts' types keeps each of the many error sites down to one call.
+// A type-erased part of a message. It keeps the code at each of the many error sites down to one
+// call.
 struct TextPart {
   template <class T>
   explicit TextPart(const T& part)
@@ -87,6 +89,7 @@ struct TextPart {
 
 }  // namespace detail
 
+// Concatenates the parts, each formatted by `append_text`.
 template <class... Parts>
 std::string text(const Parts&... parts) {
   return detail::concatenate({detail::TextPart{parts}...});

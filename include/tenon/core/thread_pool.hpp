@@ -13,8 +13,9 @@
 namespace tenon {
 namespace detail {
 
-// Workers that spin briefly for the next job and then sleep. The caller works too, and takes any
-// lane that no worker has woken up for. While one job runs, other callers run theirs alone.
+// Worker threads that spin briefly for the next job and then sleep. The caller works too, and runs
+// any lane that no worker has claimed yet. While one job runs, any other caller runs all of its own
+// lanes itself.
 class Workers {
  public:
   Workers(int threads, std::chrono::microseconds spin) : spin_{spin} {
@@ -29,7 +30,8 @@ class Workers {
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
-  // Whether the threads are another process's, since this one has been forked from it.
+  // Whether this process was forked after the threads started, so that they exist only in the
+  // parent.
   bool are_inherited() const { return forks_ != Forks::count(); }
 
   void run(int lanes, FunctionRef<void(int)> job) {
@@ -80,14 +82,14 @@ class Workers {
       if (called()) continue;
       std::unique_lock lock{mutex_};
       ++sleepers_;
-      // A worker that wakes too late for its job goes back to spinning: more are on their way.
+      // A worker that wakes too late for its job spins again, since more jobs usually follow.
       if (!called()) wake_.wait(lock);
       --sleepers_;
     }
   }
 
   void wake_all() {
-    // Taking the lock waits out a worker that has looked for work but is not yet asleep.
+    // Taking the lock waits for any worker that has checked for work but is not yet asleep.
     { const std::lock_guard lock{mutex_}; }
     wake_.notify_all();
   }
@@ -113,11 +115,12 @@ class Workers {
 
 }  // namespace detail
 
-// After `fork`, the child starts threads of its own when it first needs them. It abandons its copy
-// of the parent's, whose locks may be held and which cannot be joined.
+// An `Executor` with its own worker threads, which sessions and compiled models can share. After
+// `fork`, the child starts new workers when it first needs them. It abandons its copy of the
+// parent's workers, whose locks may be held and whose threads cannot be joined.
 class ThreadPool final : public Executor {
  public:
-  // `threads` counts the caller's own.
+  // `threads` includes the calling thread. An idle worker spins for `spin` before it sleeps.
   explicit ThreadPool(int threads, std::chrono::microseconds spin = std::chrono::microseconds{200})
       : threads_{std::max(threads, 1)}, spin_{spin}, workers_{new detail::Workers{threads, spin}} {}
   ~ThreadPool() override {

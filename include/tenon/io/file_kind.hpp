@@ -9,7 +9,7 @@ namespace tenon::detail {
 
 inline constexpr std::string_view lfs_pointer_start = "version https://git-lfs";
 
-// From the first bytes. Empty if they are of no known kind.
+// Describes a file from its first bytes, for an error message. Empty if they are of no known kind.
 inline std::string_view guess_file_kind(std::string_view content) {
   struct Sign {
     std::size_t at;

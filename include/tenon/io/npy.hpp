@@ -88,7 +88,7 @@ inline Tensor read_npy_numbers(const InputFile& data, std::string_view descr, co
   return tensor;
 }
 
-// Each element is so many bytes ("|S5") or code points ("<U5"), padded with zeros.
+// Each element has a fixed number of bytes ("|S5") or code points ("<U5"), padded with zeros.
 inline Tensor read_npy_text(const InputFile& data, std::string_view descr, const Shape& shape) {
   Index length = 0;
   if (!parse_number(descr.substr(2), length) || length < 1)
@@ -149,6 +149,8 @@ inline std::string_view npy_code(DataType type) {
 
 }  // namespace detail
 
+// Reads a .npy file or pipe of booleans, numbers or text, in either byte order and in C or Fortran
+// order.
 inline Tensor load_npy(const std::filesystem::path& path) {
   return detail::naming_file(
       path, [&] { return detail::read_npy(detail::InputFile::file_or_pipe(path)); });
@@ -178,6 +180,8 @@ inline std::string npy_header(const Tensor& tensor) {
 
 }  // namespace detail
 
+// Writes a tensor of a numeric or boolean type that NumPy has. An existing file is replaced only if
+// it is empty or a .npy file.
 inline void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
   const std::string header = detail::naming_file(path, [&] { return detail::npy_header(tensor); });
   detail::write_file(path, detail::npy_kind(), {header, detail::bytes_of(tensor)});

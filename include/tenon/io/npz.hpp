@@ -29,7 +29,8 @@ inline std::vector<NamedTensor> read_npz(const InputFile& file, const ConfigOpti
   return arrays;
 }
 
-// A PyTorch checkpoint is a zip archive too.
+// Checks the members' names, since a PyTorch checkpoint is a zip archive too and must not be
+// replaced.
 inline FileKind npz_kind() {
   return {"a .npz file", [](const InputFile& file) {
             try {
@@ -45,14 +46,15 @@ inline FileKind npz_kind() {
 
 }  // namespace detail
 
-// The arrays in the order in which they were saved. Of `config`, the limit on memory applies.
+// Reads a .npz file's arrays, in the order in which they were saved. Of the options in `config`,
+// only the memory limit applies.
 inline std::vector<NamedTensor> load_npz(const std::filesystem::path& path,
                                          const ConfigOptions& config = {}) {
   return detail::naming_file(
       path, [&] { return detail::read_npz(detail::InputFile::file_or_pipe(path), config); });
 }
 
-// Of arrays that share a name, the first is saved.
+// Writes an uncompressed .npz file. If several arrays share a name, only the first is saved.
 inline void save_npz(std::span<const NamedTensor> arrays, const std::filesystem::path& path) {
   detail::ZipWriter zip{path, detail::npz_kind()};
   std::set<std::string_view> names;

@@ -13,7 +13,7 @@ namespace detail {
 
 inline Graph read_model(const InputFile& model, const ExternalFiles& external,
                         const ConfigOptions& config) {
-  // Every level takes some of the stack.
+  // Each level of nesting uses stack space, so the option has a ceiling.
   constexpr int deepest = 256;
   const int nesting_limit = config[options::nesting_limit];
   if (nesting_limit > deepest)
@@ -54,7 +54,7 @@ FileKind onnx_value_kind() {
           [](const InputFile& file) { return guess_message_kind(file) == MessageKind::value; }};
 }
 
-// Raw weights cannot be told from anything else, but the model that is replaced names its own.
+// Raw weights have no signature, so a file counts as weights if the model being replaced names it.
 inline FileKind weights_kind(const std::filesystem::path& model, const std::string& name) {
   return {"the weights of the model that it is named after", [=](const InputFile& /*weights*/) {
             return std::filesystem::exists(model) &&

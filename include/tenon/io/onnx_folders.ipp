@@ -23,6 +23,8 @@ inline bool is_inside(const std::filesystem::path& file, const std::filesystem::
   return true;
 }
 
+// Whether `folder` is in the `snapshots` of a Hugging Face cache, and `file` in that cache's
+// `blobs`.
 inline bool is_blob_of(const std::filesystem::path& file, std::filesystem::path folder) {
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
     if (folder.filename() == "snapshots" && file.parent_path() == folder.parent_path() / "blobs")
@@ -31,7 +33,7 @@ inline bool is_blob_of(const std::filesystem::path& file, std::filesystem::path 
   return false;
 }
 
-// `model` is empty if it is not a file.
+// `model` is the model's path, or empty if the model was loaded from memory.
 inline InputFile open_external(const std::filesystem::path& folder,
                                const std::filesystem::path& name,
                                const std::filesystem::path& model) {

@@ -24,7 +24,7 @@ class FunctionInliner {
     }
   }
 
-  // Measuring first makes a refusal quick.
+  // The expansion is measured first, so that an oversized model is refused before any is built.
   void expand_all(tenon_onnx::GraphProto& graph) {
     measure_calls(graph.node());
     if (!functions_.empty()) inline_calls(graph);
@@ -68,7 +68,8 @@ class FunctionInliner {
     return *Message::default_instance().New(&arena_);
   }
 
-  // The installed onnx.proto may be too old to name some fields, but it keeps their bytes.
+  // Parses a message again as `Fields`. The installed onnx.proto may be too old to declare those
+  // fields, but protobuf keeps the bytes of unknown fields.
   template <class Fields>
   const Fields& reread(const google::protobuf::MessageLite& message) const {
     auto& fields = make<Fields>();
@@ -86,7 +87,7 @@ class FunctionInliner {
     return &found->second;
   }
 
-  // Does `work` one level down: in a function, or with null, in a subgraph.
+  // Does `work` one level of nesting deeper: in `function`, or in a subgraph if that is null.
   void descend(const Function* function, FunctionRef<void()> work) {
     if (function != nullptr && std::find(open_.begin(), open_.end(), function) != open_.end())
       fail("function ", Quoted{function->proto->name()}, " is recursive");
@@ -106,7 +107,8 @@ class FunctionInliner {
          " bytes, which is ", options::function_limit.key);
   }
 
-  // What the calls among the nodes expand to, not counting the names and attributes passed in.
+  // The bytes that the calls among `nodes` expand to, not counting the names and attributes passed
+  // in.
   Index measure_calls(const Nodes& nodes) {
     Index bytes = 0;
     for (const tenon_onnx::NodeProto& node : nodes) {

@@ -76,7 +76,8 @@ class WireFields {
   Index end_ = 0;
 };
 
-// Whether the message has fields with these numbers, each in the one before, that pass `test`.
+// Follows a path of nested fields, given by their numbers. Returns whether any field at the end of
+// that path passes `test`.
 inline bool has_field(const InputFile& message, std::initializer_list<int> numbers,
                       FunctionRef<bool(const InputFile&)> test, std::size_t step = 0) {
   if (step == numbers.size()) return test(message);
@@ -144,7 +145,7 @@ inline std::string explain_parse_failure(const InputFile& file, int nesting_limi
 
 inline void parse_file(const InputFile& file, std::string_view expected,
                        google::protobuf::MessageLite& message, int nesting_limit) {
-  // A graph lies in an attribute of a node, and has types and tensors of its own inside.
+  // Each subgraph adds three messages (node, attribute, graph), and has types and tensors inside.
   const int message_depth = 3 * nesting_limit + 16;
   if (file.size() > INT32_MAX) {
     const std::string_view kind = guess_file_kind(file.start(4096));

@@ -43,11 +43,11 @@ class OnnxReader {
   OnnxReader(Index ir_version, ExternalFiles external)
       : ir_version_{ir_version}, external_{std::move(external)} {}
 
-  // It empties the message's tensors as it goes.
+  // Moves the raw data out of the message's tensors as it reads them.
   GraphBuilder read(tenon_onnx::GraphProto& proto) const {
     GraphBuilder builder;
     builder.name(proto.name()).ir_version(ir_version_);
-    // Of those that share a name the last counts, as in ONNX Runtime.
+    // If initializers share a name, the last one counts, as in ONNX Runtime.
     std::unordered_map<std::string_view, const void*> last;
     for (const auto& tensor : proto.initializer()) last[tensor.name()] = &tensor;
     for (auto& tensor : *proto.mutable_initializer()) {
@@ -122,7 +122,8 @@ inline Graph graph_from(tenon_onnx::ModelProto& model, const ExternalFiles& exte
   GraphBuilder builder = OnnxReader{model.ir_version(), external}.read(*model.mutable_graph());
   // Before IR 3 there were no imports, and only opset 1.
   builder.opset("", model.ir_version() < 3 ? 1 : 0);
-  // A function may use a domain that the model does not. The others must suit the first's version.
+  // A function may import a domain that the model does not. The first such function sets the
+  // version, which the other functions must also work with.
   for (int i = model.functions_size(); i-- > 0;) {
     for (const auto& import : model.functions(i).opset_import())
       builder.opset(import.domain(), import.version());

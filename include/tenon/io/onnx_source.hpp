@@ -11,10 +11,12 @@ namespace tenon::detail {
 // Opens a file of external data by its path, which is relative and has no "..".
 using ExternalFiles = std::function<InputFile(const std::filesystem::path&)>;
 
-// Links may not lead out of the folder, except in a Hugging Face cache from `snapshots` to `blobs`.
+// Opens files in `folder`. Symbolic links may not lead out of it, except from `snapshots` to
+// `blobs` in a Hugging Face cache.
 ExternalFiles files_in(const std::filesystem::path& folder);
 
-// The same, and if the model is a link, they may also lead to the folder where it really is.
+// Like `files_in` for the model's folder. If the model is itself a symbolic link, links may also
+// lead to the folder of its target.
 ExternalFiles files_beside(const std::filesystem::path& model);
 
 Graph load_onnx_from(const InputFile& model, const ExternalFiles& external,

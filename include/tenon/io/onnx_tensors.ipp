@@ -37,7 +37,7 @@ inline Tensor read_external(const tenon_onnx::TensorProto& proto, DataType type,
   for (const auto& entry : proto.external_data()) {
     if (entry.key() == "location") location = path_from_utf8(entry.value());
     if (entry.key() == "offset") offset = parse_byte_count(entry);
-    // Some writers give a length of zero for one that they leave to the shape.
+    // Some exporters write a length of zero to mean that the shape gives the length.
     if (entry.key() == "length" && parse_byte_count(entry) != bytes &&
         parse_byte_count(entry) != 0) {
       fail(type, shape, " needs ", bytes, " bytes, but the external data has length ",
@@ -72,7 +72,7 @@ inline Tensor adopt_raw(tenon_onnx::TensorProto& proto, DataType type, const Sha
   return adopted;
 }
 
-// Each entry of a typed field holds `width` bytes of the tensor, in its low end.
+// Each entry of a typed field holds `width` bytes of the tensor, in its least significant bytes.
 template <class Field>
 Tensor read_field(const Field& field, Index width, DataType type, const Shape& shape) {
   const Index expected = type.bytes(shape.count()) / width;

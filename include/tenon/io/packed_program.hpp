@@ -9,8 +9,9 @@
 
 namespace tenon::detail {
 
-// Packing sets the last character to '1'. A program that has lost its end, and so its footer, can
-// then still tell that it should have one. Being volatile, it is in a runner's file exactly once.
+// Packing sets the last character to '1', so that a truncated program, which has lost its footer,
+// can still tell that it was packed. `volatile` keeps the compiler from copying the text, so it
+// occurs exactly once in a runner's file.
 inline volatile char runner_stamp[] = "This tenon runner reads format 1. Packed: 0";
 
 inline std::string read_runner_stamp() {

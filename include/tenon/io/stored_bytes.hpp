@@ -29,8 +29,8 @@ inline Tensor read_tensor(const InputFile& file, Index offset, DataType type, co
   return tensor;
 }
 
-// A large tensor stays in a file that is mappable. Most are packed and then let go, and of an
-// embedding table only a few rows are ever read.
+// Maps a large tensor instead of reading it, if the file is mappable. That saves memory: most
+// weights are packed and then released, and only a few rows of an embedding table are ever read.
 inline Tensor map_or_read_tensor(const InputFile& file, Index offset, DataType type,
                                  const Shape& shape) {
   constexpr Index least_bytes = Index{1} << 18;

@@ -18,8 +18,9 @@ namespace tenon::detail {
 
 class ZipReader {
  public:
-  // The library looks for the end record only near the end, and passes over a member whose entry
-  // is damaged. So it is shown the file up to that record, whose count is checked here.
+  // libarchive looks for the end-of-directory record only near the end of the file, and silently
+  // skips a member whose entry is damaged. So this gives it the file only up to that record, and
+  // `next` checks the record's count of members.
   explicit ZipReader(const InputFile& file) : file_{file} {
     constexpr Index record_bytes = 22;
     const Index searched = std::min(file.size(), record_bytes + UINT16_MAX);
@@ -35,7 +36,7 @@ class ZipReader {
     file_ = file.part(0, file.size() - searched + static_cast<Index>(record) + record_bytes);
     std::uint32_t directory_bytes = 0;
     std::memcpy(&directory_bytes, &tail[record + 12], sizeof directory_bytes);
-    // With room for the end records, of 64 bits too.
+    // The 128 extra bytes cover the end records, including those of Zip64.
     const Index listed = std::min({file_.size(), Index{directory_bytes} + 128, Index{1} << 26});
     directory_ = file_.part(file_.size() - listed, listed).read_text();
     if (archive_ == nullptr) throw std::bad_alloc{};
@@ -53,7 +54,7 @@ class ZipReader {
     const int status =
         is_empty() ? ARCHIVE_EOF : archive_read_next_header(archive_.get(), &member_);
     if (status == ARCHIVE_EOF) {
-      // A count that does not fit is saturated.
+      // The record holds UINT16_MAX if the count does not fit in 16 bits.
       if (found_ == stated_ || stated_ == UINT16_MAX) return false;
       fail("the archive is damaged: expected ", stated_, " members, found ", found_);
     }
@@ -77,7 +78,8 @@ class ZipReader {
   }
 
  private:
-  // The library changes some names, and the result could be that of another input.
+  // libarchive normalises some names, and a changed name could match another input of the model. So
+  // each name must occur as it is in the archive's directory, and be unique.
   void expect_stored_name() {
     const std::string found = name();
     named_at_ = directory_.find(found, named_at_);
@@ -97,7 +99,7 @@ class ZipReader {
          " is damaged: ", reason == nullptr ? "its size is not the stated one" : printable(reason));
   }
 
-  // Through these two the library reads `file_`, which may be a pipe's content.
+  // libarchive reads `file_`, which may be a pipe's content, through these two callbacks.
   static la_int64_t seek(archive* /*library*/, void* self, la_int64_t offset, int origin) {
     ZipReader& reader = *static_cast<ZipReader*>(self);
     const Index from = origin == SEEK_SET   ? 0

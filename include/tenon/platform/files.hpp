@@ -74,11 +74,12 @@ inline bool write_fully(std::FILE* file, std::string_view bytes) {
 // Safe to call from a signal handler.
 inline void remove_file(const std::filesystem::path::value_type* path) noexcept;
 
-// Equal for all the names of one file. Zeros if there is no such file.
+// Identifies a file, whichever of its names or links is given. Zeros if there is no such file.
 using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
 inline FileIdentity file_identity(const std::filesystem::path& path);
 
-// Returns false if the file cannot be examined.
+// Gives execute permission to whoever has read permission. Returns false if the file cannot be
+// examined.
 inline bool let_readers_execute(std::FILE* file);
 
 inline long process_id();

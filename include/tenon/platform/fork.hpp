@@ -19,8 +19,8 @@ class Forks {
     return count_;
   }
 
-  // A mutex that no other thread holds at a fork, so a child finds it free and its data whole.
-  // Owners share them: hold one briefly, and never two at once.
+  // A mutex that is locked around each `fork`, so a child finds it free and the data that it guards
+  // consistent. Different owners may get the same mutex: hold one briefly, and never two at once.
   static std::mutex& mutex_for(const void* owner) {
     watch();
     return stripes_[reinterpret_cast<std::uintptr_t>(owner) / alignof(Stripe) % stripes_.size()];

@@ -1,4 +1,4 @@
-// The system's locales, apart from whichever one the process has set.
+// Uses the system's locales, whichever locale the process has set.
 #pragma once
 
 #ifdef _WIN32

@@ -26,15 +26,15 @@ struct Mapping {
   inline void operator()(const void* data) const;
 };
 
-// A part of a file, for reading. Null if the system refuses.
+// Maps a part of a file read-only. Null if the system refuses.
 inline std::shared_ptr<const void> map_file(std::FILE* file, std::int64_t offset,
                                             std::int64_t bytes);
 
 // If `owner` is from `map_file`, its pages take no memory until they are read again.
 inline void drop_mapped_pages(const std::shared_ptr<const void>& owner);
 
-// Whole writable pages, between two that fault when touched. Null if the system refuses.
-// WebAssembly cannot protect pages, so there the two do not fault.
+// Maps writable pages between two guard pages, which fault when touched. Null if the system
+// refuses. WebAssembly cannot protect pages, so there the guards do not fault.
 inline std::shared_ptr<void> map_between_guards(std::int64_t bytes);
 
 }  // namespace tenon::detail

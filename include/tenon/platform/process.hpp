@@ -24,7 +24,7 @@ struct ChildResult {
 inline ChildResult run_quietly(const std::filesystem::path& program,
                                std::vector<std::string> arguments);
 
-// The signals that end a process which has done nothing wrong.
+// The signals that end a process from outside, rather than because it has crashed.
 inline std::vector<int> ending_signals();
 
 // Has `CleanUp` called before a signal ends the process.
@@ -36,7 +36,8 @@ void clean_up_on_signals() {
     std::raise(signal);
   };
   for (const int signal : ending_signals()) {
-    // An ignored signal, as under nohup, stays ignored, and a runner keeps its own handler.
+    // An ignored signal, as under nohup, stays ignored, and a handler that the program has set
+    // stays.
     if (const auto earlier = std::signal(signal, handler); earlier != SIG_DFL)
       std::signal(signal, earlier);
   }

@@ -5,7 +5,7 @@
 
 namespace tenon::detail {
 
-// Physical cores: hyperthreads share the vector units, so they count as one.
+// The number of physical cores. Hyperthreads share a core's vector units, so they count as one.
 inline int usable_cores();
 
 inline std::int64_t usable_memory();

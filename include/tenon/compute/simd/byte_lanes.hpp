@@ -6,7 +6,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
-// Each byte, as an unsigned number in a 32-bit lane.
+// Loads `access.count` bytes, each zero-extended into a 32-bit lane.
 template <class V, bool Whole>
 typename V::Bits load_bytes(const std::uint8_t* from, detail::Access<V, Whole> access) {
   using Bits = typename V::Bits;
@@ -44,7 +44,7 @@ typename V::Bits load_bytes(const std::uint8_t* from, detail::Access<V, Whole> a
 #endif
 }
 
-// The low byte of each lane.
+// Stores the low byte of each of the first `access.count` lanes.
 template <class V, bool Whole>
 void store_bytes(typename V::Bits lanes, std::uint8_t* to, detail::Access<V, Whole> access) {
 #if defined(TENON_VECTOR_ISA) && TENON_VECTOR_ISA == TENON_AVX512_BIT

@@ -40,7 +40,7 @@ struct WidenedBytes {
   }
 };
 
-// vpmaddubsw, whose sums of two products must fit in 16 bits. The caller sees to that.
+// Uses vpmaddubsw. The caller must make sure that each sum of two products fits in 16 bits.
 struct PairedBytes {
   static constexpr std::string_view name = "int8-paired";
   template <class Set>
@@ -59,7 +59,8 @@ struct PairedBytes {
   }
 
 #if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
-  // The same in two steps, for bytes so small that several pairs fit in 16 bits together.
+  // `add` in two steps, for bytes so small that the sum of several pairs fits in 16 bits:
+  // `add_narrow` accumulates in 16 bits, and `widen` converts the sums to 32.
   template <class Bits>
   static Bits add_narrow(Bits pairs, Bits unsigned_bytes, Bits signed_bytes) {
     using Register = decltype(TENON_X86(set1_epi16)(0));
@@ -78,11 +79,11 @@ struct PairedBytes {
 #endif
 };
 
-// vpdpbusd and SDOT, as inline assembly so that the unit's flags need no more than its set.
+// Uses vpdpbusd or SDOT, as inline assembly so that the unit needs no compiler flag for them.
 struct DottedBytes {
   static constexpr std::string_view name = "int8-dot";
-  // SDOT reads both sides as signed, so the caller takes this from unsigned bytes that may be
-  // large.
+  // SDOT reads both operands as signed, so the caller subtracts this offset from unsigned bytes
+  // that may exceed 127.
   template <class Set>
   static constexpr unsigned offset = Set::isa == Isa::neon ? 128 : 0;
 
@@ -103,7 +104,7 @@ struct DottedBytes {
   }
 };
 
-// Calls `visit(set, products)` with the fastest way.
+// Calls `visit(set, products)` with the instruction set and the fastest of these structs for `cpu`.
 template <class Visit>
 void with_byte_products(const Cpu& cpu, const Visit& visit) {
   with_instruction_set(cpu.isa, [&]<class Set>(Set set) {

@@ -16,6 +16,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// A pointer to a routine's `run` for elements of type T.
 template <class Routine, class T = float>
 using RoutinePointer = decltype(&Routine::template run<Scalar<T>>);
 
@@ -33,14 +34,15 @@ struct Compiled<Routine, Set, void (*)(Args...)> {
     Routine::template run<Vec<float, Set>>(args...);
   }
 #else
-  // If the linker misses this, the routine's operator was not given to `tenon_add_engine`.
+  // If the linker cannot find this, the routine's operator was not given to `tenon_add_engine`.
   static void run(Args... args);
 #endif
 };
 
 }  // namespace detail
 
-// Floats get vectors of `cpu`'s instruction set, and every other type gets `Scalar<T>`.
+// Returns a routine's code for `cpu`. For float it uses the vectors of `cpu`'s instruction set, and
+// for every other type `Scalar<T>`.
 template <class Routine, class T = float>
 RoutinePointer<Routine, T> resolve([[maybe_unused]] const Cpu& cpu) {
   if constexpr (std::same_as<T, float>) {

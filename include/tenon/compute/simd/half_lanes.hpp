@@ -14,7 +14,7 @@ struct LanesOf {
   typedef T Type __attribute__((vector_size(sizeof(T) * V::lanes), aligned(1), may_alias));
 };
 
-// Every processor with AVX2 converts binary16 itself. Assembly spares the unit a flag.
+// Every processor with AVX2 also has F16C. Inline assembly uses it without the flag -mf16c.
 #if defined(TENON_X86) && TENON_VECTOR_ISA != TENON_SSE2_BIT
 template <class V>
 V load_halves(const Float16* from) {

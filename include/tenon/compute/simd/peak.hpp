@@ -1,4 +1,4 @@
-// The yardstick of the kernel benchmarks: multiply-adds that wait for nothing.
+// Independent multiply-adds, which measure the peak rate that kernel benchmarks are compared with.
 #pragma once
 
 #include <tenon/core/cpu.hpp>

@@ -13,7 +13,8 @@ namespace tenon::compute::inline TENON_ABI {
 template <class V>
 using Lane = typename V::Lane;
 
-// Integer arithmetic wraps around. The caller must rule out an integer division by zero.
+// A vector of one lane, with the loads, stores and arithmetic of `Vec`. Integer arithmetic wraps
+// around. The caller must rule out an integer division by zero.
 template <class T>
 struct Scalar {
   using Lane = T;
@@ -44,7 +45,7 @@ struct Scalar {
   }
   friend Scalar operator-(Scalar a) { return static_cast<T>(-a.wrapping()); }
   friend Scalar operator/(Scalar a, Scalar b) {
-    // The lowest integer over -1 would trap.
+    // Dividing the lowest integer by -1 would trap.
     if constexpr (std::is_same_v<T, std::int32_t>) {
       // A quotient of doubles truncates to the same integer, and has vector instructions.
       const T overflows = T{a.value == INT32_MIN} & T{b.value == -1};
@@ -80,14 +81,16 @@ struct Scalar {
   }
 };
 
+// Whether V is a `Scalar` rather than a vector of several lanes.
 template <class V>
 concept OneLane = V::lanes == 1;
 
-// The least and the greatest value of T: infinities, where it has them.
+// The least value of T: minus infinity, if T has one.
 template <class T>
 inline constexpr T least =
     std::numeric_limits<T>::has_infinity ? static_cast<T>(-std::numeric_limits<T>::infinity())
                                          : std::numeric_limits<T>::lowest();
+// The greatest value of T: infinity, if T has one.
 template <class T>
 inline constexpr T greatest =
     std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()

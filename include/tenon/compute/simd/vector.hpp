@@ -7,6 +7,7 @@
 
 namespace tenon::compute::inline TENON_ABI {
 
+// One SIMD register of floats or doubles. A value of T converts to it by filling every lane.
 template <class T, class InstructionSet>
 class Vec {
   using Registers = detail::Registers<T, InstructionSet>;
@@ -17,10 +18,13 @@ class Vec {
  public:
   using Lane = T;
   using Set = InstructionSet;
+  // An unsigned integer as wide as a lane.
   using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  // A vector of `Word`, which has the compiler's integer and bit operators.
   using Bits = typename detail::Builtin<Word, bytes>::Type;
   static constexpr Index lanes = bytes / sizeof(T);
 
+  // The result of a comparison, for `select`.
   struct Mask {
     decltype(std::declval<Register>() < std::declval<Register>()) lanes;
   };
@@ -40,6 +44,7 @@ class Vec {
     detail::PartialAccess<Set>::store(value_, to, count);
   }
 
+  // The lanes' bit patterns. `from_bits` is the reverse.
   Bits bits() const { return __builtin_bit_cast(Bits, value_); }
   static Vec from_bits(Bits bits) { return wrap(__builtin_bit_cast(Register, bits)); }
 
@@ -50,14 +55,14 @@ class Vec {
                               __builtin_convertvector(__builtin_bit_cast(Signed, integers), Lanes));
   }
 
-  // The reverse, rounding toward zero. Each lane must fit.
+  // Converts each lane to a signed integer, rounding toward zero. Each lane must fit.
   Bits to_integers() const {
     using Signed = typename detail::Builtin<std::make_signed_t<Word>, bytes>::Type;
     return __builtin_bit_cast(Bits,
                               __builtin_convertvector(__builtin_bit_cast(Lanes, value_), Signed));
   }
 
-  // 0, 1, 2, ...
+  // Each lane's own index: 0, 1, 2 and so on.
   static Bits lane_numbers() {
     return []<Word... I>(std::integer_sequence<Word, I...>) {
       return Bits{I...};
@@ -76,7 +81,7 @@ class Vec {
 #endif
   }
 
-  // Combines all the lanes, half against half.
+  // Combines all the lanes with `function`, pairing one half with the other at each step.
   template <class Function, Word Distance = lanes / 2>
   T reduced(const Function& function) const {
     if constexpr (Distance == 0) {

@@ -20,8 +20,8 @@ inline std::string read_system_file(const std::string& path) {
   return content;
 }
 
-// Whole cores in a "QUOTA PERIOD" text, or `INT32_MAX` if it sets no quota. It rounds down, since a
-// pool that outruns its quota is stopped for the rest of each period.
+// Whole cores in a "QUOTA PERIOD" text, or `INT32_MAX` if it sets no quota. The result is rounded
+// down, since threads that exceed the quota are throttled for the rest of each period.
 inline std::int64_t cores_in_quota(const std::string& quota_and_period) {
   char* rest = nullptr;
   const std::int64_t quota = std::strtoll(quota_and_period.c_str(), &rest, 10);

@@ -22,7 +22,7 @@ inline std::string why_not_loaded() {
 
 inline bool is_whole_library(std::string_view bytes) {
 #ifdef __APPLE__
-  // For one architecture or several. dyld checks the length itself.
+  // The magic numbers of a Mach-O file and of a universal binary. dyld checks the length itself.
   return bytes.starts_with("\xcf\xfa\xed\xfe") || bytes.starts_with("\xca\xfe\xba\xbe");
 #else
   // The loader maps a file without checking its length, and then crashes on a truncated one. The

@@ -47,7 +47,8 @@ struct CloseWindowsHandle {
 };
 using WindowsHandle = std::unique_ptr<void, CloseWindowsHandle>;
 
-// In the terms of `errno` where there are any, so that messages read the same on every system.
+// `GetLastError`, as an `errno` value if one matches, so that messages read the same on every
+// system.
 inline std::error_code last_windows_error() {
   const std::error_code code{static_cast<int>(win::GetLastError()), std::system_category()};
   const std::error_condition portable = code.default_error_condition();

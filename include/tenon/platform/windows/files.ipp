@@ -9,7 +9,8 @@
 
 namespace tenon::detail {
 
-// As on POSIX, others may rename or remove the file while it is open. Folders open too.
+// As on POSIX, others may rename or remove the file while it is open. With an `access` of 0, this
+// also opens a folder.
 inline WindowsHandle open_handle(const std::filesystem::path& path, win::DWORD_ access,
                                  win::DWORD_ creation, std::error_code& fault,
                                  win::SECURITY_ATTRIBUTES_* security = nullptr) {
@@ -42,7 +43,7 @@ inline bool examine(const std::filesystem::path& path, win::BY_HANDLE_FILE_INFOR
   return false;
 }
 
-// MinGW's standard library does not follow symbolic links, here or in `file_bytes`.
+// This and `file_bytes` ask Windows, since MinGW's standard library does not follow symbolic links.
 inline std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& fault) {
   const WindowsHandle handle = open_handle(path, 0, win::OPEN_EXISTING_, fault);
   if (handle == nullptr) return {};
@@ -96,7 +97,7 @@ inline FileIdentity file_identity(const std::filesystem::path& path) {
           std::uint64_t{about.nFileIndexHigh} << 32 | about.nFileIndexLow};
 }
 
-// Windows goes by a file's extension.
+// Windows has no execute bit: a file's extension decides whether it runs.
 inline bool let_readers_execute(std::FILE* /*file*/) { return true; }
 
 inline long process_id() { return static_cast<long>(win::GetCurrentProcessId()); }

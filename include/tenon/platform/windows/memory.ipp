@@ -15,7 +15,7 @@ inline std::int64_t page_bytes() {
 }
 
 inline std::int64_t physical_memory() {
-  // MEMORYSTATUSEX: its own size, and then the total.
+  // Laid out as MEMORYSTATUSEX, which starts with its own size and has the total memory at byte 8.
   std::array<std::int64_t, 8> status{sizeof status};
   GlobalMemoryStatusEx(reinterpret_cast<_MEMORYSTATUSEX*>(status.data()));
   return status[1];
