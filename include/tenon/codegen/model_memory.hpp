@@ -31,7 +31,7 @@ class ModelMemory {
   std::byte* allocate(Index bytes) { return owned_.emplace_back(touched(bytes)).data(); }
   std::byte* arena() const { return arena_.data(); }
 
-  // A constant's elements, until `finish`.
+  // A constant's elements. The pointer is valid until `finish`.
   const std::byte* constant(const Operand& operand) const {
     return weights_->at(operand.where, bytes_of(operand.tensor));
   }
@@ -76,24 +76,24 @@ class ModelMemory {
     for (const PortState& own : ports_) {
       for (const auto& [pointer, skip] : own.followers)
         *pointer = static_cast<std::byte*>(own.data) + skip;
-      if (own.port->role == Port::output || own.port->role == Port::next_state)
-        refuse_overlaps(own);
+      if (own.is_written()) refuse_overlaps(own);
     }
   }
 
   void end_run() {
     for (const PortState& own : ports_) {
-      const bool is_written = own.port->role == Port::output || own.port->role == Port::next_state;
-      if (is_written && own.port->source != nullptr && own.bytes > 0)
+      if (own.is_written() && own.port->source != nullptr && own.bytes > 0)
         std::memcpy(own.data, own.source, own.bytes);
     }
-    // The ports end in the states, and then their next values in the same order.
+    // The last ports are the states, followed by their next values in the same order.
     for (Index i = 1; i <= states_; ++i)
       std::swap(ports_.end()[-i].data, ports_.end()[-i - states_].data);
   }
 
  private:
   struct PortState {
+    bool is_written() const { return port->role == Port::output || port->role == Port::next_state; }
+
     const Port* port = nullptr;
     Index bytes = 0;
     void* data = nullptr;
