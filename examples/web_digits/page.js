@@ -1,4 +1,4 @@
-import loadModel from "./digits.js";
+import createModule from "./digits.js";
 
 const paper = document.getElementById("paper");
 const answer = document.getElementById("answer");
@@ -7,8 +7,19 @@ const meters = Array.from({ length: 10 }, (_, digit) => {
   label.append(`${digit} `);
   return label.appendChild(document.createElement("meter"));
 });
+
+async function loadModel() {
+  const [module, response] = await Promise.all([createModule(), fetch("Digits.weights")]);
+  const weights = new Uint8Array(await response.arrayBuffer());
+  // An allocation can replace the view of the memory, so it comes first.
+  const room = module._room_for_weights(weights.length);
+  module.HEAPU8.set(weights, room);
+  module._load();
+  return module;
+}
+
 const model = await loadModel().catch((error) => {
-  answer.value = `The model did not load: ${error.message}`;
+  answer.value = "The model did not load.";
   throw error;
 });
 let strokes = [];

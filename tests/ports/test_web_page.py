@@ -60,6 +60,14 @@ def page(site):
         server.shutdown()
 
 
+def test_damaged_weights_are_reported(page, site):
+    other = page.context.browser.new_page()
+    damaged = (site / "Digits.weights").read_bytes()[:-1] + b"x"
+    other.route("**/Digits.weights", lambda route: route.fulfill(body=damaged))
+    other.goto(page.url)
+    expect(other.locator("output")).to_have_text("The model did not load.")
+
+
 def test_the_module_is_small(site):
     assert (site / "digits.wasm").stat().st_size < 150_000
 

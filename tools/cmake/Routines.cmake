@@ -65,8 +65,8 @@ function(_tenon_add_isa_units target stem content)
   # contraction, a sum rounds alike in every tile shape.
   set(flags -O2 -fno-lto -ffp-contract=off)
   if(EMSCRIPTEN AND CMAKE_BUILD_TYPE STREQUAL "MinSizeRel")
-    # A module is valid or not as a whole, so here helpers may be shared.
-    set(flags -Os -fno-lto -ffp-contract=off)
+    # A module is valid or not as a whole, so here helpers may be shared, to save space.
+    set(flags -ffp-contract=off)
   elseif(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     # Clang's `flatten` inlines only the calls that a routine makes itself.
     list(APPEND flags -mllvm -inline-threshold=100000)

@@ -57,6 +57,9 @@ class Budget {
   }
 
   [[gnu::noinline]] static void take(Index bytes) {
+    // A size has 64 bits even where a pointer has 32.
+    if (bytes > PTRDIFF_MAX)
+      fail(ErrorCode::out_of_memory, "out of memory: cannot address ", bytes, " bytes");
     if (in_force() == nullptr) return;
     const Index limit = in_force()->limit_;
     Index used = in_force()->used_.load(std::memory_order_relaxed);

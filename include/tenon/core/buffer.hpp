@@ -32,9 +32,7 @@ class Buffer {
   [[gnu::noinline]] explicit Buffer(Index bytes) {
     if (bytes < 0) fail("a buffer cannot have ", bytes, " bytes");
     detail::Budget::take(bytes);
-    // An `Index` has 64 bits even where `size_t` has 32, so it must not be truncated.
-    void* memory =
-        bytes > PTRDIFF_MAX ? nullptr : ::operator new(bytes, alignment_for(bytes), std::nothrow);
+    void* memory = ::operator new(bytes, alignment_for(bytes), std::nothrow);
     if (memory == nullptr) {
       detail::Budget::give_back(bytes);
       fail(ErrorCode::out_of_memory, "out of memory: cannot allocate ", bytes, " bytes");

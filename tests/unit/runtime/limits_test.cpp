@@ -109,5 +109,13 @@ TEST_CASE("folding stops at its total") {
         "ConstantOfShape");
 }
 
+#ifdef __wasm32__
+TEST_CASE("a size that a pointer cannot address is refused, whatever the limit") {
+  constexpr Index wraps_to_little = (Index{1} << 32) + 64;
+  CHECK_REFUSED(Buffer{wraps_to_little}, "cannot address");
+  CHECK_REFUSED(check_memory(wraps_to_little, 1), "cannot address");
+}
+#endif
+
 }  // namespace
 }  // namespace tenon::tests

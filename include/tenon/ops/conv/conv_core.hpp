@@ -97,8 +97,8 @@ class ConvCore {
     Plan plan{sliding.window, sliding.batch, filters_of(node, node.shape(1))};
     node.report_depth(plan.filters.taps * plan.filters.group_channels);
     if (winograd_) {
-      plan.scratch =
-          node.scratch<float>(winograd_->scratch_floats(plan.window, plan.batch, node.threads()));
+      plan.scratch = node.scratch<float>(
+          ((*winograd_).*winograd_scratch_)(plan.window, plan.batch, node.threads()));
       return plan;
     }
     plan.convolution = make_(cpu_, gemm_, plan);
@@ -119,7 +119,8 @@ class ConvCore {
            compute::ImageOutput y, const compute::Epilogue& epilogue) const {
     float* scratch = context.scratch(plan.scratch);
     if (winograd_)
-      return (*winograd_)(context.threads(), plan.window, plan.batch, x, y, epilogue, scratch);
+      return ((*winograd_).*run_winograd_)(context.threads(), plan.window, plan.batch, x, y,
+                                           epilogue, scratch);
     std::byte* packed = packed_.size() > 0 ? packed_.data() : context.scratch(plan.packed);
     if (packed_.size() == 0)
       compute::pack_filters(context.threads(), gemm_, plan.filters, w, packed);
@@ -178,6 +179,8 @@ class ConvCore {
       return;
     }
     winograd_.emplace(cpu_, side, filters, w->data(), std::move(shares));
+    winograd_scratch_ = &compute::Winograd::scratch_floats;
+    run_winograd_ = &compute::Winograd::operator();
     info.report_variant(text("winograd-", side));
   }
 
@@ -189,6 +192,9 @@ class ConvCore {
   bool may_use_fip_ = false;
   std::optional<compute::Fip> fip_;
   std::optional<compute::Winograd> winograd_;
+  // Called through pointers, so that an engine pinned to direct convolution does not link them.
+  decltype(&compute::Winograd::scratch_floats) winograd_scratch_ = nullptr;
+  decltype(&compute::Winograd::operator()) run_winograd_ = nullptr;
 };
 
 }  // namespace tenon::ops::inline TENON_ABI
