@@ -29,6 +29,7 @@ def build(isa: str, model: Path, generator: Path, *options: object) -> Path:
     settings = {
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
         "MODEL": model,
         "TENON_GENERATOR": generator,
         "TENON_ISAS": isa,

@@ -118,6 +118,20 @@ def build_project(source, name, *options):
     return built
 
 
+def tidy(source, *flags):
+    """For a source that only a cross compiler builds."""
+    usual = ["-std=c++20", f"-I{ROOT}/include", "-isystem/usr/include/eigen3"]
+    run(
+        "clang-tidy-16",
+        "--quiet",
+        f"--config-file={ROOT}/.clang-tidy",
+        source,
+        "--",
+        *usual,
+        *flags,
+    )
+
+
 def declare(name, shape, dtype=onnx.TensorProto.FLOAT):
     return helper.make_tensor_value_info(name, dtype, shape)
 

@@ -13,7 +13,8 @@ tenon_compile_model(digits_model MODEL ../digits/digits.onnx NAME Digits SHAPES 
 add_executable(digits classify.cpp)
 target_link_libraries(digits PRIVATE digits_model)
 target_link_options(digits PRIVATE --no-entry -sEXPORT_ES6 -sENVIRONMENT=web -sFILESYSTEM=0
-  -sMALLOC=emmalloc -sEXPORTED_RUNTIME_METHODS=HEAPF32,HEAPU8)
+  -sMALLOC=emmalloc -sEXPORTED_RUNTIME_METHODS=HEAPF32,HEAPU8
+  -sEXPORTED_FUNCTIONS=_room_for_weights,_load,_pixels,_classify)
 set_target_properties(digits PROPERTIES RUNTIME_OUTPUT_DIRECTORY site)
 add_custom_command(TARGET digits POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_PROPERTY:digits_model,TENON_WEIGHTS> site)

@@ -1,6 +1,4 @@
 // What page.js calls. The two sides pass arrays through the module's memory.
-#include <emscripten.h>
-
 #include <Digits.hpp>
 
 namespace {
@@ -13,20 +11,18 @@ std::array<float, 10> probabilities;
 }  // namespace
 
 // Makes room for the content of Digits.weights.
-extern "C" EMSCRIPTEN_KEEPALIVE std::byte* room_for_weights(std::size_t bytes) {
+extern "C" std::byte* room_for_weights(std::size_t bytes) {
   weights.resize(bytes);
   return weights.data();
 }
 
-extern "C" EMSCRIPTEN_KEEPALIVE void load() {
-  model.emplace(tenon::Weights::from_memory(std::exchange(weights, {})));
-}
+extern "C" void load() { model.emplace(tenon::Weights::from_memory(std::exchange(weights, {}))); }
 
 // 8 x 8 values, from 0 for paper to 1 for ink.
-extern "C" EMSCRIPTEN_KEEPALIVE float* pixels() { return image.data(); }
+extern "C" float* pixels() { return image.data(); }
 
 // The probability of each digit.
-extern "C" EMSCRIPTEN_KEEPALIVE const float* classify() {
+extern "C" const float* classify() {
   model->run({.image = image}, {.probabilities = probabilities});
   return probabilities.data();
 }

@@ -28,7 +28,10 @@ def programs(request):
 
 def test_no_example_is_left_out():
     projects = [path.parent for path in EXAMPLES.glob("*/CMakeLists.txt")]
-    assert all(f"test_{path.name}" in globals() for path in projects)
+    # tests/ports has the test of the web page.
+    assert [path.name for path in projects if f"test_{path.name}" not in globals()] == [
+        "web_digits"
+    ]
 
 
 def test_digits(programs):

@@ -9,7 +9,7 @@ import shutil
 import threading
 
 import pytest
-from conftest import RELEASE, ROOT, run
+from conftest import RELEASE, ROOT, run, tidy
 from playwright.sync_api import expect, sync_playwright
 
 SITE = ROOT / "build/web/site"
@@ -66,6 +66,13 @@ def test_damaged_weights_are_reported(page, site):
     other.route("**/Digits.weights", lambda route: route.fulfill(body=damaged))
     other.goto(page.url)
     expect(other.locator("output")).to_have_text("The model did not load.")
+
+
+def test_the_source_is_tidy(site):
+    generated = site.parent / "generated/digits_model"
+    tidy(
+        ROOT / "examples/web_digits/classify.cpp", f"-isystem{generated}", "-DTENON_LINKED_ISAS=64"
+    )
 
 
 def test_the_module_is_small(site):

@@ -2,13 +2,15 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from conftest import NODE_TESTS, ROOT, failed_cases, known_misses, run
+from conftest import NODE_TESTS, ROOT, failed_cases, known_misses, run, tidy
 
 BUILT = ROOT / "build/windows"
+COMPILER = "x86_64-w64-mingw32-g++-posix"
 NAME = "größe 模型 Ж"
 
 
@@ -37,7 +39,7 @@ def test_a_model_runs(folder, dense, setting):
     for _ in range(2):
         tenon(folder, "run", f"{NAME}.onnx", *flags)
         np.testing.assert_allclose(np.load(folder / NAME / "output_0.npy"), dense[2], atol=1e-6)
-    assert os.listdir(folder / NAME) == ["output_0.npy"]
+    assert [path.name for path in (folder / NAME).iterdir()] == ["output_0.npy"]
 
 
 def test_the_instruction_set_is_chosen_as_on_linux(folder):
@@ -84,3 +86,30 @@ def test_the_node_tests_pass_as_on_linux():
     assert {name for name in failed if "regex" not in name} | by_chance == known_misses(
         "package"
     ) | by_chance
+
+
+@pytest.fixture
+def libraries():
+    return Path(run(ROOT / "tools/toolchain", "windows").stdout.strip()).parent / "include"
+
+
+def test_the_headers_compile_after_the_systems(libraries):
+    headers = [
+        "windows.h",
+        "tenon/tenon.hpp",
+        "tenon/ops/all.hpp",
+        "tenon/codegen/compiled_model.hpp",
+    ]
+    source = "".join(f"#include <{header}>\n" for header in headers)
+    flags = ["-std=c++20", "-fsyntax-only", f"-I{ROOT}/include", f"-I{BUILT}/include"]
+    run(COMPILER, *flags, "-isystem", libraries, "-xc++", "-", input=source)
+
+
+def test_the_platform_layer_is_tidy(libraries, tmp_path):
+    headers = (ROOT / "include/tenon/platform").glob("*.hpp")
+    (tmp_path / "all.cpp").write_text("".join(f'#include "{header}"\n' for header in headers))
+    standard = Path(run(COMPILER, "-print-libgcc-file-name").stdout.strip()).parent / "include/c++"
+    folders = [libraries, standard, standard / "x86_64-w64-mingw32"]
+    tidy(
+        tmp_path / "all.cpp", "--target=x86_64-w64-mingw32", *(f"-isystem{one}" for one in folders)
+    )

@@ -75,5 +75,6 @@ def test_the_tutorials_operator_compiles():
         "-xc++",
         "-",
     ]
-    engine = "#include <tenon/kernel/engine.hpp>\nauto table = tenon::Engine<curve::Squareplus>::table();"
+    engine = """#include <tenon/kernel/engine.hpp>
+        auto table = tenon::Engine<curve::Squareplus>::table();"""
     run("c++", *flags, input=blocks[0] + engine, cwd=ROOT)
