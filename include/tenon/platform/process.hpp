@@ -22,7 +22,7 @@ struct ChildResult {
 // Runs a program without its standard output, and waits for it. No argument may hold a space or a
 // quotation mark.
 inline ChildResult run_quietly(const std::filesystem::path& program,
-                               std::vector<std::string> arguments);
+                               const std::vector<std::string>& arguments);
 
 // The signals that end a process from outside, rather than because it has crashed.
 inline std::vector<int> ending_signals();

@@ -27,7 +27,7 @@ inline double peak_resident_megabytes() {
 }
 
 inline ChildResult run_quietly(const std::filesystem::path& program,
-                               std::vector<std::string> arguments) {
+                               const std::vector<std::string>& arguments) {
   std::wstring line = L'"' + program.native() + L'"';
   for (const std::string& argument : arguments) line += L' ' + path_from_utf8(argument).native();
   std::error_code fault;
