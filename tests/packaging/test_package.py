@@ -124,6 +124,14 @@ def test_the_deb_has_what_the_tarball_has(prefix):
     assert "libboost-dev" in run("dpkg-deb", "--field", deb, "Depends").stdout
 
 
+def test_the_installed_docs_have_no_dead_link(prefix):
+    pages = list(prefix.glob("share/doc/tenon/**/*.md"))
+    assert len(pages) > 20
+    for page in pages:
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
 def test_the_package_names_no_path_of_the_build(prefix):
     for path in prefix.rglob("*.cmake"):
         assert str(ROOT) not in path.read_text(), path

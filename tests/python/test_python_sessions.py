@@ -291,3 +291,9 @@ def test_diff_compares_with_onnxruntime_in_one_call(tmp_path):
     assert (report.agrees, first.value, first.cause) == (False, f"v{fifth_sum + 1}", "own")
     assert first.input_error < 1e-5 < 1e-3 < first.own_error
     assert "is itself off" in str(report)
+
+
+def test_a_misspelt_limit_is_refused_and_onnxruntimes_own_keys_are_not(dense):
+    tenon.InferenceSession(dense[0], options(memory_enable_memory_arena_shrinkage="cpu:0"))
+    with pytest.raises(Exception, match=r"Did you mean 'memory\.limit_bytes'"):
+        tenon.InferenceSession(dense[0], options(memory_limit_byte="1"))

@@ -42,8 +42,15 @@ block()
           REGEX "/io/onnx[^/]*\\.(ipp|proto)$" EXCLUDE)
   install(DIRECTORY tools/cmake/ DESTINATION ${config_dir}
           REGEX "/(Development|Install|Lister|Onnx|Platform|Plugins|WriteRelease)\\.cmake$|\\.in$" EXCLUDE)
-  install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
+          REGEX "/(build|__pycache__)$" EXCLUDE)
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  # The other files that the docs link to.
+  foreach(file include/tenon/ops/operators.txt tests/support/known_misses.txt
+               tests/support/without_wait_async.js tests/unit/graph/own_rules.hpp tests/unit/kernel/blend.hpp)
+    cmake_path(GET file PARENT_PATH folder)
+    install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+  endforeach()
 
   set(stem ${PROJECT_BINARY_DIR}/package/tenonConfig)
   configure_package_config_file(tools/cmake/tenonConfig.cmake.in ${stem}.cmake

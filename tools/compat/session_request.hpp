@@ -137,16 +137,16 @@ class SessionMaker {
   }
 
   // ONNX Runtime's other keys tune its internals, and it ignores unknown ones. So an unknown key is
-  // refused only if its prefix is one that tenon alone uses.
+  // refused only if its prefix is one that tenon alone uses, or if it misspells one of tenon's.
   void add_entry(std::string_view key, std::string_view value) {
     const std::vector<const OptionInfo*> known = kernels.options();
     const std::string_view group = key.substr(0, key.find('.') + 1);
     const bool is_shared =
         group.empty() || group == "session." || group == "ep." || group == "memory.";
-    const bool is_ours =
-        !is_shared && std::any_of(known.begin(), known.end(), [&](const OptionInfo* option) {
-          return option->key.starts_with(group);
-        });
+    const bool is_ours = std::any_of(known.begin(), known.end(), [&](const OptionInfo* option) {
+      return is_shared ? detail::edit_distance(key, option->key) <= 2
+                       : option->key.starts_with(group);
+    });
     // ONNX Runtime's optimisers have other names than tenon's passes.
     if (key == options::disable_passes.alias.key) return;
     if (is_ours || is_among(known, key)) settings.config.set_text(key, value, known);
