@@ -70,7 +70,7 @@ def test_inspect_tells_why_a_pattern_did_not_match(tmp_path):
         return tenon("inspect", model, "--why", "FusedSilu", *flags).stdout
 
     model, gate = tmp_path / "model.onnx", ("Sigmoid", ["x"], "gate")
-    assert why(gate, ("Mul", ["x", "gate"], "y")).startswith("FusedSilu: fused 1 time\n")
+    assert why(gate, ("Mul", ["x", "gate"], "y")) == "FusedSilu: fused 1 time\n"
     other_input = why(gate, ("Mul", ["z", "gate"], "y"))
     assert "fused 0 times" in other_input
     assert "would end at node 'y' (Mul)" in other_input

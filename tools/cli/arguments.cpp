@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <tenon/core/build.hpp>
+#include <tenon/platform/files.hpp>
 
 #include "host.hpp"
 
@@ -12,6 +13,13 @@ namespace {
 void add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
               const char* form, const char* help) {
   command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+// Arguments are UTF-8, which on Windows a path would not assume.
+CLI::Option* add_path(CLI::App& command, const char* name, std::filesystem::path& path,
+                      const char* help) {
+  return command.add_option_function<std::string>(
+      name, [&path](const std::string& given) { path = detail::path_from_utf8(given); }, help);
 }
 
 void add_settings(CLI::App& command, SessionFlags& flags,
@@ -32,7 +40,7 @@ void add_session_flags(CLI::App& command, SessionFlags& flags) {
 }
 
 void add_run_flags(CLI::App& command, SessionFlags& flags) {
-  command.add_option("--trace", flags.trace_file, "Write spans in Chrome's trace format")
+  add_path(command, "--trace", flags.trace_file, "Write spans in Chrome's trace format")
       ->type_name("FILE");
   command.add_option("--timeout", flags.timeout, "Give up on a build or a run that takes longer")
       ->type_name("SECONDS")
@@ -50,7 +58,7 @@ class CommandLine {
       : own_{own},
         app_{own.packed ? "Runs, times and inspects the model that is packed in it."
                         : "Runs, times, inspects, optimizes, compiles and packs ONNX models.",
-             own.packed ? std::filesystem::path{own.path}.filename().string() : "tenon"} {
+             own.packed ? detail::utf8_of(own.path.filename()) : "tenon"} {
     app_.set_version_flag("--version", std::string{"tenon "} + version);
     app_.require_subcommand(1);
     add_run();
@@ -105,7 +113,7 @@ class CommandLine {
   CLI::App& add_model_command(const char* name, const char* help) {
     CLI::App& command = *app_.add_subcommand(name, help);
     if (!own_.packed)
-      command.add_option("MODEL", model_, "An ONNX file or a packed program")->required();
+      add_path(command, "MODEL", model_, "An ONNX file or a packed program")->required();
     return command;
   }
 
@@ -113,9 +121,8 @@ class CommandLine {
     CLI::App& command = add_model_command(name, help);
     add_list(command, "--input", flags.inputs.files, "NAME=FILE",
              "Feed a .npy, .npz or .pb file; without NAME=, all of a .npz file");
-    command
-        .add_option("--input-dir", flags.inputs.folder,
-                    "Feed the folder's NAME.npy or input_N.pb files")
+    add_path(command, "--input-dir", flags.inputs.folder,
+             "Feed the folder's NAME.npy or input_N.pb files")
         ->type_name("DIR");
     add_list(command, "--shape", flags.inputs.shapes, "NAME=1x128",
              "Make up an input of this shape");
@@ -128,13 +135,13 @@ class CommandLine {
     CLI::App& command = add_running_command("run", "Run once and summarise the outputs", run_);
     command.add_flag("--make-up-inputs", run_.inputs.make_up,
                      "Make up each input that is not given");
-    command.add_option("--output-dir", run_.output_folder, "Write output_N files here")
+    add_path(command, "--output-dir", run_.output_folder, "Write output_N files here")
         ->type_name("DIR");
     command.add_option("--format", run_.format, "Format of those files")
         ->check(CLI::IsMember({"npy", "pb"}));
     add_list(command, "--output", run_.outputs, "VALUE",
              "Also give this value from inside the model");
-    command.add_option("--save", run_.archive, "Write all the outputs here, by their names")
+    add_path(command, "--save", run_.archive, "Write all the outputs here, by their names")
         ->type_name("FILE.npz");
   }
 
@@ -143,8 +150,7 @@ class CommandLine {
         add_running_command("diff", "Find the first node that differs from a reference", diff_);
     add_list(command, "--against-set", diff_.reference_settings, "KEY=VALUE",
              "Set an option of the reference, which is the CPU without passes");
-    command
-        .add_option("--against", diff_.reference_file, "Compare with these saved values instead")
+    add_path(command, "--against", diff_.reference_file, "Compare with these saved values instead")
         ->type_name("FILE.npz")
         ->excludes("--against-set");
     command.add_option("--tolerance", diff_.tolerance, "The relative L2 error that is allowed")
@@ -186,7 +192,7 @@ class CommandLine {
 
   void add_optimize() {
     CLI::App& command = add_model_command("optimize", "Fold and simplify to a standard model");
-    command.add_option("-o,--output", optimize_.output, "The model to write")
+    add_path(command, "-o,--output", optimize_.output, "The model to write")
         ->type_name("FILE")
         ->required();
     add_list(command, "--set", optimize_.session.settings, "KEY=VALUE",
@@ -197,7 +203,7 @@ class CommandLine {
     CLI::App& command = add_model_command("compile", "Turn a model into a C++ class");
     command.add_option("--name", compile_.name, "The name of the class and of its files")
         ->required();
-    command.add_option("-o,--output", compile_.output_folder, "Write the files here")
+    add_path(command, "-o,--output", compile_.output_folder, "Write the files here")
         ->type_name("DIR")
         ->required();
     add_list(command, "--shape", compile_.inputs.shapes, "NAME=1x128", "Fix an input's shape");
@@ -211,13 +217,12 @@ class CommandLine {
   void add_pack() {
     CLI::App& command =
         add_model_command("pack", "Make one program of a runner, a model and options");
-    if (own_.packed) command.add_option("MODEL", model_, "A model to replace this program's");
-    command.add_option("-o,--output", pack_.output, "The program to write")
+    if (own_.packed) add_path(command, "MODEL", model_, "A model to replace this program's");
+    add_path(command, "-o,--output", pack_.output, "The program to write")
         ->type_name("PROGRAM")
         ->required();
-    command
-        .add_option("--runner", pack_.runner,
-                    "A program from tenon::run_program, in place of this one")
+    add_path(command, "--runner", pack_.runner,
+             "A program from tenon::run_program, in place of this one")
         ->type_name("PROGRAM");
     add_session_flags(command, pack_.session);
   }
@@ -227,7 +232,7 @@ class CommandLine {
         "ops", "List the operators in this program, or those that models need");
     CLI::Option* models = command.add_option(
         "MODEL", ops_.models, "List what these need, as an OPS_FILE for tenon_add_engine");
-    command.add_option("-o,--output", ops_.output, "Write that list here")
+    add_path(command, "-o,--output", ops_.output, "Write that list here")
         ->type_name("FILE")
         ->needs(models);
     add_list(command, "--set", ops_.session.settings, "KEY=VALUE",
@@ -241,7 +246,7 @@ class CommandLine {
 
   const ModelFile& own_;
   CLI::App app_;
-  std::string model_;
+  std::filesystem::path model_;
   std::vector<std::string> plugins_;
   RunFlags run_;
   DiffFlags diff_;

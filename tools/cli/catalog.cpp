@@ -87,7 +87,8 @@ int print_schemas(const KernelTable& kernels) {
 
 int list_needed_kernels(const Host& host, const OpsFlags& flags) {
   detail::NeededKernels needed;
-  for (const std::string& path : flags.models) {
+  for (const std::string& name : flags.models) {
+    const std::filesystem::path path = detail::path_from_utf8(name);
     const ModelFlags one{ModelFile::open(path), flags.session, {}};
     const Setup setup{host, one};
     Graph graph = setup.load(one.model);

@@ -26,13 +26,13 @@ struct SessionFlags {
   std::vector<std::string> providers;
   std::vector<std::string> provider_options;  // KEY=VALUE
   bool cpu = false;
-  std::string trace_file;
+  std::filesystem::path trace_file;
   std::optional<double> timeout;  // in seconds
 };
 
 struct InputFlags {
   std::vector<std::string> files;  // NAME=FILE, or a .npz file alone
-  std::string folder;
+  std::filesystem::path folder;
   std::vector<std::string> shapes;  // NAME=1x128
   bool make_up = false;
 };
@@ -47,14 +47,14 @@ struct ModelFlags {
 };
 
 struct RunFlags : ModelFlags {
-  std::string output_folder;
+  std::filesystem::path output_folder;
   std::string format = "npy";
   std::vector<std::string> outputs;  // beside the model's own
-  std::string archive;
+  std::filesystem::path archive;
 };
 
 struct DiffFlags : ModelFlags {
-  std::string reference_file;
+  std::filesystem::path reference_file;
   std::vector<std::string> reference_settings;  // KEY=VALUE
   double tolerance = 1e-4;
 };
@@ -79,25 +79,25 @@ struct TestFlags {
 };
 
 struct OptimizeFlags : ModelFlags {
-  std::string output;
+  std::filesystem::path output;
 };
 
 struct CompileFlags : ModelFlags {
   std::string name;
-  std::string output_folder;
+  std::filesystem::path output_folder;
   std::vector<std::string> carried;  // OUTPUT=INPUT
   bool freeze_initializers = false;
 };
 
 struct PackFlags : ModelFlags {
-  std::string output;
-  std::string runner;
+  std::filesystem::path output;
+  std::filesystem::path runner;
 };
 
 struct OpsFlags {
   std::vector<std::string> models;
   SessionFlags session;
-  std::string output;
+  std::filesystem::path output;
   bool markdown = false;
   bool json = false;
 };

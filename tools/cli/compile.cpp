@@ -21,8 +21,8 @@ int compile(const Host& host, const CompileFlags& flags) {
   const detail::StaticPlan plan = detail::write_compiled_model(
       flags.model.load(request.config), host.kernels, host.sources, request, flags.output_folder);
   fmt::print("{}.hpp: {} nodes, an arena of {} bytes\n",
-             printable((std::filesystem::path{flags.output_folder} / flags.name).string()),
-             plan.steps.size(), plan.arena_bytes);
+             printable(detail::utf8_of(flags.output_folder / flags.name)), plan.steps.size(),
+             plan.arena_bytes);
   return 0;
 }
 

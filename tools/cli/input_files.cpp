@@ -23,7 +23,8 @@ bool is_convertible(DataType from, DataType to) {
 }
 
 // Arrays that were saved without names go to the required inputs, in order.
-std::vector<NamedTensor> read_whole_archive(const Session& session, const std::string& path) {
+std::vector<NamedTensor> read_whole_archive(const Session& session,
+                                            const std::filesystem::path& path) {
   std::vector<NamedTensor> inputs;
   for (NamedTensor& array : load_npz(path, session.config())) {
     std::size_t position = 0;
@@ -105,14 +106,16 @@ std::vector<NamedTensor> read_input_argument(const Session& session, const std::
   while (cut != std::string::npos && find_input(session, argument.substr(0, cut)) == nullptr)
     cut = argument.find('=', cut + 1);
   if (cut != std::string::npos)
-    return {read_input(session, argument.substr(0, cut), argument.substr(cut + 1))};
+    return {read_input(session, argument.substr(0, cut),
+                       detail::path_from_utf8(argument.substr(cut + 1)))};
   std::error_code ignored;
-  if (std::filesystem::is_fifo(argument, ignored) ||
+  if (std::filesystem::is_fifo(detail::path_from_utf8(argument), ignored) ||
       (argument.ends_with(".npz") &&
-       (argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored))))
-    return read_whole_archive(session, argument);
+       (argument.find('=') == std::string::npos ||
+        std::filesystem::exists(detail::path_from_utf8(argument), ignored))))
+    return read_whole_archive(session, detail::path_from_utf8(argument));
   const auto [name, path] = split_assignment("--input", "NAME=FILE", argument);
-  return {read_input(session, name, path)};
+  return {read_input(session, name, detail::path_from_utf8(path))};
 }
 
 }  // namespace tenon::cli

@@ -1,6 +1,7 @@
 #include "inputs.hpp"
 
 #include <random>
+#include <tenon/core/file.hpp>
 #include <tenon/core/memory_limit.hpp>
 #include <tenon/core/numbers.hpp>
 
@@ -91,7 +92,7 @@ std::vector<NamedTensor> gather_inputs(const Session& session, const InputFlags&
     if (std::any_of(given.begin(), given.end(), is_it)) continue;
     // Noise must not stand in for a file that has only been misnamed.
     if (!flags.folder.empty() && (folder.inputs.empty() || !folder.stray_file.empty())) {
-      fail(Quoted{flags.folder}, ": missing input ", Quoted{input.name},
+      fail(detail::quoted_path(flags.folder), ": missing input ", Quoted{input.name},
            "; expected a file named after it, or input_N.pb, found ",
            folder.stray_file.empty() ? "none" : text(Quoted{folder.stray_file}));
     }

@@ -5,7 +5,7 @@
 
 namespace tenon::cli {
 
-ModelFile ModelFile::open(const std::string& path) {
+ModelFile ModelFile::open(const std::filesystem::path& path) {
   return detail::naming_file(path, [&]() -> ModelFile {
     const auto file = detail::InputFile::file_or_pipe(path);
     if (!detail::PackedProgram::has_footer(file)) {

@@ -19,13 +19,13 @@ namespace tenon::cli {
 
 struct ModelFile {
   // Verifies a packed program.
-  static ModelFile open(const std::string& path);
+  static ModelFile open(const std::filesystem::path& path);
 
   Graph load(const ConfigOptions& config) const;
   // The options that were packed with the model, as KEY=VALUE.
   std::vector<std::string> settings() const;
 
-  std::string path;
+  std::filesystem::path path;
   std::shared_ptr<const detail::PackedProgram> packed{};
   std::shared_ptr<const detail::InputFile> piped{};  // an ONNX file that cannot be read again
 };

@@ -15,14 +15,15 @@ int optimize(const Host& host, const OptimizeFlags& flags) {
   if (std::error_code ignored;
       std::filesystem::equivalent(flags.model.path, flags.output, ignored)) {
     detail::FilesRead::remove(flags.output);
-    detail::FilesRead::remove(flags.output + ".data");
+    detail::FilesRead::remove(std::filesystem::path{flags.output} += ".data");
   }
   detail::OutputFile::check_target(flags.output, detail::onnx_model_kind());
   const std::size_t nodes = graph.nodes.size();
   const detail::Budget budget{detail::memory_limit(config)};
   detail::simplify(graph, host.kernels, detail::environment_of(host.kernels, config));
   save_onnx(graph, flags.output);
-  fmt::print("{}: {} nodes, from {}\n", printable(flags.output), graph.nodes.size(), nodes);
+  fmt::print("{}: {} nodes, from {}\n", printable(detail::utf8_of(flags.output)),
+             graph.nodes.size(), nodes);
   return 0;
 }
 

@@ -75,8 +75,7 @@ void check_with_runner(const std::filesystem::path& program) {
 
 int pack(const Host& host, const PackFlags& flags) {
   detail::Payload payload = gather(flags.model, built_in_options(flags));
-  const auto runner_path =
-      flags.runner.empty() ? detail::own_program() : std::filesystem::path{flags.runner};
+  const auto runner_path = flags.runner.empty() ? detail::own_program() : flags.runner;
   std::string runner = read_runner(runner_path);
   // A packed program may be given a new model in place, since its runner is kept whole.
   if (std::error_code ignored; std::filesystem::equivalent(runner_path, flags.output, ignored))
@@ -93,7 +92,8 @@ int pack(const Host& host, const PackFlags& flags) {
   PackedProgram::write(std::move(runner), payload, file);
   if (!flags.runner.empty()) check_with_runner(file.close());
   file.commit();
-  fmt::print("{}: {} bytes\n", printable(flags.output), std::filesystem::file_size(flags.output));
+  fmt::print("{}: {} bytes\n", printable(detail::utf8_of(flags.output)),
+             std::filesystem::file_size(flags.output));
   return 0;
 }
 

@@ -32,7 +32,7 @@ int start(int argc, char** argv, std::initializer_list<detail::ProgramEngine> en
   const Host host = make_host(engines);
   ModelFile own;
   if (detail::read_runner_stamp().back() != '0') {
-    own.path = std::filesystem::weakly_canonical(detail::own_program()).string();
+    own.path = std::filesystem::weakly_canonical(detail::own_program());
     own.packed = detail::naming_file(own.path, [] {
       return std::make_shared<const detail::PackedProgram>(
           detail::InputFile{detail::own_program()});

@@ -110,7 +110,7 @@ Setup::Setup(const Host& host, const ModelFlags& flags)
   providers_ = choose_providers(host, providers, provider_options);
   if (config_[options::context_enable] && config_[options::context_file_path].empty() &&
       !flags.model.path.empty() && flags.model.piped == nullptr)
-    config_.set(options::context_file_path, flags.model.path + ".ctx");
+    config_.set(options::context_file_path, detail::utf8_of(flags.model.path) + ".ctx");
   if (!flags.session.trace_file.empty())
     trace_ = std::make_shared<ChromeTrace>(flags.session.trace_file);
 }

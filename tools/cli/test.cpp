@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <tenon/core/file.hpp>
 #include <tenon/io/onnx.hpp>
 #include <tenon/testing/compare.hpp>
 
@@ -14,15 +15,16 @@ namespace fs = std::filesystem;
 
 std::set<fs::path> find_cases(const std::vector<std::string>& folders) {
   std::set<fs::path> cases;
-  for (const std::string& folder : folders) {
-    if (!fs::is_directory(folder)) fail(Quoted{folder}, " is not a folder");
+  for (const std::string& name : folders) {
+    const fs::path folder = detail::path_from_utf8(name);
+    if (!fs::is_directory(folder)) fail(Quoted{name}, " is not a folder");
     bool found = false;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
       if (entry.path().filename() != "model.onnx") continue;
       cases.insert(entry.path().parent_path());
       found = true;
     }
-    if (!found) fail(Quoted{folder}, " holds no model.onnx");
+    if (!found) fail(Quoted{name}, " holds no model.onnx");
   }
   return cases;
 }
@@ -44,7 +46,7 @@ double judge(const Tensor& found, const Tensor& expected, std::optional<double> 
 // One session serves all of a case's data sets. Returns the worst error.
 double run_case(const Setup& setup, const fs::path& folder, std::optional<double> limit) {
   double worst = 0;
-  const Session session = setup.build(setup.load({(folder / "model.onnx").string()}));
+  const Session session = setup.build(setup.load({folder / "model.onnx"}));
   std::set<fs::path> data_sets;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
     if (entry.path().filename().string().starts_with("test_data_set_"))

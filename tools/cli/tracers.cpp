@@ -14,7 +14,7 @@ detail::FileKind trace_kind() { return detail::FileKind::starting_with("a trace"
 
 }  // namespace
 
-ChromeTrace::ChromeTrace(std::string path) : path_{std::move(path)} {
+ChromeTrace::ChromeTrace(std::filesystem::path path) : path_{std::move(path)} {
   detail::OutputFile::check_target(path_, trace_kind());
 }
 

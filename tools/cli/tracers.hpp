@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <string>
@@ -13,7 +14,7 @@ namespace tenon::cli {
 class ChromeTrace final : public Tracer {
  public:
   // Fails at once if `path` may not be written, rather than after the run.
-  explicit ChromeTrace(std::string path);
+  explicit ChromeTrace(std::filesystem::path path);
 
   void record(const TraceSpan& span) override;
   void save() const;
@@ -28,7 +29,7 @@ class ChromeTrace final : public Tracer {
     std::size_t thread;
   };
 
-  std::string path_;
+  std::filesystem::path path_;
   TraceSpan::Clock::time_point origin_ = TraceSpan::Clock::now();
   std::mutex mutex_;
   std::map<std::thread::id, std::size_t> threads_;

@@ -58,14 +58,13 @@ class ZipReader {
       if (found_ == stated_ || stated_ == UINT16_MAX) return false;
       fail("the archive is damaged: expected ", stated_, " members, found ", found_);
     }
-    if (status != ARCHIVE_OK || archive_entry_pathname(member_) == nullptr)
-      fail_as_damaged("the archive");
+    if (status != ARCHIVE_OK || native_name() == nullptr) fail_as_damaged("the archive");
     ++found_;
     expect_stored_name();
     return true;
   }
 
-  std::string name() const { return archive_entry_pathname(member_); }
+  std::string name() const { return utf8_of(native_name()); }
 
   Buffer extract() const {
     Buffer content{std::max<Index>(archive_entry_size(member_), 0)};
@@ -78,6 +77,14 @@ class ZipReader {
   }
 
  private:
+  const std::filesystem::path::value_type* native_name() const {
+#ifdef _WIN32
+    return archive_entry_pathname_w(member_);
+#else
+    return archive_entry_pathname(member_);
+#endif
+  }
+
   // libarchive normalises some names, and a changed name could match another input of the model. So
   // each name must occur as it is in the archive's directory, and be unique.
   void expect_stored_name() {

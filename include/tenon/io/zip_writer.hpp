@@ -31,7 +31,11 @@ class ZipWriter {
     if (member == nullptr) throw std::bad_alloc{};
     Index size = 0;
     for (const std::string_view part : parts) size += std::ssize(part);
+#ifdef _WIN32
+    archive_entry_copy_pathname_w(member.get(), path_from_utf8(name).c_str());
+#else
     archive_entry_copy_pathname(member.get(), name.c_str());
+#endif
     archive_entry_set_size(member.get(), size);
     archive_entry_set_mode(member.get(), AE_IFREG | 0644);
     check(archive_write_header(archive_.get(), member.get()));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <tenon/graph/passes/lower.hpp>
 #include <tenon/graph/pattern_matcher.hpp>
 
@@ -27,18 +28,29 @@ class PatternRewrite {
           return replace(root, *fusion.entry, match);
         };
         if (!matcher.match(root, take)) continue;
-        for (PatternReport& report : reports) report.fused += report.entry == fusion.entry ? 1 : 0;
+        for (PatternReport& report : reports) {
+          if (report.entry != fusion.entry) continue;
+          ++report.fused;
+          misses_.erase({&report, root});
+        }
         break;
       }
     }
+    for (const auto& [place, miss] : misses_) {
+      PatternReport& report = *place.first;
+      if (!miss.node.empty() && miss.terms >= report.terms)
+        report = {report.entry, report.fused, miss.terms, miss.node, miss.obstacle};
+    }
   }
 
-  // Tries an operator's patterns at every node, and changes nothing.
-  void explain(PatternReport& report) const {
+  // Tries an operator's patterns at every node, and changes nothing. `run` then reports the closest
+  // miss among the nodes that it did not fuse.
+  void explain(PatternReport& report) {
     const OperatorEntry& entry = *report.entry;
     for (NodeId root = last_node(); root >= 0; --root) {
+      PatternReport& miss = misses_[{&report, root}] = {&entry};
       for (const Pattern& pattern : entry.patterns) {
-        const PatternMatcher matcher{graph_, pattern, entry.schema, &report};
+        const PatternMatcher matcher{graph_, pattern, entry.schema, &miss};
         matcher.match(root, [&](const PatternMatch& match) {
           const char* refusal = obstacle(entry, fused_node(root, entry.schema, match));
           PatternMatch whole = match;
@@ -93,6 +105,7 @@ class PatternRewrite {
 
   BoundGraph& graph_;
   const KernelEnvironment& environment_;
+  std::map<std::pair<PatternReport*, NodeId>, PatternReport> misses_;
 };
 
 inline void fuse_patterns(BoundGraph& graph, const Pipeline& pipeline) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <clocale>
 #include <optional>
 #include <string>
 #include <tenon/platform/windows/api.hpp>
@@ -31,20 +30,7 @@ inline char32_t change_case(const Locale& locale, char32_t code, bool to_upper) 
   return units == 1 ? to[0] : (to[0] - 0xd7c0) << 10 | (to[1] & 0x3ff);
 }
 
-// While it lives, the C library takes this thread's text as UTF-8.
-class Utf8Locale {
- public:
-  Utf8Locale() { std::setlocale(LC_CTYPE, ".65001"); }
-  ~Utf8Locale() {
-    std::setlocale(LC_CTYPE, before_.c_str());
-    _configthreadlocale(scope_before_);
-  }
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-
- private:
-  int scope_before_ = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
-  std::string before_ = std::setlocale(LC_CTYPE, nullptr);
-};
+// Libraries take wide strings here, which need no locale.
+class Utf8Locale {};
 
 }  // namespace tenon::detail
