@@ -6,8 +6,7 @@ set(CMAKE_CXX_COMPILER ${CMAKE_CURRENT_LIST_DIR}/tools/c++)
 set(CMAKE_AR ${CMAKE_CURRENT_LIST_DIR}/tools/ar CACHE FILEPATH "")
 set(CMAKE_RANLIB ${CMAKE_CURRENT_LIST_DIR}/tools/ranlib CACHE FILEPATH "")
 # zig cannot link a bundle, and a dynamic library can be loaded in the same way.
-set(CMAKE_CXX_CREATE_SHARED_MODULE
-  "<CMAKE_CXX_COMPILER> -shared <LINK_FLAGS> -o <TARGET> <OBJECTS> <LINK_LIBRARIES>")
+set(CMAKE_MODULE_LINKER_FLAGS_INIT -shared)
 # CMake insists on one, but calls it only to install a shared library.
 set(CMAKE_INSTALL_NAME_TOOL true CACHE FILEPATH "")
 
