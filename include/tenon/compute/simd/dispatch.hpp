@@ -34,7 +34,7 @@ struct Compiled<Routine, Set, void (*)(Args...)> {
     Routine::template run<Vec<float, Set>>(args...);
   }
   [[gnu::used, gnu::section("llvm.metadata")]] static constexpr auto emitted = &run;
-  static_assert(&emitted != nullptr);
+  static_assert(emitted == &run);  // instantiates it
 #elif defined(TENON_VECTOR_ISA)
   // `used` emits the routine from a per-ISA unit, where nothing that calls it is emitted. `flatten`
   // inlines every helper, so that none is left as a symbol that baseline code could share.
