@@ -6,7 +6,7 @@ PROGRAM = ROOT / "build/macos/bin/tenon"
 
 
 def test_the_program_is_for_arm_and_asks_the_system_for_its_features():
-    assert "mach-o arm64" in run("llvm-objdump-16", "--file-headers", PROGRAM).stdout.lower()
+    assert "ARM64" in run("llvm-objdump-16", "--macho", "--private-header", PROGRAM).stdout
     assert "_sysctlbyname" in run("llvm-nm-16", "--undefined-only", PROGRAM).stdout
     assert b"hw.optional.arm.FEAT_DotProd" in PROGRAM.read_bytes()
 
