@@ -41,7 +41,7 @@ block()
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
           REGEX "/io/onnx[^/]*\\.(ipp|proto)$" EXCLUDE)
   install(DIRECTORY tools/cmake/ DESTINATION ${config_dir}
-          REGEX "/(Development|Install|Lister|Onnx|Platform|Plugins|WriteRelease)\\.cmake$|\\.in$" EXCLUDE)
+          REGEX "/(Development|Install|Lister|Onnx|Platform|Plugins|WriteRelease|aarch64-linux-gnu)\\.cmake$|\\.in$" EXCLUDE)
   install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
           REGEX "/(build|__pycache__)$" EXCLUDE)
   install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
