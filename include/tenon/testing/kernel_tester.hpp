@@ -11,8 +11,7 @@ namespace tenon::testing::inline TENON_ABI {
 // The instruction sets that are built in and that this processor has.
 inline std::vector<Isa> usable_isas() {
   std::vector<Isa> usable;
-  for (const Isa isa :
-       {Isa::sse2, Isa::avx2, Isa::avx512, Isa::neon, Isa::simd128, Isa::portable}) {
+  for (const Isa isa : tenon::detail::isas_best_first) {
     if (is_built(isa) && processor_has(isa)) usable.push_back(isa);
   }
   return usable;

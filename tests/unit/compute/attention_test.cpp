@@ -144,6 +144,31 @@ TEST_CASE("a key whose score outweighs its finite mask is not skipped") {
   }
 }
 
+TEST_CASE("a key whose mask makes up for its penalty is not skipped") {
+  for (const Isa isa : usable_isas()) {
+    for (const Index steps : {1, 9}) {
+      const std::array<float, 2> zeros{};
+      const std::array<float, 2> v{3, 1};
+      const std::array<float, 2> mask{2e9F, 0};
+      std::vector<float> y(steps);
+      const auto range = [](Index, Index) { return compute::KeyRange{1, 2}; };
+      compute::GroupedWork work{{1, 1, 1, steps, 1, 1},
+                                2,
+                                range,
+                                {zeros.data(), {0, 0, 0, 1}},
+                                {zeros.data(), {0, 0, 1, 1}},
+                                {v.data(), {0, 0, 1, 1}},
+                                {y.data(), {0, 0, 1, 1}},
+                                1};
+      work.mask = {mask.data(), {0, 0, 0, 1}};
+      work.penalty = -mask[0];
+      const Buffer scratch{4 * compute::GroupedAttention::scratch_floats(work.sizes, 1)};
+      compute::GroupedAttention{select_cpu(isa), type_of<float>}({}, work, scratch.as<float>());
+      CHECK(y == std::vector<float>(steps, 2));
+    }
+  }
+}
+
 TEST_CASE("grouped attention, for few rows and for many") {
   constexpr DataType single = type_of<float>;
   constexpr float least = std::numeric_limits<float>::lowest();

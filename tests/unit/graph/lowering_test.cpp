@@ -84,11 +84,17 @@ TEST_CASE("a layer in 16 bits is fused and packed like one in float") {
 
 TEST_CASE("64-bit integers that are computed as doubles are exact, or are refused") {
   constexpr Index limit = Index{1} << 53;
-  const Session session = stock().build(
-      GraphBuilder{}.input<Index>("x", {2}).node("Shrink", {"x"}, {"y"}).output("y").build());
-  expect_close(session.run({{"x", list({limit, 1 - limit})}})[0], list({limit, 1 - limit}));
-  CHECK_REFUSED(session.run({{"x", list({0, limit + 1})}}), "up to 2^53, found 9007199254740993");
-  CHECK_REFUSED(session.run({{"x", list({-limit - 1, 0})}}), "Shrink");
+  const auto shrink = [](float bias, Index x) {
+    GraphBuilder graph;
+    graph.input<Index>("x", {2}).node("Shrink", {"x"}, {"y"}, {{"bias", bias}}).output("y");
+    return stock().build(graph.build()).run({{"x", list({0, x})}})[0];
+  };
+  expect_close(shrink(0, limit - 1), list({0, limit - 1}));
+  expect_close(shrink(-1, 2 - limit), list({0, 1 - limit}));
+  CHECK_REFUSED(shrink(0, limit + 1), "below 2^53, found 9007199254740993");
+  CHECK_REFUSED(shrink(0, -limit - 1), "Shrink");
+  // The input is exact here, but the result would not be.
+  CHECK_REFUSED(shrink(-2, limit - 1), "below 2^53");
 
   const Tensor large = Tensor::of<std::uint64_t>({1, 1, 1}, {(std::uint64_t{1} << 60) + 1});
   GraphBuilder graph;

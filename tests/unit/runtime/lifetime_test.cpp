@@ -5,6 +5,7 @@
 #endif
 
 #include <barrier>
+#include <tenon/kernel/engine.hpp>
 #include <thread>
 
 #include "allocations.hpp"
@@ -46,6 +47,39 @@ TEST_CASE("so does a binding, without allocating while its shapes are steady") {
           for (int i = 0; i < 20; ++i) binding.run();
         }) == 0);
   CHECK(live_bytes() < before + megabyte);
+}
+
+// Its plans note, as they end, whether their kernel still exists.
+struct Witness {
+  static inline std::vector<bool> kernel_existed;
+
+  static constexpr auto schema =
+      tenon::schema("Witness", opsets(1, 1), domain("test"), input<float>("X"), output<float>("Y"));
+  static constexpr auto shape = same_shape_as_input;
+
+  struct Kernel {
+    using Plan = std::shared_ptr<void>;
+
+    Plan plan(PlanContext& /*node*/) const {
+      return {nullptr, [kernel = std::weak_ptr{token}](void*) {
+                kernel_existed.push_back(!kernel.expired());
+              }};
+    }
+    static void run(RunContext& /*context*/, const Plan& /*plan*/, In<float> x, Out<float> y) {
+      y[0] = x[0];
+    }
+
+    std::shared_ptr<int> token = std::make_shared<int>();
+  };
+};
+
+TEST_CASE("assigning to a binding ends its plans before their kernels") {
+  GraphBuilder graph;
+  graph.opset("test", 1).input<float>("x", {"n"}).node({"Witness", {"x"}, {"y"}, {}, "", "test"});
+  Binding binding = SessionBuilder<Engine<Witness>>{}.build(graph.output("y").build()).bind();
+  binding.set_input("x", floats({1}, {2})).run();
+  binding = stock().build(widening()).bind();
+  CHECK(Witness::kernel_existed == std::vector{true});
 }
 
 TEST_CASE("the large arena is kept while large runs keep coming") {

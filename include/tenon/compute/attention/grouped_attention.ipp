@@ -200,6 +200,16 @@ class GroupedAttention::Block {
     return *std::max_element(peaks.begin(), peaks.end());
   }
 
+  // A bound on the penalty plus the mask, which may be positive.
+  float lifted_penalty(Index r) const {
+    if (work_.penalty == -INFINITY || work_.mask.data == nullptr) return work_.penalty;
+    const float* mask = row_of(work_.mask, r);
+    float lift = 0;
+    for (Index key = 0; key < work_.keys; ++key)
+      lift = std::max(lift, mask[key * work_.mask.strides[3]]);
+    return work_.penalty + lift;
+  }
+
   // Whether a skipped key's score, with its finite mask, could come near the row's max score.
   bool could_outweigh_mask(Index r, float peak) {
     if (weakest_ <= detail::overwhelming_addend) return false;
@@ -211,7 +221,7 @@ class GroupedAttention::Block {
     bound *= std::abs(work_.scale) * *skipped_peak_;
     if (work_.softcap > 0) bound = std::min(bound, work_.softcap);
     constexpr float vanishing = 104;  // e^-104 rounds to zero
-    return bound + weakest_ > peak - vanishing;
+    return bound + std::max(weakest_, lifted_penalty(r)) > peak - vanishing;
   }
 
   void load_queries(float* to) const {

@@ -238,7 +238,9 @@ class Lowering {
       if (id == no_value || graph_.value(id).type == type) continue;
       const ValueId wide = new_value(node, type);
       if (stays_wide_ && is_half(id) && type == type_of<float>) unrounded_[id] = wide;
+      const bool is_exact = type == type_of<double> && is_long(id);
       narrowings.push_back(cast_node(node, wide, std::exchange(id, wide)));
+      if (is_exact) narrowings.back().attributes.emplace_back("exact", 1);
     }
     add(std::move(node), depth + 1);
     for (Node& narrowing : narrowings) add(std::move(narrowing), depth + 1);

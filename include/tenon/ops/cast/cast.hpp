@@ -11,6 +11,9 @@ namespace detail {
 inline constexpr TypeSet castable_types = tensor_types - complex_types;
 inline constexpr TypeSet common_types = numeric_types | types<bool>;
 
+template <class A, class B>
+concept LongAndDouble = std::integral<A> && sizeof(A) == 8 && std::same_as<B, double>;
+
 struct Casting {
   // `exact` is tenon's own, for a node that computes 64-bit integers as doubles.
   static constexpr auto schema = tenon::schema(
@@ -100,18 +103,18 @@ struct Cast : detail::Casting {
     }
   };
 
-  template <std::integral From>
-    requires(sizeof(From) == 8)
-  struct Kernel<From, double> {
+  template <class From, class To>
+    requires(detail::LongAndDouble<From, To> || detail::LongAndDouble<To, From>)
+  struct Kernel<From, To> {
     explicit Kernel(const KernelInfo& info) : exact_{info.attribute("exact", false)} {}
 
-    void run(RunContext& context, In<From> x, Out<double> y) const {
-      constexpr Index limit = Index{1} << 53;
+    void run(RunContext& context, In<From> x, Out<To> y) const {
       for (Index i = 0; exact_ && i < x.size(); ++i) {
-        if (std::cmp_greater(x[i], limit) || std::cmp_less(x[i], -limit))
-          fail("the operator computes in doubles, so it takes integers up to 2^53, found ", x[i]);
+        // 2^53 itself may be 2^53 + 1, rounded.
+        if (std::abs(static_cast<double>(x[i])) >= 0x1p53)
+          fail("the operator computes in doubles, so integers must be below 2^53, found ", x[i]);
       }
-      map_scalars<ConvertTo<double>>(context.threads(), x.data(), y.data(), x.size());
+      map_scalars<ConvertTo<To>>(context.threads(), x.data(), y.data(), x.size());
     }
 
    private:
