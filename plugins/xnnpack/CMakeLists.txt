@@ -1,6 +1,8 @@
 # The XNNPACK provider. It uses only tenon's public names, and is also a project of its own.
 cmake_minimum_required(VERSION 3.25)
 project(tenon_xnnpack CXX)
+# In tenon's own build, the plug-in is left out if XNNPACK is missing.
+set(need "")
 if(PROJECT_IS_TOP_LEVEL)
   find_package(tenon REQUIRED)
   set(need REQUIRED)

@@ -122,20 +122,24 @@ def test_options_that_change_the_model(dense, tmp_path):
     assert "product" in [event["name"] for event in events if event["cat"] == "node"]
 
 
-def test_providers_and_plugins(dense):
-    model, x, expected = dense
+def test_a_missing_provider_is_passed_over_or_refused(dense):
+    model, _, _ = dense
     with pytest.warns(UserWarning, match="TensorrtExecutionProvider"):
         session = tenon.InferenceSession(model, providers=["TensorrtExecutionProvider"])
     assert session.get_providers() == ["CPUExecutionProvider"]
     with pytest.raises(errors.InvalidArgument, match="'tensorrt' is not built in"):
         tenon.InferenceSession(model, providers=["tensorrt"])
 
+
+@pytest.mark.parametrize("provider", ["OpenCLExecutionProvider", "XnnpackExecutionProvider"])
+def test_a_model_runs_wholly_on_a_provider(dense, provider):
+    model, x, expected = dense
     wholly = options(session_disable_cpu_ep_fallback="1")
-    wholly.register_custom_ops_library(BUILD / "bin/tenon_xnnpack.so")
-    for provider in ["OpenCLExecutionProvider", "XnnpackExecutionProvider"]:
-        session = tenon.InferenceSession(model, wholly, [provider])
-        assert session.get_providers()[0] == provider
-        np.testing.assert_allclose(session.run(None, {"x": np.load(x)})[0], expected, atol=1e-6)
+    if provider == "XnnpackExecutionProvider":
+        wholly.register_custom_ops_library(BUILD / "bin/tenon_xnnpack.so")
+    session = tenon.InferenceSession(model, wholly, [provider])
+    assert session.get_providers()[0] == provider
+    np.testing.assert_allclose(session.run(None, {"x": np.load(x)})[0], expected, atol=1e-6)
 
 
 def test_state_is_carried_rewound_and_forked():
