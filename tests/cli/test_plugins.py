@@ -94,6 +94,16 @@ def test_the_xnnpack_plugin_uses_only_public_names():
 
 
 @packaged
+def test_a_build_without_xnnpack_leaves_out_the_plugin(tmp_path):
+    hide = tmp_path / "hide.cmake"
+    hide.write_text(
+        f"set(CMAKE_FIND_ROOT_PATH {tmp_path})\nset(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)\n"
+    )
+    flags = ["-B", tmp_path / "build", f"-DCMAKE_PROJECT_tenon_xnnpack_INCLUDE={hide}"]
+    assert "no XNNPACK plug-in" in run("cmake", "-S", ROOT, "--preset", "release", *flags).stdout
+
+
+@packaged
 def test_the_installed_program_runs_on_the_installed_xnnpack_plugin(prefix):
     (plugin,) = prefix.glob("lib*/**/*xnnpack*")
     wholly = ["--set", "session.disable_cpu_ep_fallback=1"]
