@@ -70,7 +70,7 @@ target_include_directories(threads_test PRIVATE ../support)
 if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # The routines' tests on a few operators, which CI has the time to build.
   tenon_add_engine(small_stock HEADER tenon/stock.hpp CLASS tenon::Stock
-    OPS Erf Exp Gelu GroupedAttention MatMulInteger Sigmoid Softplus Tanh)
+    OPS Div Erf Exp Gelu GroupedAttention MatMulInteger Sigmoid Softplus Sqrt Tanh)
   file(GLOB sources CONFIGURE_DEPENDS compute/*_test.cpp)
   add_executable(routines_test ${sources} ../support/main.cpp ../support/support.cpp)
   set_source_files_properties(../support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -109,7 +109,13 @@ struct Registers {
       return TENON_X86(min_pd)(b, a);
   }
 #endif
-  static Type sqrt(Type a) { return xsimd::sqrt(a); }
+  static Type sqrt(Type a) {
+#ifndef TENON_X86
+    // On Arm, xsimd 8's own is an estimate, and gives NaN for infinity.
+    if constexpr (std::same_as<T, float>) return vsqrtq_f32(a);
+#endif
+    return xsimd::sqrt(a);
+  }
 };
 
 #endif

@@ -98,7 +98,11 @@ class Vec {
   friend Vec operator+(Vec a, Vec b) { return wrap(a.value_ + b.value_); }
   friend Vec operator-(Vec a, Vec b) { return wrap(a.value_ - b.value_); }
   friend Vec operator*(Vec a, Vec b) { return wrap(a.value_ * b.value_); }
-  friend Vec operator/(Vec a, Vec b) { return wrap(a.value_ / b.value_); }
+  // On Arm, xsimd 8's own division multiplies by an estimated reciprocal.
+  friend Vec operator/(Vec a, Vec b) {
+    return wrap(__builtin_bit_cast(
+        Register, __builtin_bit_cast(Lanes, a.value_) / __builtin_bit_cast(Lanes, b.value_)));
+  }
   friend Vec operator-(Vec a) { return from_bits(a.bits() ^ sign_bit); }
 
   friend Mask operator<(Vec a, Vec b) { return {a.value_ < b.value_}; }
