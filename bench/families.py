@@ -11,15 +11,17 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from decoders import Oracle, started
+from decoders import Logits, Oracle, started
 from engines import relative_error
 from language_models import FAMILIES, build, export
 from model_set import default_folder
 
 PROMPT, FURTHER = 21, 20
+TOKENS = np.random.default_rng(0).integers(3, 256, PROMPT + FURTHER)
 LIMITS = {"fp32": 1e-5, "fp16": 5e-3, "int4": 1e-5, "int8": 1e-5}
-# An activation that lies between two bytes may go to either, and later layers magnify that.
-ROUNDING_LIMIT = 5e-2
+# An activation halfway between two bytes may go to either, and later layers magnify that. So where
+# a model rounds, tenon's distance from the unrounded logits is held to this many times the peer's.
+ROUNDING_MARGIN = 1.1
 
 
 def without_rounding(path: Path) -> Path:
@@ -32,41 +34,59 @@ def without_rounding(path: Path) -> Path:
     return path.with_name("unrounded.onnx")
 
 
+def logits(programs: Path, path: Path) -> list[Logits]:
+    """Those of every token, and those of the prompt's last token when it is scored alone."""
+    with started([programs / "bench_generation", "all", path], 2, TOKENS) as tenon:
+        every = tenon.all_logits(PROMPT, FURTHER)
+    with started([programs / "bench_generation", "last", path], 2, TOKENS) as tenon:
+        tenon.ask(PROMPT, 0)
+        return [every, tenon.last_logits()]
+
+
+def peer_logits(path: Path) -> list[Logits]:
+    every = Oracle(path, 32, 16).all_logits(TOKENS, PROMPT)
+    return [every, every[PROMPT - 1]]
+
+
+def check(programs: Path, name: str, path: Path, error: float, limit: float) -> bool:
+    report = subprocess.check_output([programs / "tenon", "inspect", path], text=True)
+    nodes = "\n".join(line for line in report.splitlines() if "shape only" not in line)
+    is_fused = "CachedAttention" in nodes or "GroupedAttention" in nodes
+    is_fused = is_fused and not any(f" {mask} " in nodes for mask in ("LessOrEqual", "Less"))
+    print(f"| {name} | {error:.2e} | {limit:.2e} | {'yes' if is_fused else 'no'} |")
+    return is_fused and error < limit
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=Path("build/dev/bin"))
     parser.add_argument("--models", type=Path, default=default_folder())
     args = parser.parse_args()
 
-    files = []
-    for name, family in FAMILIES.items():
-        for precision in family.precisions:
-            path = build(name, precision, args.models)
-            if precision.startswith("int"):
-                files.append((f"{name} {precision}, rounding", path, ROUNDING_LIMIT))
-                path = without_rounding(path)
-            files.append((f"{name} {precision}", path, LIMITS[precision]))
+    files = [
+        (f"{name} {precision}", build(name, precision, args.models), precision)
+        for name, family in FAMILIES.items()
+        for precision in family.precisions
+    ]
     for name, attention, dynamo in product(["llama", "mistral"], ["eager", "sdpa"], [True, False]):
         path = export(name, attention, dynamo, args.models)
-        files.append((path.stem, path, LIMITS["fp32"]))
+        files.append((path.stem, path, "fp32"))
 
-    tokens = np.random.default_rng(0).integers(3, 256, PROMPT + FURTHER)
     passed = True
-    print("| Model | Relative L2 error | Attention fused, with its mask |\n|---|--:|---|")
-    for name, path, limit in files:
-        with started([args.programs / "bench_generation", "all", path], 2, tokens) as tenon:
-            found = tenon.all_logits(PROMPT, FURTHER)
-        with started([args.programs / "bench_generation", "last", path], 2, tokens) as tenon:
-            tenon.ask(PROMPT, 0)
-            last = tenon.last_logits()
-        expected = Oracle(path, 32, 16).all_logits(tokens, PROMPT)
-        error = relative_error([found, last], [expected, expected[PROMPT - 1]])
-        report = subprocess.check_output([args.programs / "tenon", "inspect", path], text=True)
-        nodes = "\n".join(line for line in report.splitlines() if "shape only" not in line)
-        is_fused = "CachedAttention" in nodes or "GroupedAttention" in nodes
-        is_fused = is_fused and not any(f" {name} " in nodes for name in ("LessOrEqual", "Less"))
-        print(f"| {name} | {error:.1e} | {'yes' if is_fused else 'no'} |")
-        passed = passed and is_fused and error < limit
+    print("| Model | Relative L2 error | Limit | Attention fused, with its mask |")
+    print("|---|--:|--:|---|")
+    for name, path, precision in files:
+        unrounded = without_rounding(path) if precision.startswith("int") else path
+        exact = peer_logits(unrounded)
+        error = relative_error(logits(args.programs, unrounded), exact)
+        passed &= check(args.programs, name, unrounded, error, LIMITS[precision])
+        if unrounded != path:
+            ours, theirs = (
+                relative_error([np.vstack(found)], [np.vstack(exact)])
+                for found in (logits(args.programs, path), peer_logits(path))
+            )
+            limit = ROUNDING_MARGIN * theirs
+            passed &= check(args.programs, f"{name}, rounding", path, ours, limit)
     return 0 if passed else 1
 
 
