@@ -81,12 +81,14 @@ def main() -> int:
         error = relative_error(logits(args.programs, unrounded), exact)
         passed &= check(args.programs, name, unrounded, error, LIMITS[precision])
         if unrounded != path:
-            ours, theirs = (
-                relative_error([np.vstack(found)], [np.vstack(exact)])
-                for found in (logits(args.programs, path), peer_logits(path))
-            )
-            limit = ROUNDING_MARGIN * theirs
-            passed &= check(args.programs, f"{name}, rounding", path, ours, limit)
+            (every, last), (peer, _) = logits(args.programs, path), peer_logits(path)
+            error, theirs = (relative_error([found], exact[:1]) for found in (every, peer))
+            label = f"{name}, rounding"
+            passed &= check(args.programs, label, path, error, ROUNDING_MARGIN * theirs)
+            # One token's error varies more than the whole's, so the peer's worst token bounds it.
+            worst = max(relative_error([a], [b]) for a, b in zip(peer, exact[0], strict=True))
+            error = relative_error([last], exact[1:])
+            passed &= check(args.programs, f"{label}, last", path, error, ROUNDING_MARGIN * worst)
     return 0 if passed else 1
 
 
