@@ -1,5 +1,6 @@
 """Fixtures for the tests that run the built programs. TENON_BUILD names the build folder."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -76,8 +77,12 @@ def failed_cases(report):
 
 @pytest.fixture(scope="session")
 def outside():
-    shutil.rmtree(OUTSIDE, ignore_errors=True)
-    OUTSIDE.mkdir(mode=0o700)
+    """Empties the folder, once any other run has finished with it."""
+    with (CACHE / "outside.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(OUTSIDE, ignore_errors=True)
+        OUTSIDE.mkdir(mode=0o700)
+        yield
 
 
 @pytest.fixture(scope="session")
