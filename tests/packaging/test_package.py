@@ -210,7 +210,10 @@ def test_every_header_compiles_alone(prefix):
         for mode in modes:
             run("ccache", "c++", *flags, *mode, "-c", source, "-o", f"{source}.o", cwd=prefix)
 
-    headers = sorted(prefix.glob("include/tenon/**/*.hpp"))
+    # tests/ports compiles those of Windows.
+    headers = sorted(
+        path for path in prefix.glob("include/tenon/**/*.hpp") if path.parent.name != "windows"
+    )
     assert len(headers) > 100
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(compile_alone, headers[:: 1 if is_full else 8]))

@@ -105,6 +105,15 @@ def test_the_headers_compile_after_the_systems(libraries):
     run(COMPILER, *flags, "-isystem", libraries, "-xc++", "-", input=source)
 
 
+def test_each_header_of_the_platform_layer_compiles_alone(libraries):
+    platform = ROOT / "include/tenon/platform"
+    headers = [*platform.glob("*.hpp"), *platform.glob("windows/*.hpp")]
+    assert platform / "windows/api.hpp" in headers
+    flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
+    for header in headers:
+        run(COMPILER, *flags, "-isystem", libraries, "-xc++", "-", input=f'#include "{header}"\n')
+
+
 def test_the_platform_layer_is_tidy(libraries, tmp_path):
     headers = (ROOT / "include/tenon/platform").glob("*.hpp")
     (tmp_path / "all.cpp").write_text("".join(f'#include "{header}"\n' for header in headers))
